@@ -1,0 +1,153 @@
+/* Compile-time questions about an expression's type, answered alike in C and C++. No expression is
+ * evaluated. Names that end in an underscore are not part of the API. */
+#ifndef FERRY_DETAIL_DEDUCE_H
+#define FERRY_DETAIL_DEDUCE_H
+
+#define FERRY_INTEGER_TYPE_(size, is_signed)                                                       \
+    ((ferry_type)(((is_signed) ? FERRY_INT8 : FERRY_UINT8) + ((size) > 1) + ((size) > 2) +         \
+                  ((size) > 4)))
+
+#ifdef __cplusplus
+
+#include <type_traits>
+
+struct float2;
+struct double2;
+struct __half;        /* NOLINT(bugprone-reserved-identifier): CUDA's name */
+struct __nv_bfloat16; /* NOLINT(bugprone-reserved-identifier): CUDA's name */
+
+namespace ferry {
+namespace detail {
+
+template <class T> using unreferenced = typename std::remove_reference<T>::type;
+template <class T> using bare = typename std::remove_cv<unreferenced<T>>::type;
+template <ferry_type Type> using type_constant = std::integral_constant<ferry_type, Type>;
+
+template <class T, class = void> struct type_code : type_constant<FERRY_OPAQUE> {};
+template <class T>
+struct type_code<T, typename std::enable_if<std::is_integral<T>::value && sizeof(T) <= 8>::type>
+    : type_constant<FERRY_INTEGER_TYPE_(sizeof(T), std::is_signed<T>::value)> {};
+template <class T>
+struct type_code<T, typename std::enable_if<std::is_enum<T>::value>::type>
+    : type_code<typename std::underlying_type<T>::type> {};
+template <> struct type_code<bool> : type_constant<FERRY_BOOL> {};
+template <> struct type_code<float> : type_constant<FERRY_FLOAT32> {};
+template <> struct type_code<double> : type_constant<FERRY_FLOAT64> {};
+template <> struct type_code<::__half> : type_constant<FERRY_FLOAT16> {};
+template <> struct type_code<::__nv_bfloat16> : type_constant<FERRY_BFLOAT16> {};
+template <> struct type_code<::float2> : type_constant<FERRY_COMPLEX64> {};
+template <> struct type_code<::double2> : type_constant<FERRY_COMPLEX128> {};
+
+/* std::complex and its look-alikes, recognised without including <complex>. */
+template <class T> const T &some();
+template <class T> using imaginary_part = bare<decltype(some<T>().imag())>;
+template <class T>
+struct type_code<
+    T, typename std::enable_if<std::is_floating_point<imaginary_part<T>>::value &&
+                               sizeof(T) == 2 * sizeof(imaginary_part<T>) && sizeof(T) <= 16>::type>
+    : type_constant<sizeof(T) == 8 ? FERRY_COMPLEX64 : FERRY_COMPLEX128> {};
+
+} // namespace detail
+} // namespace ferry
+
+#define FERRY_BARE_(x) ::ferry::detail::bare<decltype(x)>
+#define FERRY_TYPE_OF_(x) (::ferry::detail::type_code<FERRY_BARE_(x)>::value)
+#define FERRY_IS_POINTER_(x) (std::is_pointer<FERRY_BARE_(x)>::value)
+#define FERRY_IS_ARRAY_(x) (std::is_array<FERRY_BARE_(x)>::value)
+#define FERRY_IS_CONST_(x) (std::is_const<::ferry::detail::unreferenced<decltype((x))>>::value)
+#define FERRY_IS_ELEMENT_(x)                                                                       \
+    (!FERRY_IS_POINTER_(x) && !FERRY_IS_ARRAY_(x) &&                                               \
+     std::is_trivially_copyable<FERRY_BARE_(x)>::value)
+#define FERRY_ALIGNMENT_OF_(x) alignof(FERRY_BARE_(x))
+#define FERRY_REQUIRE_(condition, message) ((void)[] { static_assert(condition, message); })
+
+#else
+
+#define FERRY_TYPE_OF_(x)                                                                          \
+    _Generic((x), char                                                                             \
+             : FERRY_INTEGER_TYPE_(1, (char)-1 < 1), signed char                                   \
+             : FERRY_INT8, short                                                                   \
+             : FERRY_INT16, int                                                                    \
+             : FERRY_INT32, long                                                                   \
+             : FERRY_INTEGER_TYPE_(sizeof(long), 1), long long                                     \
+             : FERRY_INT64, unsigned char                                                          \
+             : FERRY_UINT8, unsigned short                                                         \
+             : FERRY_UINT16, unsigned                                                              \
+             : FERRY_UINT32, unsigned long                                                         \
+             : FERRY_INTEGER_TYPE_(sizeof(long), 0), unsigned long long                            \
+             : FERRY_UINT64, _Bool                                                                 \
+             : FERRY_BOOL, float                                                                   \
+             : FERRY_FLOAT32, double                                                               \
+             : FERRY_FLOAT64, float _Complex                                                       \
+             : FERRY_COMPLEX64, double _Complex                                                    \
+             : FERRY_COMPLEX128, default                                                           \
+             : FERRY_OPAQUE)
+
+/* Class 5 is "pointer", which an array also is once it decays; the comma operator decays it. */
+#define FERRY_DECAYS_TO_POINTER_(x) (__builtin_classify_type(x) == 5)
+#define FERRY_IS_POINTER_(x)                                                                       \
+    (FERRY_DECAYS_TO_POINTER_(x) &&                                                                \
+     __builtin_types_compatible_p(__typeof__(x), __typeof__((void)0, (x))))
+#define FERRY_IS_ARRAY_(x) (FERRY_DECAYS_TO_POINTER_(x) && !FERRY_IS_POINTER_(x))
+#define FERRY_IS_CONST_(x) __builtin_types_compatible_p(__typeof__(x) *, const __typeof__(x) *)
+#define FERRY_IS_ELEMENT_(x) (!FERRY_DECAYS_TO_POINTER_(x))
+#define FERRY_ALIGNMENT_OF_(x) _Alignof(__typeof__(x))
+#define FERRY_REQUIRE_(condition, message)                                                         \
+    ((void)sizeof(struct {                                                                         \
+        _Static_assert(condition, message);                                                        \
+        int unused;                                                                                \
+    }))
+
+#endif
+
+#define FERRY_ELEMENT_OF_(x)                                                                       \
+    ferry_make_element(sizeof(x), FERRY_ALIGNMENT_OF_(x), FERRY_TYPE_OF_(x))
+
+#define FERRY_CHECKED_ELEMENT_(x)                                                                  \
+    (FERRY_REQUIRE_(FERRY_IS_ELEMENT_(x), "ferry: the elements must be numbers or plain structs; " \
+                                          "this argument has a pointer or array level too many"),  \
+     FERRY_ELEMENT_OF_(x))
+
+#define FERRY_CHECKED_INTEGER_(x)                                                                  \
+    (FERRY_REQUIRE_(FERRY_TYPE_OF_(x) >= FERRY_INT8 && FERRY_TYPE_OF_(x) <= FERRY_UINT64,          \
+                    "ferry: lengths and offsets must be integers"),                                \
+     FERRY_TYPE_OF_(x))
+
+#define FERRY_REQUIRE_POINTER_(x)                                                                  \
+    FERRY_REQUIRE_(FERRY_IS_POINTER_(x), "ferry: the rows must be pointers; describe a "           \
+                                         "contiguous block such as T[4][5] with ferry_dense2")
+
+/* A member of a struct type, as an expression. */
+#define FERRY_MEMBER_(Struct, member) (((Struct *)0)->member)
+
+/* The struct type that `entries` points at. */
+#ifdef __cplusplus
+#define FERRY_ENTRY_TYPE_(entries) FERRY_BARE_(*(entries))
+#else
+#define FERRY_ENTRY_TYPE_(entries) __typeof__(*(entries))
+#endif
+
+/* clang-format off */
+#define FERRY_STARS_1 *
+#define FERRY_STARS_2 **
+#define FERRY_STARS_3 ***
+#define FERRY_STARS_4 ****
+#define FERRY_STARS_5 *****
+#define FERRY_STARS_6 ******
+#define FERRY_STARS_7 *******
+#define FERRY_STARS_8 ********
+/* clang-format on */
+#define FERRY_STARS_(depth) FERRY_STARS_##depth
+
+/* Whether every level below `root` but the last is a pointer. */
+#define FERRY_TABLES_1(root) 1
+#define FERRY_TABLES_2(root) FERRY_IS_POINTER_(*(root))
+#define FERRY_TABLES_3(root) (FERRY_TABLES_2(root) && FERRY_TABLES_2(*(root)))
+#define FERRY_TABLES_4(root) (FERRY_TABLES_2(root) && FERRY_TABLES_3(*(root)))
+#define FERRY_TABLES_5(root) (FERRY_TABLES_2(root) && FERRY_TABLES_4(*(root)))
+#define FERRY_TABLES_6(root) (FERRY_TABLES_2(root) && FERRY_TABLES_5(*(root)))
+#define FERRY_TABLES_7(root) (FERRY_TABLES_2(root) && FERRY_TABLES_6(*(root)))
+#define FERRY_TABLES_8(root) (FERRY_TABLES_2(root) && FERRY_TABLES_7(*(root)))
+#define FERRY_TABLES_(root, depth) FERRY_TABLES_##depth(root)
+
+#endif

@@ -1,0 +1,50 @@
+/* For libraries built on Ferry, as its FFT, MPI and Python layers are. Programs do not need it. */
+#ifndef FERRY_EXTEND_H
+#define FERRY_EXTEND_H
+
+#include "ferry.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Sets this thread's ferry_last_error, which may be one of the arguments, and returns `status`. */
+FERRY_API ferry_status ferry_fail(ferry_status status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* One call's use of a device, from ferry_work_begin to ferry_work_end on one thread. */
+typedef struct ferry_work {
+    ferry_context *context;
+    ferry_backend backend;
+    struct CUstream_st *stream; /* queue the work here; never NULL on CUDA */
+    int waits;                  /* the caller gave no stream, so the end waits */
+    void *saved[3];
+} ferry_work;
+
+/* Refuses an invalid array, a forked process and a capturing stream; makes the array's device
+ * current; and with no stream waits for earlier work. On failure there is nothing to end. */
+FERRY_API ferry_status ferry_work_begin(ferry_work *work, const ferry_array *array,
+                                        const ferry_options *options);
+
+/* Waits for the work if the caller gave no stream, and restores the current device. Returns
+ * `status`, or the wait's error if `status` is FERRY_OK. */
+FERRY_API ferry_status ferry_work_end(ferry_work *work, ferry_status status);
+
+/* Calls `body` on the context's threads, over ranges that cover 0 to `count` and start at multiples
+ * of `grain`. It returns when all are done. */
+FERRY_API void ferry_parallel_for(ferry_context *context, int64_t count, int64_t grain,
+                                  void (*body)(void *user, int64_t first, int64_t last),
+                                  void *user);
+
+/* Adds an owner to an array, and returns it. Each owner calls ferry_free, on any thread. */
+FERRY_API ferry_array *ferry_retain(const ferry_array *array);
+
+/* Has `release(owner)` called when the array ends and no work uses it: the way to tie wrapped
+ * memory to an array's life. An array has one such hook. */
+FERRY_API void ferry_on_free(ferry_array *array, void (*release)(void *owner), void *owner);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
