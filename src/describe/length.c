@@ -1,0 +1,140 @@
+#include "describe/length.h"
+
+#include "support/error.h"
+
+#include <inttypes.h>
+
+static bool reads_integers(ferry_length_kind kind) {
+    return kind != FERRY_LENGTH_FIXED && kind != FERRY_LENGTH_END_POINTER &&
+           kind != FERRY_LENGTH_CALLBACK;
+}
+
+/* A sentinel may be written in either signedness: -1 and 0xffffffff end the same rows. */
+static bool sentinel_fits(const ferry_length_rule *rule) {
+    int bits = 8 * integer_bytes(rule->type);
+    return bits == 64 ||
+           (rule->count >= -((int64_t)1 << (bits - 1)) && rule->count < (int64_t)1 << bits);
+}
+
+static const char *rule_problem(const ferry_length_rule *rule, int axis) {
+    if ((unsigned)rule->kind > FERRY_LENGTH_CALLBACK) return "has an unknown kind";
+    if (reads_integers(rule->kind) && !type_is_integer(rule->type)) return "needs an integer type";
+    if (rule->kind == FERRY_LENGTH_CALLBACK && !rule->function) return "has a NULL function";
+    if (rule->kind == FERRY_LENGTH_ARRAY && (rule->depth < 0 || rule->depth > max64(axis, 1)))
+        return "has more pointer levels than there are axes above it";
+    if (rule->kind == FERRY_LENGTH_SENTINEL && !sentinel_fits(rule))
+        return "has a sentinel that its type cannot hold";
+    if (rule->longest < 0 || rule->longest > SIZE_LIMIT) return "has a longest length out of range";
+    if (rule->offset_bytes > SIZE_LIMIT || rule->head_bytes > SIZE_LIMIT)
+        return "has a byte offset that overflows";
+    return NULL;
+}
+
+ferry_status length_check_rule(const ferry_length_rule *rule, int axis, const char *name) {
+    const char *problem = rule_problem(rule, axis);
+    if (problem) return FAIL(FERRY_ERROR_ARGUMENT, "%s %s", name, problem);
+    return error_check_reserved(rule->reserved, sizeof rule->reserved, name);
+}
+
+FOLDED int64_t find_value(const char *first, int64_t step_bytes, int64_t most, uint64_t value,
+                          int bytes) {
+    if (bytes < 8) value &= ((uint64_t)1 << 8 * bytes) - 1;
+    int64_t at = 0;
+    while (at < most && load_unsigned(first + at * step_bytes, bytes) != value) at++;
+    return at;
+}
+
+/* Returns the limit if there is no sentinel before it. */
+static int64_t find_sentinel(const ferry_length_rule *rule, const row_site *site) {
+    const char *first = site->first + rule->offset_bytes;
+    const int64_t most = length_limit(rule), step = site->step_bytes;
+    const uint64_t value = (uint64_t)rule->count;
+    switch (integer_bytes(rule->type)) {
+    case 1:
+        if (step != 1 || value) return find_value(first, step, most, value, 1);
+        return (int64_t)strnlen(first, (size_t)most);
+    case 2: return find_value(first, step, most, value, 2);
+    case 4: return find_value(first, step, most, value, 4);
+    default: return find_value(first, step, most, value, 8);
+    }
+}
+
+static length_fault read_array(const ferry_length_rule *rule, const row_site *site,
+                               int64_t *value) {
+    const char *table = rule->data;
+    for (int axis = 0; table && axis < rule->depth - 1; axis++)
+        table = LOAD_AS(const char *, table + site->positions[axis] * (int64_t)sizeof table);
+    if (!table) return LENGTH_NULL_TABLE;
+    int64_t at = rule->depth > 1 ? site->positions[rule->depth - 1] : site->number;
+    *value = load_integer(table + at * integer_bytes(rule->type), rule->type);
+    return LENGTH_OK;
+}
+
+static length_fault read_value(const ferry_length_rule *rule, const row_site *site,
+                               int64_t *value) {
+    if (length_reads_row(rule) && !site->row) return LENGTH_NULL_ROW;
+    switch (rule->kind) {
+    case FERRY_LENGTH_FIXED: *value = rule->count; break;
+    case FERRY_LENGTH_ARRAY: return read_array(rule, site, value);
+    case FERRY_LENGTH_OFFSETS:
+        if (!rule->data) return LENGTH_NULL_TABLE;
+        *value = (int64_t)((uint64_t)length_flat_value(rule, site->number + 1) -
+                           (uint64_t)length_flat_value(rule, site->number));
+        break;
+    case FERRY_LENGTH_FIELD:
+        *value = load_integer(site->entry + rule->offset_bytes, rule->type);
+        break;
+    case FERRY_LENGTH_END_POINTER: {
+        uintptr_t end = LOAD_AS(uintptr_t, site->entry + rule->offset_bytes);
+        int64_t bytes = site->row || end ? (int64_t)(end - (uintptr_t)site->first) : 0;
+        if (bytes == INT64_MIN || !site->step_bytes || bytes % site->step_bytes)
+            return LENGTH_UNEVEN;
+        *value = bytes / site->step_bytes;
+        break;
+    }
+    case FERRY_LENGTH_HEAD:
+        *value = load_integer(site->row + rule->offset_bytes, rule->type);
+        break;
+    case FERRY_LENGTH_SENTINEL:
+        *value = find_sentinel(rule, site);
+        if (*value == length_limit(rule)) return LENGTH_UNTERMINATED;
+        *value += rule->keep_end != 0;
+        break;
+    case FERRY_LENGTH_CALLBACK:
+        *value = rule->function(site->axis, site->subscripts, site->entry, rule->user);
+    }
+    return LENGTH_OK;
+}
+
+length_fault length_of_row(const ferry_length_rule *rule, const row_site *site, int64_t *length) {
+    *length = 0;
+    length_fault fault = read_value(rule, site, length);
+    if (fault) return fault;
+    if ((rule->times && __builtin_mul_overflow(*length, rule->times, length)) ||
+        __builtin_add_overflow(*length, rule->plus, length))
+        *length = INT64_MAX;
+    return *length < 0                    ? LENGTH_NEGATIVE
+           : *length > length_limit(rule) ? LENGTH_TOO_LONG
+                                          : LENGTH_OK;
+}
+
+ferry_status length_report(length_fault fault, const ferry_length_rule *rule, int64_t length,
+                           const char *name) {
+    const ferry_status status = FERRY_ERROR_ARGUMENT;
+    switch (fault) {
+    case LENGTH_OK: return FERRY_OK;
+    case LENGTH_NEGATIVE: return FAIL(status, "%s has a negative length, %" PRId64, name, length);
+    case LENGTH_TOO_LONG:
+        if (!rule->longest)
+            return FAIL(status, "%s has length %" PRId64 ", which overflows the limit of 2^48",
+                        name, length);
+        return FAIL(status, "%s has length %" PRId64 ", but there is room for only %" PRId64, name,
+                    length, rule->longest);
+    case LENGTH_NULL_ROW: return FAIL(status, "%s is NULL, so its length cannot be read", name);
+    case LENGTH_NULL_TABLE: return FAIL(status, "the lengths array is NULL for %s", name);
+    case LENGTH_UNTERMINATED:
+        return FAIL(status, "%s has no sentinel in its first %" PRId64 " entries", name,
+                    length_limit(rule));
+    default: return FAIL(status, "%s has an end pointer that falls between two entries", name);
+    }
+}

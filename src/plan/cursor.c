@@ -1,0 +1,188 @@
+#include "plan/cursor.h"
+
+#include "support/error.h"
+
+#include <inttypes.h>
+
+static char *entry_above(const cursor *self, int axis) {
+    if (!axis || !self->plan->form.root) return NULL;
+    return address_plus(self->firsts[axis - 1],
+                        self->indexes[axis - 1] * self->plan->form.axes[axis - 1].step_bytes);
+}
+
+/* Where the program's own pointer to the row points. */
+static char *row_address(const plan *data, int axis, const char *entry, int64_t row) {
+    const form *host = &data->form;
+    const char *address = host->root;
+    if (!address) return NULL;
+    if (axis) {
+        const form_axis *above = &host->axes[axis - 1];
+        if (above->follow) return (char *)above->follow(entry, above->rule.user);
+        address = address_plus(entry, above->offset_bytes);
+        if (above->indirect) return LOAD_AS(char *, address);
+    }
+    const form_axis *own = &host->axes[axis];
+    if (!form_is_placed_by_offsets(host, axis)) return (char *)address;
+    uint64_t offset = (uint64_t)length_flat_value(&own->rule, data->first_number[axis] + row);
+    return address_plus(address, (int64_t)(offset * (uint64_t)own->step_bytes));
+}
+
+static ferry_status refuse_null(const plan *data, int axis, int64_t row) {
+    int64_t lower[FERRY_MAX_RANK];
+    plan_first_subscripts(data, lower);
+    return FAIL(FERRY_ERROR_ARGUMENT, "%s is NULL but its length is %" PRId64,
+                outline_name(data->outline, axis, row, lower).text,
+                level_length(&data->outline->levels[axis], row));
+}
+
+/* Opens rows[axis], which is above the cursor's own axis. */
+static ferry_status open_row(cursor *self, int axis) {
+    const plan *data = self->plan;
+    const int64_t row = self->rows[axis];
+    self->lengths[axis] = level_length(&data->outline->levels[axis], row);
+    if (!self->lengths[axis]) return FERRY_OK;
+    char *address = row_address(data, axis, entry_above(self, axis), row);
+    if (!address && data->form.root) return refuse_null(data, axis, row);
+    self->firsts[axis] = address_plus(address, data->form.axes[axis].start_bytes);
+    return FERRY_OK;
+}
+
+ferry_status cursor_seek(cursor *self, const plan *data, int axis, int64_t row) {
+    self->plan = data;
+    self->axis = axis;
+    self->row = row;
+    for (int above = axis - 1; above >= 0; above--)
+        row = self->rows[above] =
+            level_find(&data->outline->levels[above], row, &self->indexes[above]);
+    for (int above = 0; above < axis; above++) TRY(open_row(self, above));
+    return FERRY_OK;
+}
+
+char *cursor_first_entry(const cursor *self) {
+    char *row = row_address(self->plan, self->axis, entry_above(self, self->axis), self->row);
+    return row ? address_plus(row, self->plan->form.axes[self->axis].start_bytes) : NULL;
+}
+
+ferry_status cursor_seek_byte(cursor *self, const plan *data, int64_t offset, int64_t *within) {
+    int64_t index;
+    int64_t row = level_find(&data->outline->levels[data->leaf], offset / data->item_bytes, &index);
+    *within = index * data->item_bytes + offset % data->item_bytes;
+    return cursor_seek(self, data, data->leaf, row);
+}
+
+/* If the axis above has run out of entries, moves on to its next row that has some. There is one,
+ * since the caller asks only for rows that exist. */
+static ferry_status refill(cursor *self) {
+    int axis = self->axis - 1;
+    while (axis >= 0 && axis < self->axis) {
+        if (self->indexes[axis] >= self->lengths[axis]) {
+            if (axis) self->indexes[axis - 1]++;
+            axis--;
+        } else if (++axis < self->axis) {
+            self->rows[axis]++;
+            self->indexes[axis] = 0;
+            TRY(open_row(self, axis));
+        }
+    }
+    return FERRY_OK;
+}
+
+static void skip_rows(cursor *self, int64_t count) {
+    self->row += count;
+    if (self->axis) self->indexes[self->axis - 1] += count;
+}
+
+ferry_status cursor_next_site(cursor *self, row_site *site, int64_t *subscripts,
+                              int64_t *positions) {
+    const plan *data = self->plan;
+    const int axis = self->axis;
+    const form_axis *own = &data->form.axes[axis];
+    if (axis && self->indexes[axis - 1] >= self->lengths[axis - 1]) TRY(refill(self));
+    for (int above = 0; above < axis; above++) {
+        positions[above] = self->indexes[above] + data->form.axes[above].skip;
+        subscripts[above] = positions[above] + data->form.axes[above].lower;
+    }
+    const char *entry = entry_above(self, axis);
+    const bool needs_row =
+        length_reads_row(&own->rule) || own->rule.kind == FERRY_LENGTH_END_POINTER;
+    const char *row = needs_row ? row_address(data, axis, entry, self->row) : NULL;
+    *site = (row_site){.axis = axis,
+                       .subscripts = subscripts,
+                       .positions = positions,
+                       .number = data->first_number[axis] + self->row,
+                       .entry = entry,
+                       .row = row,
+                       .first = address_plus(row, own->start_bytes),
+                       .step_bytes = own->step_bytes};
+    skip_rows(self, 1);
+    return FERRY_OK;
+}
+
+typedef struct span_list {
+    span *next, *end;
+    int64_t bytes_wanted;
+} span_list;
+
+/* Lists up to `count` rows under one row of the axis above, and returns how many it passed. It
+ * stops early at a NULL row. With `width` and `plain_pointers` constant, this is a loop of a few
+ * loads. */
+FOLDED int64_t list_rows(const cursor *self, span_list *list, int64_t count, int width,
+                         bool plain_pointers) {
+    const plan *data = self->plan;
+    const int axis = self->axis;
+    level lengths = data->outline->levels[axis];
+    lengths.width = width;
+    const int64_t step = axis ? data->form.axes[axis - 1].step_bytes : 0;
+    const int64_t pointer_offset = axis ? data->form.axes[axis - 1].offset_bytes : 0;
+    const int64_t start = data->form.axes[axis].start_bytes + data->item_offset;
+    const int64_t item_bytes = data->item_bytes, first_row = self->row;
+    const char *entry = entry_above(self, axis);
+    span *next = list->next;
+    int64_t wanted = list->bytes_wanted, i = 0;
+    count = min64(count, list->end - next);
+    for (; i < count && wanted > 0; i++, entry = address_plus(entry, step)) {
+        const int64_t bytes = level_length(&lengths, first_row + i) * item_bytes;
+        char *address = plain_pointers ? LOAD_AS(char *, entry + pointer_offset)
+                        : bytes        ? row_address(data, axis, entry, first_row + i)
+                                       : NULL;
+        if (__builtin_expect(!address, 0) && bytes) break;
+        *next = (span){address_plus(address, start), bytes};
+        next += bytes != 0;
+        wanted -= bytes;
+    }
+    list->next = next;
+    list->bytes_wanted = wanted;
+    return i;
+}
+
+static int64_t list_any_rows(const cursor *self, span_list *list, int64_t count) {
+    const form_axis *above = self->axis ? &self->plan->form.axes[self->axis - 1] : NULL;
+    const int width = self->plan->outline->levels[self->axis].width;
+    if (!above || !above->indirect || above->follow)
+        return list_rows(self, list, count, width, false);
+    switch (width) {
+    case 0: return list_rows(self, list, count, 0, true);
+    case 1: return list_rows(self, list, count, 1, true);
+    case 2: return list_rows(self, list, count, 2, true);
+    default: return list_rows(self, list, count, width, true);
+    }
+}
+
+ferry_status cursor_next_spans(cursor *self, span *spans, int *count, int most, int64_t end_row,
+                               int64_t bytes) {
+    const int axis = self->axis;
+    span_list list = {spans, spans + most, bytes};
+    *count = 0;
+    while (self->row < end_row && list.next < list.end && list.bytes_wanted > 0) {
+        int64_t available = end_row - self->row;
+        if (axis) {
+            TRY(refill(self));
+            available = min64(available, self->lengths[axis - 1] - self->indexes[axis - 1]);
+        }
+        int64_t passed = list_any_rows(self, &list, available);
+        if (!passed) return refuse_null(self->plan, axis, self->row);
+        skip_rows(self, passed);
+    }
+    *count = (int)(list.next - spans);
+    return FERRY_OK;
+}

@@ -1,0 +1,245 @@
+#include "plan/layout.h"
+
+#include "backend/backend.h"
+#include "describe/element.h"
+#include "plan/strides.h"
+#include "support/error.h"
+
+#include <inttypes.h>
+
+static ferry_status check_options(const ferry_options *options, const layout *self) {
+    const struct {
+        const char *name;
+        int64_t value;
+    } sizes[] = {{"width", options->width},
+                 {"capacity", options->capacity},
+                 {"row_capacity", options->row_capacity}};
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
+        if (sizes[i].value < 0 || sizes[i].value > SIZE_LIMIT)
+            return FAIL(FERRY_ERROR_ARGUMENT, "options.%s is %" PRId64 "; it must be 0 to 2^48",
+                        sizes[i].name, sizes[i].value);
+    if ((unsigned)options->layout > FERRY_FFT)
+        return FAIL(FERRY_ERROR_ARGUMENT, "options.layout, %d, is no ferry_layout",
+                    (int)options->layout);
+    if (options->row_alignment &&
+        (!is_power_of_two(options->row_alignment) || options->row_alignment > 1 << 30))
+        return FAIL(FERRY_ERROR_ARGUMENT,
+                    "options.row_alignment is %zu; it must be a power of two, up to 2^30",
+                    options->row_alignment);
+    if (options->depth < 0 || options->depth > self->rank)
+        return FAIL(FERRY_ERROR_ARGUMENT, "options.depth is %d, but the data has %d axes",
+                    options->depth, self->rank);
+    if (options->layout == FERRY_FFT && self->element.type != FERRY_FLOAT32 &&
+        self->element.type != FERRY_FLOAT64)
+        return FAIL(FERRY_ERROR_TYPE, "FERRY_FFT pads rows of float32 or float64, not of %s",
+                    element_name(self->element).text);
+    return FERRY_OK;
+}
+
+/* The last table points at blocks of the axes from depth - 1 on, so those must be stored innermost,
+ * and no axis below the first of them may have rows at varying places. */
+static bool depth_makes_sense(const layout *self, const int *order, int depth) {
+    if (depth == 1) return true;
+    for (int place = depth - 1; place < self->rank; place++)
+        if (order[place] < depth - 1) return false;
+    return self->starts_axis < depth && (depth < self->rank || self->strides[depth - 1] == 1);
+}
+
+static ferry_status choose_depth(layout *self, const int *order, int usual, int asked) {
+    if (asked && !depth_makes_sense(self, order, asked))
+        return FAIL(FERRY_ERROR_UNSUPPORTED,
+                    "options.depth is %d, but in this layout the rows at that depth are not "
+                    "contiguous; reach elements through ferry_shape_of",
+                    asked);
+    self->usual_depth = asked ? asked : usual;
+    self->depth = asked ? asked : usual > 1 ? (int)max64(usual, layout_last_jagged(self) + 1) : 1;
+    while (!depth_makes_sense(self, order, self->depth)) self->depth--;
+    return FERRY_OK;
+}
+
+static bool has_padded_starts(const layout *self) {
+    return self->starts_axis >= 0 && !self->packed;
+}
+
+/* Each part is aligned as an allocation is, so that it can be handed to other libraries. */
+static int64_t reserve(layout *self, bool wanted, int64_t count, int64_t size) {
+    if (!wanted) return -1;
+    int64_t at = self->index_bytes;
+    self->index_bytes += round_up(max64(count, 1) * size, DEVICE_ALIGNMENT);
+    return at;
+}
+
+static void place_index(layout *self, const array_spec *spec, bool offsets32) {
+    const int64_t word = sizeof(int64_t);
+    for (int axis = 0; axis < self->rank; axis++) {
+        const bool jagged = layout_is_jagged(self, axis);
+        const int64_t rows = axis ? self->rooms[axis - 1] : 1;
+        self->offsets_at[axis] = reserve(self, jagged && !spec->offsets, rows + 1, word);
+        self->offsets32_at[axis] = reserve(self, jagged && offsets32, rows + 1, sizeof(int32_t));
+        self->tables_at[axis] = reserve(self, axis < self->depth - 1, self->rooms[axis], word);
+    }
+    const bool has_starts = has_padded_starts(self);
+    self->starts_at =
+        reserve(self, has_starts, has_starts ? self->rooms[self->starts_axis - 1] + 1 : 0, word);
+    self->counts_at = reserve(self, spec->appendable, self->rooms[0], word);
+}
+
+static ferry_status refuse_width(const layout *self, const outline *lengths, int axis,
+                                 int64_t width) {
+    const level *own = &lengths->levels[axis];
+    const int64_t row = level_first_longer(own, width);
+    error_set_needed(own->longest);
+    return FAIL(FERRY_ERROR_CAPACITY,
+                "%s has length %" PRId64 ", but the array has room for %" PRId64
+                "; options.%s must be "
+                "at least %" PRId64,
+                outline_name(lengths, axis, row, self->lower).text, level_length(own, row), width,
+                axis == layout_row_axis(self) && axis ? "width" : "row_capacity", own->longest);
+}
+
+static ferry_status refuse_room(const char *what, const char *option, int64_t needed,
+                                int64_t room) {
+    error_set_needed(needed);
+    return FAIL(FERRY_ERROR_CAPACITY,
+                "the data needs %" PRId64 " %s, but the array has room for %" PRId64
+                "; options.%s must be at least %" PRId64,
+                needed, what, room, option, needed);
+}
+
+static ferry_status admit_axis(const layout *self, const outline *lengths, int axis) {
+    const level *own = &lengths->levels[axis];
+    if (self->offsets32_at[axis] >= 0 && own->total > INT32_MAX)
+        return FAIL(FERRY_ERROR_RANGE,
+                    "axis %d has %" PRId64 " entries, too many for 32-bit offsets", axis,
+                    own->total);
+    if (self->starts_axis < 0) {
+        int64_t width = self->widths[axis] - (self->kind == FERRY_FFT && axis == self->rank - 1);
+        if (own->longest <= width || !own->rows) return FERRY_OK;
+        if (axis == layout_row_axis(self) || !axis) return refuse_width(self, lengths, axis, width);
+        return FAIL(FERRY_ERROR_SHAPE,
+                    "%s has length %" PRId64 ", but the array pads axis %d to %" PRId64,
+                    outline_name(lengths, axis, level_first_longer(own, width), self->lower).text,
+                    level_length(own, level_first_longer(own, width)), axis, width);
+    }
+    if (own->total <= self->rooms[axis]) return FERRY_OK;
+    if (axis < self->starts_axis)
+        return refuse_room("rows", "row_capacity", own->total, self->rooms[axis]);
+    return refuse_room("elements", "capacity", size_product(own->total, self->strides[axis]),
+                       self->rooms[axis] * self->strides[axis]);
+}
+
+typedef struct padding_reader {
+    const layout *layout;
+    const level *lengths;
+} padding_reader;
+
+static int64_t row_room(const layout *self, int64_t length) {
+    return (length + self->row_extra + self->row_multiple - 1) & -self->row_multiple;
+}
+
+static ferry_status read_rooms(void *user, int64_t first, int count, int64_t *rooms) {
+    const padding_reader *reader = user;
+    for (int i = 0; i < count; i++)
+        rooms[i] = row_room(reader->layout, level_length(reader->lengths, first + i));
+    return FERRY_OK;
+}
+
+/* Gives the elements that the padded rows take together. */
+static ferry_status measure_starts(const layout *self, level *starts, int64_t *slots,
+                                   const outline *lengths, workers *pool) {
+    *slots = 0;
+    if (!has_padded_starts(self)) return FERRY_OK;
+    padding_reader reader = {self, &lengths->levels[self->starts_axis]};
+    length_source source = {.read = read_rooms,
+                            .user = &reader,
+                            .limit = INT64_MAX,
+                            .grain = 16384,
+                            .typical = row_room(self, reader.lengths->longest)};
+    TRY(level_set_jagged(starts, reader.lengths->rows, &source, pool));
+    *slots = size_product(starts->total, self->strides[self->starts_axis]);
+    return FERRY_OK;
+}
+
+static ferry_status admit_axes(const layout *self, const outline *lengths) {
+    for (int axis = 0; axis < self->rank; axis++) TRY(admit_axis(self, lengths, axis));
+    return FERRY_OK;
+}
+
+ferry_status layout_admit(const layout *self, level *starts, const outline *lengths,
+                          workers *pool) {
+    int64_t slots;
+    TRY(measure_starts(self, starts, &slots, lengths, pool));
+    if (slots > self->value_slots)
+        return refuse_room("elements with its padding", "capacity", slots, self->value_slots);
+    return admit_axes(self, lengths);
+}
+
+ferry_status layout_make(layout *self, level *starts, const array_spec *spec,
+                         const ferry_options *options, workers *pool) {
+    *self = (layout){.kind = options->layout, .rank = spec->rank, .starts_axis = -1};
+    TRY(element_convert(&self->element, spec->element, options->type));
+    TRY(check_options(options, self));
+    if (self->kind == FERRY_PACKED && options->width) self->kind = FERRY_PADDED;
+    for (int axis = 0; axis < self->rank; axis++) {
+        self->lower[axis] = spec->lower[axis];
+        self->jagged_axes |= (unsigned)level_is_jagged(&spec->outline->levels[axis]) << axis;
+    }
+    self->value_alignment = max64(
+        DEVICE_ALIGNMENT, max64((int64_t)options->row_alignment, (int64_t)self->element.alignment));
+
+    int order[FERRY_MAX_RANK];
+    TRY(strides_choose(self, order, spec, options));
+    TRY(choose_depth(self, order, spec->depth, options->depth));
+    int64_t slots;
+    TRY(measure_starts(self, starts, &slots, spec->outline, pool));
+    if (slots > self->value_slots) {
+        /* Whatever fits in those slots must find room in the index too. */
+        self->value_slots = slots;
+        for (int axis = self->starts_axis; axis < self->rank; axis++)
+            self->rooms[axis] = slots / self->strides[axis];
+    }
+    place_index(self, spec, options->offsets32 != 0);
+    return admit_axes(self, spec->outline);
+}
+
+void shape_settle(ferry_shape *box) {
+    int64_t rows = 1, stride = 1;
+    box->packed = 1;
+    for (int axis = 0; axis < box->rank; axis++)
+        rows = box->axes[axis].total = rows * box->axes[axis].extent;
+    for (int axis = box->rank - 1; axis >= 0 && rows; axis--) {
+        if (box->axes[axis].extent > 1 && box->axes[axis].stride != stride) box->packed = 0;
+        stride *= box->axes[axis].extent;
+    }
+    box->count = rows;
+}
+
+ferry_shape layout_shape(const layout *self, const outline *lengths, char *index, void *values) {
+    ferry_shape shape = {.values = values,
+                         .count = lengths->levels[self->rank - 1].total,
+                         .element_size = (int64_t)self->element.size,
+                         .rank = self->rank,
+                         .starts_axis = self->starts_axis,
+                         .packed = self->packed};
+    for (int axis = 0; axis < self->rank; axis++) {
+        const int64_t at = self->offsets_at[axis];
+        shape.axes[axis] = (ferry_shape_axis){.offsets = at < 0 ? NULL : (int64_t *)(index + at),
+                                              .extent = lengths->levels[axis].longest,
+                                              .total = lengths->levels[axis].total,
+                                              .stride = self->strides[axis],
+                                              .lower = self->lower[axis]};
+    }
+    if (!self->jagged_axes) shape_settle(&shape);
+    if (self->starts_at >= 0)
+        shape.starts = (int64_t *)(index + self->starts_at);
+    else if (self->starts_axis >= 0)
+        shape.starts = shape.axes[self->starts_axis].offsets;
+    return shape;
+}
+
+int64_t layout_bias(const layout *self, int axis) {
+    uint64_t bias = 0;
+    for (; axis < self->rank; axis++)
+        bias += (uint64_t)self->lower[axis] * (uint64_t)self->strides[axis];
+    return (int64_t)(bias * self->element.size);
+}

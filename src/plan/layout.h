@@ -1,0 +1,82 @@
+/* Where each part of an array lies in its one allocation: the index (offsets and pointer tables),
+ * then the values. A layout is fixed for the array's life, which is why a refresh moves nothing. */
+#ifndef PLAN_LAYOUT_H
+#define PLAN_LAYOUT_H
+
+#include "plan/outline.h"
+
+/* What an array is, before options say how to store it. */
+typedef struct array_spec {
+    outline *outline;
+    int rank;
+    ferry_element element;
+    int64_t lower[FERRY_MAX_RANK];
+    int depth;              /* the default for options.depth */
+    bool text;              /* see ferry_info */
+    bool is_wrapped;        /* its values are in options.into already */
+    bool appendable;        /* the index also holds a count for each row */
+    const int64_t *strides; /* of wrapped memory; NULL lets the options decide */
+    const int64_t *offsets; /* wrapped offsets of axis 1, which the index then lacks */
+} array_spec;
+
+typedef struct layout {
+    ferry_layout kind;
+    ferry_element element;
+    int rank, depth;
+    int usual_depth; /* that was wanted, which a permuted layout may not allow */
+    int64_t lower[FERRY_MAX_RANK], strides[FERRY_MAX_RANK];
+    unsigned jagged_axes; /* a bit each */
+    bool packed;          /* element e is at position e */
+
+    /* Jagged rows that are not padded to a rectangle follow each other along `starts_axis`, which
+     * is otherwise -1. Each has room for its length plus `row_extra`, rounded up to `row_multiple`.
+     */
+    int starts_axis;
+    int64_t row_extra, row_multiple;
+    int64_t widths[FERRY_MAX_RANK]; /* room in each row; 0 on an axis with no such bound */
+    int64_t rooms[FERRY_MAX_RANK];  /* room in all of an axis's rows together */
+    int64_t leading_dimension;
+    int64_t value_slots; /* elements, with padding and spare capacity */
+    int64_t value_alignment;
+
+    /* Byte offsets in the allocation; -1 for a part that the array lacks. */
+    int64_t offsets_at[FERRY_MAX_RANK], offsets32_at[FERRY_MAX_RANK], tables_at[FERRY_MAX_RANK];
+    int64_t starts_at, counts_at;
+    int64_t index_bytes;
+} layout;
+
+/* `starts` gets the room of each row if the layout has `starts_at`; the caller releases it. */
+ferry_status layout_make(layout *self, level *starts, const array_spec *spec,
+                         const ferry_options *options, workers *pool);
+
+/* Refuses new lengths that the layout has no room for, and sets `starts` for those it has. */
+ferry_status layout_admit(const layout *self, level *starts, const outline *lengths, workers *pool);
+
+/* The shape of an array whose index is at `index`. */
+ferry_shape layout_shape(const layout *self, const outline *lengths, char *index, void *values);
+
+/* Sets `packed` and the totals of a rectangular shape from its extents and strides. */
+void shape_settle(ferry_shape *box);
+
+/* Bytes from subscript 0 to the first subscripts, over the axes from `axis` on. */
+int64_t layout_bias(const layout *self, int axis);
+
+static inline int64_t layout_value_bytes(const layout *self) {
+    return size_product(self->value_slots, (int64_t)self->element.size);
+}
+
+static inline bool layout_is_jagged(const layout *self, int axis) {
+    return self->jagged_axes >> axis & 1;
+}
+
+/* The last jagged axis, or 0 if there is none. */
+static inline int layout_last_jagged(const layout *self) {
+    return self->jagged_axes ? 31 - __builtin_clz(self->jagged_axes) : 0;
+}
+
+/* The axis whose rows options.width and options.row_alignment speak of. */
+static inline int layout_row_axis(const layout *self) {
+    return self->jagged_axes ? layout_last_jagged(self) : self->rank - 1;
+}
+
+#endif

@@ -1,0 +1,125 @@
+#include "plan/strides.h"
+
+#include "support/error.h"
+
+#include <inttypes.h>
+
+static ferry_status choose_order(int *order, int rank, const ferry_options *options) {
+    unsigned seen = 0;
+    for (int place = 0; place < rank; place++) {
+        int axis = place;
+        if (options->layout == FERRY_COLUMN_MAJOR && rank > 1 && place >= rank - 2)
+            axis = 2 * rank - 3 - place;
+        if (options->layout == FERRY_INTERLEAVED) axis = (place + 1) % rank;
+        if (options->layout == FERRY_PERMUTED) axis = options->order[place];
+        if (axis < 0 || axis >= rank || seen >> axis & 1)
+            return FAIL(FERRY_ERROR_ARGUMENT, "options.order must name each of the %d axes once",
+                        rank);
+        seen |= 1U << axis;
+        order[place] = axis;
+    }
+    return FERRY_OK;
+}
+
+/* The fewest entries of `entry_bytes` that make a multiple of the alignment. */
+static int64_t aligned_entries(int64_t entry_bytes, size_t alignment) {
+    return alignment ? (int64_t)alignment / power_of_two_in((uint64_t)entry_bytes, alignment) : 1;
+}
+
+/* Elements under one entry of `axis`, when every axis below it is fixed. */
+static int64_t elements_below(const layout *self, const outline *lengths, int axis) {
+    int64_t elements = 1;
+    while (++axis < self->rank) elements = size_product(elements, lengths->levels[axis].longest);
+    return elements;
+}
+
+static void place_jagged_rows(layout *self, const outline *lengths, const ferry_options *options) {
+    const int last = self->starts_axis = layout_last_jagged(self);
+    for (int axis = 0; axis < self->rank; axis++) {
+        const level *own = &lengths->levels[axis];
+        const bool is_fixed = axis && !level_is_jagged(own);
+        self->strides[axis] = axis < last ? 0 : elements_below(self, lengths, axis);
+        self->widths[axis] = is_fixed ? own->longest : 0;
+        int64_t wanted = axis < last ? options->row_capacity
+                                     : divide_up(options->capacity, max64(1, self->strides[axis]));
+        self->rooms[axis] = is_fixed ? size_product(self->rooms[axis - 1], own->longest)
+                                     : max64(own->total, wanted);
+    }
+    self->row_extra = self->kind == FERRY_FFT;
+    self->row_multiple =
+        max64(self->kind == FERRY_FFT ? 2 : 1,
+              aligned_entries(size_product(self->strides[last], (int64_t)self->element.size),
+                              options->row_alignment));
+    self->packed = self->row_multiple == 1;
+    self->value_slots = size_product(self->rooms[last], self->strides[last]);
+}
+
+static void choose_widths(layout *self, const outline *lengths, const ferry_options *options) {
+    for (int axis = 0; axis < self->rank; axis++)
+        self->widths[axis] = lengths->levels[axis].longest;
+    int64_t rows = options->row_capacity;
+    if (!self->jagged_axes)
+        rows =
+            max64(rows, divide_up(options->capacity, max64(1, elements_below(self, lengths, 0))));
+    self->widths[0] = max64(self->widths[0], rows);
+
+    int64_t *width = &self->widths[layout_row_axis(self)];
+    if (options->width) *width = options->width;
+    if (self->kind == FERRY_FFT) *width = round_up(*width + 1, 2);
+}
+
+static void place_rectangle(layout *self, const int *order, const ferry_options *options) {
+    const int rank = self->rank;
+    /* The rows that are aligned are those of the innermost stored axis, with any tuples below. */
+    int aligned = rank - 1;
+    if (self->kind == FERRY_PADDED) aligned = layout_row_axis(self);
+    const int64_t multiple = aligned_entries((int64_t)self->element.size, options->row_alignment);
+    int64_t stride = 1;
+    for (int place = rank - 1; place >= 0; place--) {
+        self->strides[order[place]] = stride;
+        stride = size_product(stride, self->widths[order[place]]);
+        if (place == aligned && place) stride = round_up(stride, multiple);
+        if (place == aligned) self->leading_dimension = max64(stride, 1);
+    }
+    self->value_slots = stride;
+}
+
+/* Wrapped memory has its strides already. `order` matters only in that a table needs the last axis
+ * innermost. */
+static void adopt_strides(layout *self, int *order, const int64_t *strides) {
+    const int rank = self->rank;
+    int64_t reach = 1;
+    for (int axis = 0; axis < rank; axis++) {
+        self->strides[axis] = strides[axis];
+        reach += size_product(max64(self->widths[axis] - 1, 0), abs64(strides[axis]));
+        int at = axis;
+        for (; at && abs64(strides[order[at - 1]]) < abs64(strides[axis]); at--)
+            order[at] = order[at - 1];
+        order[at] = axis;
+        if (at != axis) self->kind = FERRY_PERMUTED;
+    }
+    self->value_slots = self->rooms[rank - 1] ? reach : 0;
+    self->leading_dimension = rank > 1 ? strides[order[rank - 2]] : max64(self->widths[0], 1);
+}
+
+ferry_status strides_choose(layout *self, int *order, const array_spec *spec,
+                            const ferry_options *options) {
+    const outline *lengths = spec->outline;
+    TRY(choose_order(order, self->rank, options));
+    if (self->kind == FERRY_FFT && layout_row_axis(self) != self->rank - 1)
+        return FAIL(FERRY_ERROR_UNSUPPORTED,
+                    "FERRY_FFT needs a rectangular array, or one whose last axis is jagged");
+    if (self->jagged_axes && !options->width &&
+        (self->kind == FERRY_PACKED || self->kind == FERRY_FFT)) {
+        place_jagged_rows(self, lengths, options);
+        return FERRY_OK;
+    }
+    choose_widths(self, lengths, options);
+    for (int axis = 0; axis < self->rank; axis++)
+        self->rooms[axis] = size_product(axis ? self->rooms[axis - 1] : 1, self->widths[axis]);
+    if (spec->strides)
+        adopt_strides(self, order, spec->strides);
+    else
+        place_rectangle(self, order, options);
+    return FERRY_OK;
+}

@@ -1,0 +1,162 @@
+/* Looks at where a plan's rows lie, without reading an element. */
+#include "plan/cursor.h"
+#include "support/error.h"
+
+#include <stdlib.h>
+
+enum { SURVEY_SPANS = 256, SURVEY_PARTS = 128, SURVEY_GRAIN = 16384 };
+
+/* The addresses that some consecutive rows cover, and how each lies against the one before. */
+typedef struct stretch {
+    uintptr_t first_low, first_high, last_low, last_high;
+    bool any, adjacent, rising, falling;
+} stretch;
+
+static int64_t leaf_step(const plan *self) {
+    return self->form.axes[self->leaf].step_bytes;
+}
+
+FOLDED stretch stretch_of_row(span row, int64_t item_bytes, int64_t step) {
+    uintptr_t low = (uintptr_t)row.first, high = low + (uintptr_t)row.bytes;
+    bool adjacent = step == item_bytes || row.bytes == item_bytes;
+    if (!adjacent) {
+        int64_t reach = (row.bytes / item_bytes - 1) * step;
+        high = low + (uintptr_t)(max64(reach, 0) + item_bytes);
+        low += (uintptr_t)min64(reach, 0);
+    }
+    bool apart = adjacent || abs64(step) >= item_bytes;
+    return (stretch){low, high, low, high, true, adjacent, apart, apart};
+}
+
+FOLDED stretch joined(stretch a, stretch b) {
+    if (!a.any || !b.any) return a.any ? a : b;
+    a.adjacent &= b.adjacent & (b.first_low == a.last_high);
+    a.rising &= b.rising & (b.first_low >= a.last_high);
+    a.falling &= b.falling & (b.first_high <= a.last_low);
+    a.last_low = b.last_low;
+    a.last_high = b.last_high;
+    return a;
+}
+
+/* Calls `visit` with the spans of leaf rows `first` to `last`. */
+static ferry_status visit_rows(const plan *self, int64_t first, int64_t last,
+                               void (*visit)(const plan *, const span *, int, void *), void *user) {
+    cursor walk;
+    TRY(cursor_seek(&walk, self, self->leaf, first));
+    while (walk.row < last) {
+        span spans[SURVEY_SPANS];
+        int count;
+        TRY(cursor_next_spans(&walk, spans, &count, SURVEY_SPANS, last, INT64_MAX));
+        visit(self, spans, count, user);
+    }
+    return FERRY_OK;
+}
+
+static void extend_stretch(const plan *self, const span *spans, int count, void *user) {
+    const int64_t item_bytes = self->item_bytes, step = leaf_step(self);
+    stretch covered = *(stretch *)user;
+    /* Once the rows are out of order there is nothing more to learn. */
+    if (covered.any && !covered.rising && !covered.falling) return;
+    for (int i = 0; i < count; i++)
+        covered = joined(covered, stretch_of_row(spans[i], item_bytes, step));
+    *(stretch *)user = covered;
+}
+
+typedef struct surveying {
+    const plan *plan;
+    int64_t part_rows;
+    stretch parts[SURVEY_PARTS];
+    first_error error;
+} surveying;
+
+static void survey_parts(void *user, int64_t first, int64_t last) {
+    surveying *work = user;
+    const int64_t rows = work->plan->outline->levels[work->plan->leaf].rows;
+    for (int64_t part = first; part < last; part++) {
+        stretch covered = {0};
+        int64_t row = part * work->part_rows;
+        first_error_offer(&work->error, part,
+                          visit_rows(work->plan, row, min64(row + work->part_rows, rows),
+                                     extend_stretch, &covered));
+        work->parts[part] = covered;
+    }
+}
+
+ferry_status plan_survey(survey *found, const plan *self, workers *pool) {
+    *found = (survey){NULL, true};
+    if (!self->bytes) return FERRY_OK;
+    const int64_t rows = self->outline->levels[self->leaf].rows;
+    surveying work;
+    work.plan = self;
+    work.part_rows = max64(SURVEY_GRAIN, divide_up(rows, SURVEY_PARTS));
+    const int64_t parts = divide_up(rows, work.part_rows);
+    first_error_start(&work.error);
+    workers_for(pool, parts, 1, survey_parts, &work);
+    TRY(first_error_finish(&work.error));
+
+    stretch all = {0};
+    for (int64_t part = 0; part < parts; part++) all = joined(all, work.parts[part]);
+    *found = (survey){all.adjacent ? (char *)all.first_low : NULL, all.rising || all.falling};
+    return FERRY_OK;
+}
+
+static uintptr_t address_of_byte(const plan *self, int64_t offset) {
+    cursor walk;
+    int64_t within;
+    if (cursor_seek_byte(&walk, self, offset, &within)) return 0;
+    return (uintptr_t)cursor_first_entry(&walk) + (uintptr_t)within;
+}
+
+bool plan_may_be_block(const plan *self) {
+    return self->bytes && address_of_byte(self, self->bytes - 1) - address_of_byte(self, 0) ==
+                              (uintptr_t)self->bytes - 1;
+}
+
+typedef struct address_lists {
+    uintptr_t *lows, *highs, *scratch;
+    int64_t count;
+    bool overlaps_itself;
+} address_lists;
+
+static void list_addresses(const plan *self, const span *spans, int count, void *user) {
+    address_lists *lists = user;
+    for (int i = 0; i < count; i++) {
+        stretch row = stretch_of_row(spans[i], self->item_bytes, leaf_step(self));
+        lists->overlaps_itself |= !row.rising;
+        lists->lows[lists->count] = row.first_low;
+        lists->highs[lists->count++] = row.first_high;
+    }
+}
+
+/* A radix sort of the digits in which the addresses differ. It may swap the two buffers. */
+static void sort_addresses(uintptr_t **values, uintptr_t **scratch, int64_t count) {
+    enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+    uintptr_t varying = 0;
+    for (int64_t i = 0; i < count; i++) varying |= (*values)[i] ^ (*values)[0];
+    while (varying) {
+        const int shift = __builtin_ctzl(varying);
+        uintptr_t *from = *values, *to = *scratch;
+        int64_t starts[DIGITS + 1] = {0};
+        for (int64_t i = 0; i < count; i++) starts[(from[i] >> shift) % DIGITS + 1]++;
+        for (int digit = 0; digit < DIGITS; digit++) starts[digit + 1] += starts[digit];
+        for (int64_t i = 0; i < count; i++) to[starts[(from[i] >> shift) % DIGITS]++] = from[i];
+        *values = to;
+        *scratch = from;
+        varying &= ~((uintptr_t)(DIGITS - 1) << shift);
+    }
+}
+
+ferry_status plan_find_overlap(bool *overlaps, const plan *self) {
+    const level *leaf = &self->outline->levels[self->leaf];
+    const int64_t most = min64(leaf->rows, leaf->total);
+    uintptr_t *memory = malloc((size_t)most * 3 * sizeof *memory);
+    if (!memory) return FAIL_HOST_MEMORY("the rows' addresses");
+    address_lists lists = {memory, memory + most, memory + 2 * most, 0, false};
+    ferry_status status = visit_rows(self, 0, leaf->rows, list_addresses, &lists);
+    sort_addresses(&lists.lows, &lists.scratch, lists.count);
+    sort_addresses(&lists.highs, &lists.scratch, lists.count);
+    *overlaps = lists.overlaps_itself;
+    for (int64_t i = 1; i < lists.count; i++) *overlaps |= lists.lows[i] < lists.highs[i - 1];
+    free(memory);
+    return status;
+}

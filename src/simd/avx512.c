@@ -1,0 +1,36 @@
+#include "support/integer.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define TARGET __attribute__((target("avx512f,avx512bw,avx512vl,avx512dq,bmi2,prfchw")))
+#define LOOPS avx512_loops
+#define LOOPS_NAME "avx512"
+
+static inline TARGET void copy_masked(char *to, const char *from, int64_t bytes) {
+    __mmask64 mask = _bzhi_u64(UINT64_MAX, (unsigned)bytes);
+    _mm512_mask_storeu_epi8(to, mask, _mm512_maskz_loadu_epi8(mask, from));
+}
+
+/* No branch on the length, which rows of random lengths would mispredict. Up to 64 bytes, the
+ * second move repeats the first. */
+static inline TARGET void copy_short(char *to, const char *from, int64_t bytes) {
+    const int64_t second = max64(bytes - CACHE_LINE, 0);
+    copy_masked(to, from, bytes);
+    copy_masked(to + second, from + second, bytes);
+}
+
+static inline TARGET void copy_line(char *to, const char *from, bool streaming) {
+    __m512i bytes = _mm512_loadu_si512(from);
+    if (streaming)
+        _mm512_stream_si512((void *)to, bytes);
+    else
+        _mm512_store_si512(to, bytes);
+}
+
+static void fence(void) {
+    _mm_sfence();
+}
+
+#include "simd/loops.h"
+#endif

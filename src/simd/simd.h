@@ -1,0 +1,41 @@
+/* The host's inner loops, compiled once for each instruction set and chosen at run time.
+ * With `streaming`, stores may bypass the cache; call `fence` before another thread or the device
+ * reads them. No loop reads or writes outside the bytes it is given. */
+#ifndef SIMD_SIMD_H
+#define SIMD_SIMD_H
+
+#include "backend/rules/narrow.h"
+
+typedef struct span {
+    char *first;
+    int64_t bytes;
+} span;
+
+typedef struct length_summary {
+    int64_t shortest, longest;
+    uint64_t sum;
+} length_summary;
+
+typedef struct simd_loops {
+    const char *name;
+    void (*copy)(char *to, const char *from, int64_t bytes, bool streaming);
+    void (*gather)(char *packed, const span *spans, int count, bool streaming);
+    void (*scatter)(const span *spans, int count, const char *packed, bool streaming);
+    void (*fence)(void);
+    /* Writes each block's narrow form where the block would go. Returns the bytes of those forms.
+     */
+    int64_t (*narrow)(char *narrow, narrow_header *headers, const char *wide, int64_t bytes,
+                      int lane_bytes, bool streaming);
+    void (*widen)(char *wide, const char *narrow, const narrow_header *headers, int64_t bytes,
+                  int lane_bytes);
+    void (*load_integers)(int64_t *values, const void *integers, ferry_type type, int count);
+    /* Stores lengths in `width` bytes each. One that does not fit shows in the summary. */
+    length_summary (*store_lengths)(void *narrow, int width, const int64_t *lengths, int count);
+} simd_loops;
+
+/* The best set that the processor has; FERRY_SIMD=portable or avx2 in the environment caps it. */
+const simd_loops *simd(void);
+
+extern const simd_loops portable_loops, avx2_loops, avx512_loops;
+
+#endif

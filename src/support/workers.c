@@ -1,0 +1,177 @@
+#include "support/workers.h"
+
+#include "support/cores.h"
+#include "support/integer.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    MAX_JOBS = 8,
+    /* Waking a thread takes longer than a 1 MB transfer, so they stay up for the next call. */
+    SPIN_NANOSECONDS = 200000,
+    /* A job's state is its free seats times SEAT, plus the threads inside it. */
+    SEAT = 1 << 16
+};
+
+typedef struct job {
+    _Alignas(CACHE_LINE) atomic_int state;
+    atomic_bool taken;
+    void (*help)(void *);
+    void *user;
+} job;
+
+struct workers {
+    job jobs[MAX_JOBS];
+    _Alignas(CACHE_LINE) atomic_uint posts;
+    atomic_bool stopping;
+    _Alignas(CACHE_LINE) atomic_int sleeping;
+    atomic_int started;
+    int threads;
+    pthread_mutex_t starting;
+    pthread_t handles[MAX_THREADS];
+};
+
+static void wake(workers *pool, int count) {
+    if (count > 0 && atomic_load(&pool->sleeping))
+        syscall(SYS_futex, &pool->posts, FUTEX_WAKE_PRIVATE, count, NULL, NULL, 0);
+}
+
+/* The caller wakes only two threads, as each costs it microseconds; those wake the rest. */
+static bool help_one_job(workers *pool, bool just_woke) {
+    for (job *open = pool->jobs; open < pool->jobs + MAX_JOBS; open++) {
+        int state = atomic_load(&open->state);
+        while (state >= SEAT) {
+            if (!atomic_compare_exchange_weak(&open->state, &state, state - SEAT + 1)) continue;
+            if (just_woke) wake(pool, state / SEAT - 1);
+            open->help(open->user);
+            atomic_fetch_sub(&open->state, 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns whether it had to sleep. */
+static bool wait_for_post(workers *pool, unsigned seen, int64_t spin_until) {
+    while (clock_nanoseconds() < spin_until)
+        for (int i = 0; i < 16; i++) {
+            if (atomic_load(&pool->posts) != seen) return false;
+            spin_pause();
+        }
+    atomic_fetch_add(&pool->sleeping, 1);
+    syscall(SYS_futex, &pool->posts, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+    atomic_fetch_sub(&pool->sleeping, 1);
+    return true;
+}
+
+static void *serve(void *argument) {
+    workers *pool = argument;
+    bool just_woke = false;
+    for (;;) {
+        unsigned seen = atomic_load(&pool->posts);
+        if (atomic_load(&pool->stopping)) return NULL;
+        just_woke = !help_one_job(pool, just_woke) &&
+                    wait_for_post(pool, seen, clock_nanoseconds() + SPIN_NANOSECONDS);
+    }
+}
+
+/* A thread that cannot start is no error: the caller does its share, and tries again next time. */
+static void start_threads(workers *pool, int wanted) {
+    if (atomic_load(&pool->started) >= wanted || pthread_mutex_trylock(&pool->starting)) return;
+    sigset_t all, callers;
+    sigfillset(&all);
+    /* The program's handlers are for its own threads, but a fault must still reach them. */
+    sigdelset(&all, SIGSEGV);
+    sigdelset(&all, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    for (int next = atomic_load(&pool->started); next < wanted; next++) {
+        if (pthread_create(&pool->handles[next], NULL, serve, pool)) break;
+        atomic_store(&pool->started, next + 1);
+    }
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    pthread_mutex_unlock(&pool->starting);
+}
+
+workers *workers_create(int threads) {
+    workers *pool = aligned_alloc(CACHE_LINE, sizeof *pool);
+    if (!pool) return NULL;
+    memset(pool, 0, sizeof *pool);
+    pool->threads = threads;
+    pthread_mutex_init(&pool->starting, NULL);
+    return pool;
+}
+
+void workers_destroy(workers *pool) {
+    if (!pool) return;
+    atomic_store(&pool->stopping, true);
+    atomic_fetch_add(&pool->posts, 1);
+    wake(pool, MAX_THREADS);
+    for (int i = 0; i < atomic_load(&pool->started); i++) pthread_join(pool->handles[i], NULL);
+    pthread_mutex_destroy(&pool->starting);
+    free(pool);
+}
+
+int workers_threads(const workers *pool) {
+    return pool->threads;
+}
+
+static job *post(workers *pool, int seats, void (*help)(void *), void *user) {
+    for (job *open = pool->jobs; open < pool->jobs + MAX_JOBS; open++) {
+        if (atomic_exchange(&open->taken, true)) continue;
+        open->help = help;
+        open->user = user;
+        atomic_store(&open->state, seats * SEAT);
+        atomic_fetch_add(&pool->posts, 1);
+        int awake = atomic_load(&pool->started) - atomic_load(&pool->sleeping);
+        wake(pool, (int)min64(2, seats - awake));
+        start_threads(pool, seats);
+        return open;
+    }
+    return NULL;
+}
+
+void workers_run(workers *pool, int64_t helpers, void (*lead)(void *), void (*help)(void *),
+                 void *user) {
+    int seats = (int)min64(helpers, pool->threads - 1);
+    job *open = seats > 0 ? post(pool, seats, help, user) : NULL;
+    lead(user);
+    if (!open) return;
+    atomic_fetch_and(&open->state, SEAT - 1);
+    for (int waited = 0; atomic_load(&open->state);) wait_a_little(&waited);
+    atomic_store(&open->taken, false);
+}
+
+typedef struct loop {
+    int64_t count, share;
+    void (*body)(void *user, int64_t first, int64_t last);
+    void *user;
+    _Alignas(CACHE_LINE) _Atomic int64_t next;
+} loop;
+
+static void take_shares(void *argument) {
+    loop *work = argument;
+    for (;;) {
+        int64_t first = atomic_fetch_add(&work->next, work->share);
+        if (first >= work->count) return;
+        work->body(work->user, first, min64(first + work->share, work->count));
+    }
+}
+
+void workers_for(workers *pool, int64_t count, int64_t grain,
+                 void (*body)(void *user, int64_t first, int64_t last), void *user) {
+    enum { SHARES_PER_THREAD = 16 };
+    if (count <= 0) return;
+    if (count <= grain || pool->threads == 1) {
+        body(user, 0, count);
+        return;
+    }
+    int64_t grains = divide_up(count, grain);
+    int64_t share = grain * max64(1, grains / ((int64_t)pool->threads * SHARES_PER_THREAD));
+    loop work = {.count = count, .share = share, .body = body, .user = user};
+    workers_run(pool, grains - 1, take_shares, take_shares, &work);
+}

@@ -1,0 +1,36 @@
+/* A pool of threads that help whichever callers have work. A caller never waits for a sleeping
+ * thread, so every job must be one that its caller could finish alone. Jobs may nest. */
+#ifndef SUPPORT_WORKERS_H
+#define SUPPORT_WORKERS_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum { MAX_THREADS = 256 };
+
+typedef struct workers workers;
+
+/* `threads` counts the caller. They start when first needed. NULL if out of memory. */
+workers *workers_create(int threads);
+void workers_destroy(workers *pool);
+int workers_threads(const workers *pool);
+
+/* Runs `lead` here and `help` on up to `helpers` other threads, and returns when all have ended. */
+void workers_run(workers *pool, int64_t helpers, void (*lead)(void *), void (*help)(void *),
+                 void *user);
+
+/* Calls `body` over ranges that cover 0 to `count` and start at multiples of `grain`. */
+void workers_for(workers *pool, int64_t count, int64_t grain,
+                 void (*body)(void *user, int64_t first, int64_t last), void *user);
+
+static inline void atomic_lower(_Atomic int64_t *target, int64_t value) {
+    int64_t seen = atomic_load(target);
+    while (value < seen && !atomic_compare_exchange_weak(target, &seen, value)) continue;
+}
+
+static inline void atomic_raise(_Atomic int64_t *target, int64_t value) {
+    int64_t seen = atomic_load(target);
+    while (value > seen && !atomic_compare_exchange_weak(target, &seen, value)) continue;
+}
+
+#endif
