@@ -1,0 +1,86 @@
+/* What Ferry needs from a device. Everything above this table is plain C with no CUDA include. */
+#ifndef BACKEND_BACKEND_H
+#define BACKEND_BACKEND_H
+
+#include "backend/kernel.h"
+#include "support/workers.h"
+
+#include <ferry/extend.h>
+#include <stdbool.h>
+
+enum { DEVICE_ALIGNMENT = 256 };
+
+/* Work in one queue runs in order. A caller's stream is a queue. */
+typedef struct CUstream_st queue;
+typedef struct CUevent_st event;
+
+typedef enum memory_kind {
+    MEMORY_HOST,
+    MEMORY_PINNED, /* the whole range lies in one pinned allocation */
+    MEMORY_DEVICE, /* the host cannot read this kind or the next */
+    MEMORY_OTHER_DEVICE
+} memory_kind;
+
+typedef struct backend backend;
+
+/* Each backend's own device struct starts with this one. */
+typedef struct device {
+    const backend *backend;
+    workers *workers; /* the context's */
+    int ordinal;
+    int64_t memory_bytes;
+    int64_t cache_bytes;  /* of freed blocks that are worth keeping above the backend */
+    queue *default_queue; /* for work that the caller gave no stream for */
+} device;
+
+/* Every operation but `open`, `close` and `is_lost` runs between `enter` and `leave`. */
+struct backend {
+    ferry_backend kind;
+    bool is_host; /* device memory is host memory and queued work runs at once: no ring is needed */
+
+    ferry_status (*open)(device **opened, const ferry_context_options *options, workers *pool);
+    void (*close)(device *self);
+    /* The device was reset, and took all memory and queues with it. */
+    bool (*is_lost)(device *self);
+
+    /* Makes the device current. Refuses a capturing stream, and one of another device. */
+    ferry_status (*enter)(device *self, queue *stream, void *saved[3]);
+    void (*leave)(device *self, void *saved[3]);
+
+    /* The memory is usable at once, in any queue. */
+    ferry_status (*allocate)(device *self, void **memory, size_t bytes);
+    /* Frees after the work now in `after`; with NULL, nothing uses the memory any more. */
+    ferry_status (*release)(device *self, void *memory, queue *after);
+    ferry_status (*trim)(device *self);
+    /* Host memory that copies and kernels can reach. */
+    ferry_status (*pin)(device *self, void **memory, size_t bytes);
+    void (*unpin)(device *self, void *memory);
+    memory_kind (*classify)(device *self, const void *address, size_t bytes);
+
+    ferry_status (*queue_create)(device *self, queue **created);
+    void (*queue_destroy)(device *self, queue *unused);
+    /* Blocks until a queue is empty; with NULL, until the whole device is idle. */
+    ferry_status (*wait)(device *self, queue *busy);
+
+    ferry_status (*event_create)(device *self, event **created);
+    void (*event_destroy)(device *self, event *unused);
+    ferry_status (*event_record)(device *self, event *mark, queue *in);
+    ferry_status (*event_poll)(device *self, event *mark, bool *reached);
+
+    /* Between device and pinned memory, in any direction. */
+    ferry_status (*copy)(device *self, void *to, const void *from, size_t bytes, queue *in);
+    /* Runs items 0 to `count` of a kernel. The job is copied before it returns. */
+    ferry_status (*launch)(device *self, const kernel *code, const void *job, int64_t count,
+                           queue *in);
+};
+
+extern const backend cpu_backend;
+
+#ifdef FERRY_WITH_CUDA
+extern const backend cuda_backend;
+
+/* The stream's device, or with NULL the current one. FERRY_ERROR_NO_DEVICE if there is no GPU. */
+ferry_status cuda_choose_device(int *ordinal, queue *stream);
+#endif
+
+#endif

@@ -1,0 +1,115 @@
+/* The CPU backend: device memory is a separate host allocation, and work runs as it is queued. It
+ * needs no ring, so it has no pinned memory, queues or events. */
+#include "backend/backend.h"
+#include "support/error.h"
+#include "support/integer.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+
+enum { HUGE_PAGE_BYTES = 2 * MIB };
+
+static ferry_status cpu_open(device **opened, const ferry_context_options *options, workers *pool) {
+    (void)options;
+    struct sysinfo system;
+    int64_t memory_bytes = SIZE_LIMIT;
+    if (!sysinfo(&system))
+        memory_bytes = (int64_t)((system.totalram + system.totalswap) * system.mem_unit);
+    *opened = malloc(sizeof **opened);
+    if (!*opened) return FAIL_HOST_MEMORY("a context");
+    /* Fresh pages cost more than the copy into them, so large blocks are kept too. */
+    **opened = (device){.backend = &cpu_backend,
+                        .workers = pool,
+                        .memory_bytes = memory_bytes,
+                        .cache_bytes = min64(memory_bytes / 16, (int64_t)1024 * MIB)};
+    return FERRY_OK;
+}
+
+static void cpu_close(device *self) {
+    free(self);
+}
+
+static bool cpu_is_lost(device *self) {
+    (void)self;
+    return false;
+}
+
+static ferry_status cpu_enter(device *self, queue *stream, void *saved[3]) {
+    (void)self, (void)stream, (void)saved;
+    return FERRY_OK;
+}
+
+static void cpu_leave(device *self, void *saved[3]) {
+    (void)self, (void)saved;
+}
+
+static ferry_status cpu_allocate(device *self, void **memory, size_t bytes) {
+    (void)self;
+    bool huge = bytes >= (size_t)2 * HUGE_PAGE_BYTES;
+    if (posix_memalign(memory, huge ? HUGE_PAGE_BYTES : DEVICE_ALIGNMENT, bytes))
+        return FAIL(FERRY_ERROR_DEVICE_MEMORY, "the CPU backend is out of memory");
+    if (huge) madvise(*memory, bytes, MADV_HUGEPAGE);
+    return FERRY_OK;
+}
+
+static ferry_status cpu_release(device *self, void *memory, queue *after) {
+    (void)self, (void)after;
+    free(memory);
+    return FERRY_OK;
+}
+
+static ferry_status cpu_trim(device *self) {
+    (void)self;
+    return FERRY_OK;
+}
+
+static memory_kind cpu_classify(device *self, const void *address, size_t bytes) {
+    (void)self, (void)address, (void)bytes;
+    return MEMORY_HOST;
+}
+
+static ferry_status cpu_wait(device *self, queue *busy) {
+    (void)self, (void)busy;
+    return FERRY_OK;
+}
+
+static ferry_status cpu_copy(device *self, void *to, const void *from, size_t bytes, queue *in) {
+    (void)self, (void)in;
+    memcpy(to, from, bytes);
+    return FERRY_OK;
+}
+
+typedef struct launched {
+    const kernel *code;
+    const void *job;
+} launched;
+
+static void run_items(void *user, int64_t first, int64_t last) {
+    const launched *work = user;
+    work->code->on_host(work->job, first, last);
+}
+
+static ferry_status cpu_launch(device *self, const kernel *code, const void *job, int64_t count,
+                               queue *in) {
+    (void)in;
+    workers_for(self->workers, count, code->grain, run_items, &(launched){code, job});
+    return FERRY_OK;
+}
+
+const backend cpu_backend = {
+    .kind = FERRY_BACKEND_CPU,
+    .is_host = true,
+    .open = cpu_open,
+    .close = cpu_close,
+    .is_lost = cpu_is_lost,
+    .enter = cpu_enter,
+    .leave = cpu_leave,
+    .allocate = cpu_allocate,
+    .release = cpu_release,
+    .trim = cpu_trim,
+    .classify = cpu_classify,
+    .wait = cpu_wait,
+    .copy = cpu_copy,
+    .launch = cpu_launch,
+};

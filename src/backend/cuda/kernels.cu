@@ -1,0 +1,191 @@
+/* The core's kernels on CUDA: how the rules of backend/rules are spread over threads. */
+#include "backend/cuda/launch.cuh"
+#include "backend/cuda/launchers.h"
+#include "backend/rules/narrow.h"
+#include "backend/rules/rearrange.h"
+#include "backend/rules/scan.h"
+#include "backend/rules/table.h"
+
+#include <cub/block/block_scan.cuh>
+
+namespace {
+
+__global__ void fill(IN_PLACE fill_job job, int64_t count) {
+    for (int64_t item = grid_thread(); item < count; item += grid_threads()) fill_item(&job, item);
+}
+
+/* A block a record. */
+__global__ void scan(IN_PLACE scan_job job, int64_t) {
+    using block_scan = cub::BlockScan<int64_t, BLOCK_THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ block_scan::TempStorage storage;
+    const scan_record record = scan_open(&job, blockIdx.x);
+    if (record.first_row == 0 && threadIdx.x == 0) scan_store(&job, 0, 0);
+    int64_t carried = record.first_offset;
+    for (int64_t first = 0; first < record.rows; first += BLOCK_THREADS) {
+        const int64_t row = first + threadIdx.x;
+        int64_t sum = row < record.rows ? scan_length(&job, &record, row) : 0, total;
+        block_scan(storage).InclusiveSum(sum, sum, total);
+        if (row < record.rows) scan_store(&job, record.first_row + row + 1, carried + sum);
+        carried += total;
+        __syncthreads();
+    }
+}
+
+__global__ void table(IN_PLACE table_job job, int64_t count) {
+    for (int64_t item = grid_thread(); item < count; item += grid_threads()) table_item(&job, item);
+}
+
+/* A thread looks up its row once for this many units. */
+__host__ __device__ int units_per_thread(const rearrange_job &job) {
+    return job.unit_bytes >= VECTOR_BYTES ? 1 : VECTOR_BYTES / job.unit_bytes;
+}
+
+__global__ void rearrange(IN_PLACE rearrange_job job, int64_t count) {
+    const int share = units_per_thread(job);
+    for (int64_t first = grid_thread() * share; first < count; first += grid_threads() * share)
+        rearrange_items(&job, first, min64(first + share, count));
+}
+
+/* A warp a narrow block, in groups of 16 wide bytes. A thread reads all its groups before it writes
+ * any, so that its trips across the bus overlap. */
+constexpr int GROUPS = NARROW_BLOCK_BYTES / (WARP_THREADS * VECTOR_BYTES);
+constexpr int WARPS = BLOCK_THREADS / WARP_THREADS;
+
+template <int Bytes> struct alignas(Bytes ? Bytes : 1) group { char bytes[Bytes ? Bytes : 1]; };
+using wide_group = group<VECTOR_BYTES>;
+
+__device__ __forceinline__ int group_at(int turn) {
+    return turn * WARP_THREADS + static_cast<int>(threadIdx.x % WARP_THREADS);
+}
+
+/* One access of the group's whole size, which a struct of chars would not get. */
+template <int Bytes> __device__ __forceinline__ void move_group(void *to, const void *from) {
+    if (Bytes == VECTOR_BYTES)
+        *static_cast<uint4 *>(to) = *static_cast<const uint4 *>(from);
+    else if (Bytes)
+        copy_unit(to, from, Bytes);
+}
+
+template <int Lane, int Width>
+__device__ __forceinline__ void widen_block(char *wide, const char *narrow, uint64_t base) {
+    constexpr int LANES = VECTOR_BYTES / Lane, BYTES = LANES * Width;
+    group<BYTES> small[GROUPS];
+#pragma unroll
+    for (int turn = 0; turn < GROUPS; turn++)
+        move_group<BYTES>(&small[turn], narrow + group_at(turn) * BYTES);
+#pragma unroll
+    for (int turn = 0; turn < GROUPS; turn++) {
+        wide_group whole;
+        widen_lanes(whole.bytes, small[turn].bytes, LANES, Lane, Width, base);
+        move_group<VECTOR_BYTES>(wide + group_at(turn) * VECTOR_BYTES, &whole);
+    }
+}
+
+template <int Lane, int Width>
+__device__ __forceinline__ void narrow_block(char *narrow, const wide_group *whole, uint64_t base) {
+    constexpr int LANES = VECTOR_BYTES / Lane, BYTES = LANES * Width;
+#pragma unroll
+    for (int turn = 0; turn < GROUPS; turn++) {
+        group<BYTES> small;
+        narrow_lanes(small.bytes, whole[turn].bytes, LANES, Lane, Width, base);
+        move_group<BYTES>(narrow + group_at(turn) * BYTES, &small);
+    }
+}
+
+__device__ void copy_short_block(char *to, const char *from, int bytes) {
+    const int vectors = bytes / VECTOR_BYTES;
+    for (int at = group_at(0); at < vectors; at += WARP_THREADS)
+        move_group<VECTOR_BYTES>(to + at * VECTOR_BYTES, from + at * VECTOR_BYTES);
+    const int tail = vectors * VECTOR_BYTES + group_at(0);
+    if (tail < bytes) to[tail] = from[tail];
+}
+
+__global__ void widen(const narrow_job job, int64_t count) {
+    __shared__ narrow_header headers[WARPS];
+    const int64_t first = static_cast<int64_t>(blockIdx.x) * WARPS;
+    if (threadIdx.x < WARPS && first + threadIdx.x < count)
+        headers[threadIdx.x] =
+            job.headers ? job.headers[first + threadIdx.x] : plain_header(job.lane_bytes);
+    __syncthreads();
+    const int64_t at = (first + threadIdx.x / WARP_THREADS) * NARROW_BLOCK_BYTES;
+    if (at >= job.bytes) return;
+    if (job.bytes - at < NARROW_BLOCK_BYTES)
+        return copy_short_block(job.wide + at, job.narrow + at, static_cast<int>(job.bytes - at));
+    const narrow_header header = headers[threadIdx.x / WARP_THREADS];
+#define WIDEN(lane, width) widen_block<lane, width>(job.wide + at, job.narrow + at, header.base)
+    FOR_NARROW_FORM(job.lane_bytes, header.width, WIDEN)
+}
+
+__device__ __forceinline__ narrow_header narrow_whole_block(const narrow_job &job, int64_t at) {
+    wide_group whole[GROUPS];
+#pragma unroll
+    for (int turn = 0; turn < GROUPS; turn++)
+        move_group<VECTOR_BYTES>(&whole[turn], job.wide + at + group_at(turn) * VECTOR_BYTES);
+    const uint64_t first_lane = load_unsigned(job.wide + at, job.lane_bytes);
+    lane_range range = {0, 0};
+#pragma unroll
+    for (int turn = 0; turn < GROUPS; turn++)
+        range = range_with(range, whole[turn].bytes, VECTOR_BYTES, job.lane_bytes, first_lane);
+    for (int distance = WARP_THREADS / 2; distance; distance /= 2) {
+        range.low = min64(range.low, __shfl_xor_sync(~0U, range.low, distance));
+        range.high = max64(range.high, __shfl_xor_sync(~0U, range.high, distance));
+    }
+    const narrow_header header = header_for(range, job.lane_bytes, first_lane);
+#define NARROW(lane, width) narrow_block<lane, width>(job.narrow + at, whole, header.base)
+    FOR_NARROW_FORM(job.lane_bytes, header.width, NARROW)
+    return header;
+}
+
+__global__ void narrow(const narrow_job job, int64_t count) {
+    __shared__ narrow_header headers[WARPS];
+    const int64_t first = static_cast<int64_t>(blockIdx.x) * WARPS;
+    const int64_t at = (first + threadIdx.x / WARP_THREADS) * NARROW_BLOCK_BYTES;
+    narrow_header header = plain_header(job.lane_bytes);
+    if (job.bytes - at >= NARROW_BLOCK_BYTES)
+        header = narrow_whole_block(job, at);
+    else if (at < job.bytes)
+        copy_short_block(job.narrow + at, job.wide + at, static_cast<int>(job.bytes - at));
+    if (threadIdx.x % WARP_THREADS == 0) headers[threadIdx.x / WARP_THREADS] = header;
+    __syncthreads();
+    if (threadIdx.x < WARPS && first + threadIdx.x < count)
+        job.headers[first + threadIdx.x] = headers[threadIdx.x];
+}
+
+} // namespace
+
+int fill_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
+    return launch(fill, divide_up(count, BLOCK_THREADS), job, count, stream);
+}
+
+int scan_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
+    return launch(scan, count, job, count, stream);
+}
+
+int table_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
+    return launch(table, divide_up(count, BLOCK_THREADS), job, count, stream);
+}
+
+int rearrange_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
+    const int64_t share = units_per_thread(*static_cast<const rearrange_job *>(job));
+    return launch(rearrange, divide_up(count, share * BLOCK_THREADS), job, count, stream);
+}
+
+int widen_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
+    return launch(widen, divide_up(count, WARPS), job, count, stream);
+}
+
+int narrow_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
+    return launch(narrow, divide_up(count, WARPS), job, count, stream);
+}
+
+int preload_core_kernels(void) {
+    const void *const kernels[] = {
+        reinterpret_cast<const void *>(fill),  reinterpret_cast<const void *>(scan),
+        reinterpret_cast<const void *>(table), reinterpret_cast<const void *>(rearrange),
+        reinterpret_cast<const void *>(widen), reinterpret_cast<const void *>(narrow)};
+    for (const void *code : kernels) {
+        cudaFuncAttributes attributes;
+        if (const cudaError_t error = cudaFuncGetAttributes(&attributes, code)) return error;
+    }
+    return cudaSuccess;
+}

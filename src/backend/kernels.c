@@ -1,0 +1,63 @@
+/* The core's kernels: their loops on the host, and their launchers on CUDA. */
+#include "backend/kernel.h"
+
+#include "backend/cuda/launchers.h"
+#include "backend/rules/rearrange.h"
+#include "backend/rules/scan.h"
+#include "backend/rules/table.h"
+#include "simd/simd.h"
+
+static void fill_on_host(const void *argument, int64_t first, int64_t last) {
+    const fill_job job = *(const fill_job *)argument;
+    for (int64_t item = first; item < last; item++) fill_item(&job, item);
+}
+
+static void scan_on_host(const void *argument, int64_t first, int64_t last) {
+    const scan_job job = *(const scan_job *)argument;
+    for (int64_t item = first; item < last; item++) {
+        scan_record record = scan_open(&job, item);
+        int64_t offset = record.first_offset;
+        if (record.first_row == 0) scan_store(&job, 0, 0);
+        for (int64_t row = 0; row < record.rows; row++) {
+            offset += scan_length(&job, &record, row);
+            scan_store(&job, record.first_row + row + 1, offset);
+        }
+    }
+}
+
+static void table_on_host(const void *argument, int64_t first, int64_t last) {
+    const table_job job = *(const table_job *)argument;
+    for (int64_t entry = first; entry < last; entry++) table_item(&job, entry);
+}
+
+static void rearrange_on_host(const void *argument, int64_t first, int64_t last) {
+    const rearrange_job job = *(const rearrange_job *)argument;
+    rearrange_items(&job, first, last);
+}
+
+static void widen_on_host(const void *argument, int64_t first, int64_t last) {
+    const narrow_job *job = argument;
+    int64_t at = first * NARROW_BLOCK_BYTES;
+    int64_t bytes = min64(last * NARROW_BLOCK_BYTES, job->bytes) - at;
+    if (job->headers)
+        simd()->widen(job->wide + at, job->narrow + at, job->headers + first, bytes,
+                      job->lane_bytes);
+    else if (bytes > 0)
+        memcpy(job->wide + at, job->narrow + at, (size_t)bytes);
+}
+
+static void narrow_on_host(const void *argument, int64_t first, int64_t last) {
+    const narrow_job *job = argument;
+    int64_t at = first * NARROW_BLOCK_BYTES;
+    int64_t bytes = min64(last * NARROW_BLOCK_BYTES, job->bytes) - at;
+    simd()->narrow(job->narrow + at, job->headers + first, job->wide + at, bytes, job->lane_bytes,
+                   false);
+}
+
+const kernel fill_kernel = {sizeof(fill_job), 16384, fill_on_host, ON_CUDA(fill_on_cuda)};
+const kernel scan_kernel = {sizeof(scan_job), 16, scan_on_host, ON_CUDA(scan_on_cuda)};
+const kernel table_kernel = {sizeof(table_job), 16384, table_on_host, ON_CUDA(table_on_cuda)};
+const kernel rearrange_kernel = {sizeof(rearrange_job), 65536, rearrange_on_host,
+                                 ON_CUDA(rearrange_on_cuda)};
+const kernel widen_kernel = {sizeof(narrow_job), 64, widen_on_host, ON_CUDA(widen_on_cuda)};
+const kernel narrow_kernel = {sizeof(narrow_job), 64, narrow_on_host, ON_CUDA(narrow_on_cuda)};
