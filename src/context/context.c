@@ -1,0 +1,141 @@
+#include "context/context.h"
+
+#include "support/cores.h"
+#include "support/error.h"
+
+#include <stdlib.h>
+
+enum { USUAL_MOST_THREADS = 16, SMALLEST_RING_BYTES = 64 * KIB, LARGEST_RING_BYTES = 1024 * MIB };
+
+const char *ferry_backend_name(ferry_backend kind) {
+    static const char *const names[] = {"default", "cuda", "cpu", "any"};
+    return (unsigned)kind <= FERRY_BACKEND_ANY ? names[kind] : "unknown";
+}
+
+static ferry_status apply_environment(ferry_backend *wanted) {
+    const char *name = getenv("FERRY_BACKEND");
+    if (!name || !*name || *wanted == FERRY_BACKEND_CUDA || *wanted == FERRY_BACKEND_CPU)
+        return FERRY_OK;
+    if (strcmp(name, "cuda") != 0 && strcmp(name, "cpu") != 0)
+        return FAIL(FERRY_ERROR_ARGUMENT, "FERRY_BACKEND is \"%s\"; it must be cuda or cpu", name);
+    *wanted = strcmp(name, "cpu") ? FERRY_BACKEND_CUDA : FERRY_BACKEND_CPU;
+    return FERRY_OK;
+}
+
+ferry_status context_choose_backend(const backend **chosen, ferry_backend wanted) {
+    TRY(apply_environment(&wanted));
+    *chosen = &cpu_backend;
+    if (wanted == FERRY_BACKEND_CPU) return FERRY_OK;
+#ifdef FERRY_WITH_CUDA
+    int ordinal;
+    saved_error before;
+    error_save(&before, FERRY_ERROR_ARGUMENT);
+    ferry_status status = cuda_choose_device(&ordinal, NULL);
+    if (status == FERRY_ERROR_NO_DEVICE && wanted == FERRY_BACKEND_ANY) {
+        error_restore(&before);
+        return FERRY_OK;
+    }
+    *chosen = &cuda_backend;
+    return status;
+#else
+    if (wanted != FERRY_BACKEND_CUDA) return FERRY_OK;
+    return FAIL(FERRY_ERROR_NO_DEVICE,
+                "this build of Ferry has no CUDA; to run on the CPU, set FERRY_BACKEND=cpu");
+#endif
+}
+
+ferry_status context_check_options(const ferry_context_options *options) {
+    TRY(error_check_reserved(options->reserved, sizeof options->reserved, "ferry_context_options"));
+    const char *problem = NULL;
+    if ((unsigned)options->backend > FERRY_BACKEND_ANY) problem = "backend is no ferry_backend";
+    if (options->device < 0) problem = "device is negative; write FERRY_DEVICE(k)";
+    if (options->threads < 0 || options->threads > MAX_THREADS)
+        problem = "threads must be 0 to 256";
+    if (options->ring_bytes &&
+        (options->ring_bytes < SMALLEST_RING_BYTES || options->ring_bytes > LARGEST_RING_BYTES))
+        problem = "ring_bytes must be 64 KiB to 1 GiB";
+    if ((unsigned)options->memory > FERRY_MEMORY_CUSTOM) problem = "memory is no ferry_memory";
+    const bool custom = options->memory == FERRY_MEMORY_CUSTOM;
+    if (custom != (options->allocate != NULL) || custom != (options->release != NULL))
+        problem = "memory = FERRY_MEMORY_CUSTOM goes with both allocate and release";
+    return problem ? FAIL(FERRY_ERROR_ARGUMENT, "the context option %s", problem) : FERRY_OK;
+}
+
+static void destroy(ferry_context *self) {
+    device *target = self->device;
+    if (target) {
+        void *saved[3];
+        saved_error before;
+        error_save(&before, FERRY_ERROR_ARGUMENT);
+        /* Entering fails after a reset, and in a capture, when nothing may be freed. */
+        const bool is_out_of_reach = target->backend->enter(target, NULL, saved) != FERRY_OK;
+        memory_close(&self->memory, is_out_of_reach);
+        engine_destroy(self->engine, is_out_of_reach);
+        if (!is_out_of_reach) target->backend->leave(target, saved);
+        target->backend->close(target);
+        error_restore(&before);
+    }
+    workers_destroy(self->workers);
+    free(self);
+}
+
+static ferry_status open_parts(ferry_context *self, const backend *calls,
+                               const ferry_context_options *options) {
+    self->workers = workers_create(
+        options->threads ? options->threads : (int)min64(cores_allowed(), USUAL_MOST_THREADS));
+    if (!self->workers) return FAIL_HOST_MEMORY("a context");
+    TRY(calls->open(&self->device, options, self->workers));
+    memory_open(&self->memory, self->device, options);
+    self->engine = engine_create(self->device, (int64_t)options->ring_bytes);
+    return self->engine ? FERRY_OK : FAIL_HOST_MEMORY("a context");
+}
+
+ferry_status context_create_on(ferry_context **created, const backend *calls,
+                               const ferry_context_options *options) {
+    context_watch_for_fork();
+    ferry_context *self = calloc(1, sizeof *self);
+    if (!self) return FAIL_HOST_MEMORY("a context");
+    atomic_init(&self->owners, 1);
+    ferry_status status = open_parts(self, calls, options);
+    if (status) destroy(self);
+    *created = status ? NULL : self;
+    return status;
+}
+
+ferry_status ferry_context_create(ferry_context **context, const ferry_context_options *options) {
+    static const ferry_context_options defaults;
+    REQUIRE(context);
+    *context = NULL;
+    if (!options) options = &defaults;
+    TRY(context_refuse_fork());
+    TRY(context_check_options(options));
+    const backend *calls;
+    TRY(context_choose_backend(&calls, options->backend));
+    return context_create_on(context, calls, options);
+}
+
+ferry_context *context_retain(ferry_context *self) {
+    atomic_fetch_add(&self->owners, 1);
+    return self;
+}
+
+void context_release(ferry_context *self) {
+    if (self && atomic_fetch_sub(&self->owners, 1) == 1) destroy(self);
+}
+
+void ferry_context_destroy(ferry_context *context) {
+    if (!context_refuse_fork()) context_release(context);
+}
+
+void context_count(const ferry_context *self, ferry_counters *counters) {
+    memory_count(&self->memory, counters);
+    engine_count(self->engine, counters);
+}
+
+void ferry_parallel_for(ferry_context *context, int64_t count, int64_t grain,
+                        void (*body)(void *user, int64_t first, int64_t last), void *user) {
+    if (context && !context_refuse_fork())
+        workers_for(context->workers, count, max64(grain, 1), body, user);
+    else if (count > 0)
+        body(user, 0, count);
+}

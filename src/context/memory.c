@@ -1,0 +1,142 @@
+#include "context/memory.h"
+
+#include "support/cores.h"
+#include "support/error.h"
+#include "support/integer.h"
+
+#include <inttypes.h>
+
+void memory_open(memory_store *self, device *target, const ferry_context_options *options) {
+    self->device = target;
+    self->options = *options;
+    pthread_mutex_init(&self->lock, NULL);
+}
+
+static memory_block take_kept(memory_store *self, int at) {
+    memory_block block = self->kept[at];
+    self->kept_bytes -= block.bytes;
+    memmove(&self->kept[at], &self->kept[at + 1], (size_t)(--self->kept_count - at) * sizeof block);
+    return block;
+}
+
+/* Gives kept blocks back to the backend until at most `count` of them hold at most `bytes`. */
+static ferry_status shrink(memory_store *self, int count, int64_t bytes) {
+    while (self->kept_count > count || self->kept_bytes > bytes)
+        TRY(self->device->backend->release(self->device, take_kept(self, 0).address, NULL));
+    return FERRY_OK;
+}
+
+ferry_status memory_trim(memory_store *self) {
+    pthread_mutex_lock(&self->lock);
+    ferry_status status = shrink(self, 0, 0);
+    pthread_mutex_unlock(&self->lock);
+    return status ? status : self->device->backend->trim(self->device);
+}
+
+void memory_close(memory_store *self, bool is_lost) {
+    while (!is_lost && self->kept_count) shrink(self, 0, 0);
+    if (!is_lost && self->words) self->device->backend->release(self->device, self->words, NULL);
+    pthread_mutex_destroy(&self->lock);
+}
+
+static bool reuse(memory_store *self, memory_block *block, int64_t bytes) {
+    pthread_mutex_lock(&self->lock);
+    int at = self->kept_count - 1;
+    while (at >= 0 && (self->kept[at].bytes < bytes || self->kept[at].bytes > bytes + bytes / 8))
+        at--;
+    if (at >= 0) *block = take_kept(self, at);
+    pthread_mutex_unlock(&self->lock);
+    return at >= 0;
+}
+
+static ferry_status obtain(memory_store *self, void **address, int64_t bytes) {
+    device *target = self->device;
+    if (bytes > target->memory_bytes) return FERRY_ERROR_DEVICE_MEMORY;
+    if (self->options.memory != FERRY_MEMORY_CUSTOM) {
+        ferry_status status = target->backend->allocate(target, address, (size_t)bytes);
+        if (status != FERRY_ERROR_DEVICE_MEMORY) return status;
+        TRY(memory_trim(self));
+        return target->backend->allocate(target, address, (size_t)bytes);
+    }
+    *address = self->options.allocate((size_t)bytes, self->options.user);
+    if (!*address) return FERRY_ERROR_DEVICE_MEMORY;
+    if ((uintptr_t)*address % DEVICE_ALIGNMENT == 0) return FERRY_OK;
+    self->options.release(*address, (size_t)bytes, self->options.user);
+    return FAIL(FERRY_ERROR_ARGUMENT,
+                "the context's allocator gave memory that is not aligned to 256");
+}
+
+ferry_status memory_allocate(memory_store *self, memory_block *block, int64_t bytes) {
+    *block = (memory_block){0};
+    bytes = max64(bytes, 1);
+    if (!reuse(self, block, bytes)) {
+        void *address = NULL;
+        ferry_status status = obtain(self, &address, bytes);
+        if (status == FERRY_ERROR_DEVICE_MEMORY)
+            return FAIL(status,
+                        "out of device memory: %" PRId64 " bytes are needed, and the device "
+                        "has %" PRId64 " in all",
+                        bytes, self->device->memory_bytes);
+        TRY(status);
+        *block = (memory_block){address, bytes};
+    }
+    self->allocations++;
+    atomic_raise(&self->peak_bytes, self->held_bytes += block->bytes);
+    return FERRY_OK;
+}
+
+void memory_forget(memory_store *self, memory_block block) {
+    self->frees += block.address != NULL;
+    self->held_bytes -= block.bytes;
+}
+
+ferry_status memory_release(memory_store *self, memory_block block, queue *after) {
+    device *target = self->device;
+    if (!block.address) return FERRY_OK;
+    memory_forget(self, block);
+    if (self->options.memory == FERRY_MEMORY_CUSTOM) {
+        ferry_status status = after ? target->backend->wait(target, after) : FERRY_OK;
+        self->options.release(block.address, (size_t)block.bytes, self->options.user);
+        return status;
+    }
+    if (after || self->options.memory != FERRY_MEMORY_POOL || block.bytes > target->cache_bytes)
+        return target->backend->release(target, block.address, after);
+    pthread_mutex_lock(&self->lock);
+    ferry_status status = shrink(self, KEPT_BLOCKS - 1, target->cache_bytes - block.bytes);
+    self->kept[self->kept_count++] = block;
+    self->kept_bytes += block.bytes;
+    pthread_mutex_unlock(&self->lock);
+    return status;
+}
+
+ferry_status memory_borrow_word(memory_store *self, unsigned long long **word) {
+    ferry_status status = FERRY_OK;
+    *word = NULL;
+    for (int waited = 0; !status && !*word; wait_a_little(&waited)) {
+        pthread_mutex_lock(&self->lock);
+        void *words = self->words;
+        if (!words)
+            status = self->device->backend->allocate(self->device, &words, 64 * sizeof **word);
+        if (!status && ~self->words_in_use) {
+            const int at = __builtin_ctzll(~self->words_in_use);
+            self->words_in_use |= (uint64_t)1 << at;
+            self->words = words;
+            *word = self->words + at;
+        }
+        pthread_mutex_unlock(&self->lock);
+    }
+    return status;
+}
+
+void memory_return_word(memory_store *self, const unsigned long long *word) {
+    pthread_mutex_lock(&self->lock);
+    self->words_in_use &= ~((uint64_t)1 << (word - self->words));
+    pthread_mutex_unlock(&self->lock);
+}
+
+void memory_count(const memory_store *self, ferry_counters *counters) {
+    counters->allocations += self->allocations;
+    counters->frees += self->frees;
+    counters->device_bytes += self->held_bytes;
+    counters->peak_device_bytes += self->peak_bytes;
+}

@@ -1,0 +1,50 @@
+/* A context's device memory: its allocator, its counters, and a few freed blocks kept at hand,
+ * since even a pool costs more than a small transfer does. Call these inside a ferry_work. */
+#ifndef CONTEXT_MEMORY_H
+#define CONTEXT_MEMORY_H
+
+#include "backend/backend.h"
+
+#include <pthread.h>
+
+enum { KEPT_BLOCKS = 16 };
+
+typedef struct memory_block {
+    char *address;
+    int64_t bytes;
+} memory_block;
+
+typedef struct memory_store {
+    device *device;
+    ferry_context_options options;
+    pthread_mutex_t lock;
+    memory_block kept[KEPT_BLOCKS]; /* oldest first */
+    int kept_count;
+    int64_t kept_bytes;
+    unsigned long long *words; /* see memory_borrow_word */
+    uint64_t words_in_use;
+    _Atomic int64_t allocations, frees, held_bytes, peak_bytes;
+} memory_store;
+
+void memory_open(memory_store *self, device *target, const ferry_context_options *options);
+void memory_close(memory_store *self, bool is_lost);
+
+/* The block is usable at once in any queue, and may be larger than was asked. */
+ferry_status memory_allocate(memory_store *self, memory_block *block, int64_t bytes);
+
+/* Frees after the work now in `after`; with NULL, nothing uses the block any more. An empty block
+ * is ignored. */
+ferry_status memory_release(memory_store *self, memory_block block, queue *after);
+
+/* Counts a block as freed that a device reset took. */
+void memory_forget(memory_store *self, memory_block block);
+
+/* Lends 8 bytes of device memory, so that a call can get an answer from a kernel with no
+ * allocation. */
+ferry_status memory_borrow_word(memory_store *self, unsigned long long **word);
+void memory_return_word(memory_store *self, const unsigned long long *word);
+
+ferry_status memory_trim(memory_store *self);
+void memory_count(const memory_store *self, ferry_counters *counters);
+
+#endif

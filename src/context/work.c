@@ -1,0 +1,45 @@
+/* Entering and leaving a context: every call's checks and waits. */
+#include "context/context.h"
+#include "support/error.h"
+
+ferry_status options_settle(const ferry_options **options) {
+    static const ferry_options defaults;
+    if (!*options) *options = &defaults;
+    return error_check_reserved((*options)->reserved, sizeof defaults.reserved, "ferry_options");
+}
+
+ferry_status work_enter(ferry_work *work, ferry_context *context, const ferry_options *options,
+                        stream_use use) {
+    TRY(context_refuse_fork());
+    if (context)
+        work->context = context_retain(context);
+    else
+        TRY(context_for(&work->context, options));
+    device *target = work_device(work);
+    queue *stream = target->backend->is_host ? NULL : options->stream;
+    work->backend = target->backend->kind;
+    work->stream = stream ? stream : target->default_queue;
+    work->waits = !stream;
+    ferry_status status = target->backend->enter(target, stream, work->saved);
+    if (status) {
+        context_release(work->context);
+        return status;
+    }
+    if (!stream || use == STREAM_WAIT) status = work_wait(work, stream);
+    return status ? work_leave(work, status) : FERRY_OK;
+}
+
+ferry_status work_leave(ferry_work *work, ferry_status status) {
+    work_device(work)->backend->leave(work_device(work), work->saved);
+    context_release(work->context);
+    return status;
+}
+
+ferry_status ferry_work_end(ferry_work *work, ferry_status status) {
+    REQUIRE(work);
+    if (!work->waits) return work_leave(work, status);
+    saved_error failure;
+    if (status) error_save(&failure, status);
+    ferry_status waited = work_wait(work, work->stream);
+    return work_leave(work, status ? error_restore(&failure) : waited);
+}

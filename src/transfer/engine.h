@@ -1,0 +1,62 @@
+/* The one transfer engine. It moves segments of bytes between the host and the device, and knows
+ * nothing of what they are: arrays, struct graphs and plain blocks are all just sources. */
+#ifndef TRANSFER_ENGINE_H
+#define TRANSFER_ENGINE_H
+
+#include "backend/backend.h"
+#include "support/integer.h"
+
+enum {
+    MAX_SEGMENTS = 16,
+    /* A transfer whose largest segment is no larger crosses the bus in one copy. */
+    ONE_COPY_BYTES = 256 * KIB,
+    /* Every range that a segment is asked for starts at a multiple of this. */
+    RANGE_ALIGNMENT = 4096
+};
+
+typedef enum direction { UPLOAD, DOWNLOAD } direction;
+
+typedef struct host_range {
+    int64_t offset, bytes; /* within the segment */
+    char *buffer;          /* to fill in an upload, or to drain in a download */
+    direction direction;
+    bool streaming; /* for simd.h; the engine fences */
+} host_range;
+
+typedef struct segment {
+    int64_t bytes;
+
+    /* On the host it is one block, or else `move` handles any range, on several threads at once. */
+    char *block;
+    ferry_status (*move)(void *host, const host_range *range);
+    void *host;
+    bool one_thread; /* `move` must see the ranges in order */
+
+    /* On the device it is one block, or else `arrange` queues the work that takes a range from (in
+     * a download, brings it to) the device memory at `staged`. That work starts after the earlier
+     * segments'. A segment of no bytes is a step: its `arrange` is called once, in its turn. */
+    char *device;
+    ferry_status (*arrange)(void *user, int64_t offset, int64_t bytes, char *staged, queue *in);
+    void *user;
+
+    /* The size of the elements, or 0. With it, the segment may be narrowed on the bus, and later
+     * segments may start on the device before it has ended. */
+    int64_t element_bytes;
+} segment;
+
+typedef struct engine engine;
+
+/* NULL if out of memory. A `ring_bytes` of 0 is the default. */
+engine *engine_create(device *target, int64_t ring_bytes);
+/* With `is_lost`, the device's side is gone already. */
+void engine_destroy(engine *self, bool is_lost);
+
+/* Moves up to MAX_SEGMENTS segments on the engine's own queues, and is finished when it returns,
+ * even in failure. `device_is_idle` says that no kernel of the caller's is running. */
+ferry_status engine_run(engine *self, direction way, const segment *segments, int count,
+                        bool device_is_idle);
+
+/* Adds the engine's own totals. */
+void engine_count(const engine *self, ferry_counters *counters);
+
+#endif

@@ -1,0 +1,264 @@
+/* Drives a pipeline: hands pieces to threads, and queues the bus stage in batches. */
+#include "transfer/pipeline.h"
+
+#include "support/cores.h"
+
+enum {
+    SMALLEST_PIECE_BYTES = 32 * KIB,
+    /* With fewer threads or bytes, gathering or latency is the limit and not the bus. */
+    NARROWING_THREADS = 8,
+    NARROWING_BYTES = 2 * MIB,
+    STREAMING_BYTES = 2 * MIB,
+    PIECES_BETWEEN_PROBES = 256
+};
+
+/* The calling thread's own state. */
+typedef struct dispatcher {
+    pipeline shared;
+    int64_t batch_pieces, least_pieces;
+    int64_t host_done; /* pieces before it have had their host stage */
+    int64_t queued;    /* pieces before it have had their bus stage queued */
+    int next_step;     /* the first segment whose step, if it is one, has not been queued */
+    int64_t batches_queued, batches_done;
+    int64_t batch_ends[RING_EVENTS];
+    int64_t next_probe; /* the piece at which a download next tries narrowing */
+    bool waits_for_probe;
+} dispatcher;
+
+static int64_t piece_count(const pipeline *self) {
+    return self->first_piece[self->transfer->count];
+}
+
+/* An upload's piece needs its slot free; a download's needs its bytes. */
+static bool is_ready_for_host(pipeline *self, int64_t number) {
+    return number < atomic_load_explicit(&self->bus_done, memory_order_acquire) +
+                        (self->transfer->direction == UPLOAD ? self->slot_count : 0);
+}
+
+static void help(void *user) {
+    pipeline *self = &((dispatcher *)user)->shared;
+    while (!self->error.failed) {
+        const int64_t number = atomic_fetch_add(&self->next_piece, 1);
+        if (number >= piece_count(self)) return;
+        for (int waited = 0; !is_ready_for_host(self, number); wait_a_little(&waited))
+            if (self->error.failed) return;
+        piece_run(self, number);
+    }
+}
+
+/* The calling thread takes only a piece that it need not wait for. */
+static bool try_piece(pipeline *self) {
+    int64_t number = atomic_load(&self->next_piece);
+    if (number >= piece_count(self) || !is_ready_for_host(self, number) ||
+        !atomic_compare_exchange_strong(&self->next_piece, &number, number + 1))
+        return false;
+    piece_run(self, number);
+    return true;
+}
+
+static ferry_status queue_steps(dispatcher *self, int before_segment) {
+    const transfer *job = self->shared.transfer;
+    for (; self->next_step < before_segment; self->next_step++) {
+        const segment *step = &job->segments[self->next_step];
+        if (!step->bytes) TRY(step->arrange(step->user, 0, 0, NULL, job->ring->queues[0]));
+    }
+    return FERRY_OK;
+}
+
+/* Queue 0 keeps the segments in order. The other is only for elements, and only once a batch of
+ * them, and so all that came before them, is done. */
+static queue *queue_for(const dispatcher *self, const piece *first) {
+    const pipeline *shared = &self->shared;
+    const transfer *job = shared->transfer;
+    const bool is_free =
+        first->part->element_bytes &&
+        (!first->segment_number || shared->bus_done > shared->first_piece[first->segment_number]);
+    return job->ring->queues[is_free ? self->batches_queued % RING_QUEUES : 0];
+}
+
+static ferry_status queue_crossing(const pipeline *self, const piece *batch, char *on_device,
+                                   bool narrowed, int64_t bus_bytes, queue *in) {
+    transfer *job = self->transfer;
+    char *on_host = job->ring->slots + batch->ring_offset;
+    bool pulls =
+        tuning.pull && job->direction == UPLOAD && segment_lane_bytes(batch->part); /* TUNE */
+    if (!narrowed && !pulls) return transfer_copy(job, on_device, on_host, batch->bytes, in);
+    const narrow_job blocks = {
+        on_device, on_host,
+        narrowed ? job->ring->headers + batch->ring_offset / NARROW_BLOCK_BYTES : NULL,
+        batch->bytes, segment_lane_bytes(batch->part)};
+    const int64_t count = divide_up(batch->bytes, NARROW_BLOCK_BYTES);
+    const bool uploads = job->direction == UPLOAD;
+    /* Only the threads that widen a download learn its size. */
+    engine_count_copy(job->engine, job->direction, 1,
+                      uploads ? bus_bytes + count * (int64_t)sizeof(narrow_header) : 0);
+    return job->device->backend->launch(job->device, uploads ? &widen_kernel : &narrow_kernel,
+                                        &blocks, count, in);
+}
+
+static bool should_narrow_download(dispatcher *self, const segment *part) {
+    if (!segment_lane_bytes(part) || !self->shared.may_narrow || !(tuning.narrow & 2)) return false;
+    if (self->shared.narrowing_pays) return true;
+    if (self->queued < self->next_probe) return false;
+    self->next_probe = self->queued + PIECES_BETWEEN_PROBES;
+    return true;
+}
+
+static ferry_status queue_batch(dispatcher *self, piece batch, int64_t count) {
+    pipeline *shared = &self->shared;
+    const transfer *job = shared->transfer;
+    const segment *part = batch.part;
+    const bool uploads = job->direction == UPLOAD;
+    slot *states = &shared->slots[self->queued % shared->slot_count];
+    const bool narrowed = uploads ? states->narrowed : should_narrow_download(self, part);
+    int64_t bus_bytes = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (uploads) bus_bytes += states[i].bus_bytes;
+        states[i].narrowed = narrowed;
+    }
+    batch.bytes = min64(count * shared->piece_bytes, part->bytes - batch.offset);
+
+    TRY(queue_steps(self, batch.segment_number));
+    queue *in = queue_for(self, &batch);
+    char *on_device =
+        part->device ? part->device + batch.offset : job->ring->staging + batch.ring_offset;
+    if (!uploads && !part->device)
+        TRY(part->arrange(part->user, batch.offset, batch.bytes, on_device, in));
+    TRY(queue_crossing(shared, &batch, on_device, narrowed, bus_bytes, in));
+    if (uploads && !part->device)
+        TRY(part->arrange(part->user, batch.offset, batch.bytes, on_device, in));
+
+    const int64_t turn = self->batches_queued++ % RING_EVENTS;
+    self->batch_ends[turn] = self->queued += count;
+    return job->device->backend->event_record(job->device, job->ring->events[turn], in);
+}
+
+/* A batch lies within one segment and one lap of the ring, in one form. Small ones go only while
+ * the bus would otherwise stand idle. */
+static ferry_status try_batch(dispatcher *self, bool *progress) {
+    pipeline *shared = &self->shared;
+    const bool uploads = shared->transfer->direction == UPLOAD;
+    const int64_t in_flight = self->batches_queued - self->batches_done;
+    if (self->queued == piece_count(shared) || in_flight == RING_EVENTS) return FERRY_OK;
+    const piece first = pipeline_piece(shared, self->queued);
+    const int64_t first_slot = self->queued % shared->slot_count;
+    const int64_t to_end = shared->first_piece[first.segment_number + 1] - self->queued;
+    int64_t most = min64(min64(self->batch_pieces, shared->slot_count - first_slot), to_end);
+    /* A download starts and ends with small batches, as those are not overlapped by the host. */
+    if (!uploads) most = min64(most, max64(self->least_pieces, min64(self->queued, to_end / 2)));
+    const int64_t ready =
+        min64(most, self->host_done + (uploads ? 0 : shared->slot_count) - self->queued);
+
+    const slot *states = &shared->slots[first_slot];
+    for (int64_t i = 1; uploads && i < ready; i++)
+        if (states[i].narrowed != states[0].narrowed) most = min64(most, i);
+    const int64_t count = min64(ready, most);
+    if (count < most && (in_flight >= RING_QUEUES || count < self->least_pieces)) return FERRY_OK;
+    *progress = true;
+    return queue_batch(self, first, count);
+}
+
+static ferry_status poll_device(dispatcher *self, bool *progress) {
+    pipeline *shared = &self->shared;
+    const transfer *job = shared->transfer;
+    bool reached = false;
+    if (self->waits_for_probe) {
+        TRY(job->device->backend->event_poll(job->device, job->ring->probe, &reached));
+        if (reached) shared->may_narrow = true;
+        self->waits_for_probe = !reached;
+    }
+    while (self->batches_done < self->batches_queued) {
+        const int64_t turn = self->batches_done % RING_EVENTS;
+        TRY(job->device->backend->event_poll(job->device, job->ring->events[turn], &reached));
+        if (!reached) break;
+        self->batches_done++;
+        atomic_store_explicit(&shared->bus_done, self->batch_ends[turn], memory_order_release);
+        *progress = true;
+    }
+    return FERRY_OK;
+}
+
+static void poll_host(dispatcher *self, bool *progress) {
+    pipeline *shared = &self->shared;
+    while (atomic_load_explicit(&shared->slots[self->host_done % shared->slot_count].host_done,
+                                memory_order_acquire) == self->host_done + 1) {
+        self->host_done++;
+        *progress = true;
+    }
+}
+
+/* Beside a kernel of the caller's that fills the device, ours would not run, while plain copies do.
+ * So an empty kernel goes first, and narrowing starts only once that has run. */
+static ferry_status start_narrowing(dispatcher *self) {
+    const transfer *job = self->shared.transfer;
+    if (workers_threads(job->device->workers) < NARROWING_THREADS || job->bytes < NARROWING_BYTES ||
+        !(tuning.narrow & 1))
+        return FERRY_OK;
+    self->shared.may_narrow = job->device_is_idle;
+    if (job->device_is_idle) return FERRY_OK;
+    self->waits_for_probe = true;
+    const backend *calls = job->device->backend;
+    TRY(calls->launch(job->device, &widen_kernel, &(narrow_job){.lane_bytes = 8}, 1,
+                      job->ring->probe_queue));
+    return calls->event_record(job->device, job->ring->probe, job->ring->probe_queue);
+}
+
+static ferry_status dispatch(dispatcher *self) {
+    pipeline *shared = &self->shared;
+    const int64_t pieces = piece_count(shared);
+    int waited = 0;
+    while ((self->host_done < pieces || shared->bus_done < pieces) && !shared->error.failed) {
+        bool progress = false;
+        poll_host(self, &progress);
+        TRY(try_batch(self, &progress));
+        if (self->queued == pieces) TRY(queue_steps(self, shared->transfer->count));
+        TRY(poll_device(self, &progress));
+        if (progress || (tuning.helps && try_piece(shared)))
+            waited = 0;
+        else
+            wait_a_little(&waited);
+    }
+    return FERRY_OK;
+}
+
+static void lead(void *user) {
+    dispatcher *self = user;
+    first_error_offer(&self->shared.error, INT64_MAX - 1, dispatch(self));
+}
+
+static void cut_into_pieces(dispatcher *self, transfer *job) {
+    enum { PIECES_WANTED = 128, FEWEST_SLOTS = 8 };
+    pipeline *shared = &self->shared;
+    const int64_t ring_bytes = job->ring->bytes;
+    int64_t bytes = SMALLEST_PIECE_BYTES;
+    while (bytes < tuning.piece && bytes * PIECES_WANTED < job->bytes) bytes *= 2;
+    shared->piece_bytes = clamp64(bytes, ring_bytes / MAX_SLOTS, ring_bytes / FEWEST_SLOTS);
+    shared->slot_count = ring_bytes / shared->piece_bytes;
+    for (int i = 0; i < job->count; i++)
+        shared->first_piece[i + 1] =
+            shared->first_piece[i] + divide_up(job->segments[i].bytes, shared->piece_bytes);
+    self->batch_pieces = shared->slot_count / tuning.batch;
+    self->least_pieces = clamp64(tuning.min_batch / shared->piece_bytes, 1, self->batch_pieces);
+}
+
+ferry_status transfer_in_pipeline(transfer *self) {
+    bool is_staged = false, one_thread = false;
+    for (int i = 0; i < self->count; i++) {
+        is_staged |= self->segments[i].bytes && !self->segments[i].device;
+        one_thread |= self->segments[i].one_thread;
+    }
+    TRY(ring_need_pipeline(self->engine, self->ring));
+    if (is_staged) TRY(ring_need_staging(self->engine, self->ring));
+
+    dispatcher work = {.shared = {.transfer = self,
+                                  .streaming = self->bytes >= STREAMING_BYTES &&
+                                               (self->direction == UPLOAD ? tuning.stream_up
+                                                                          : tuning.stream_down)}};
+    if (tuning.stream_up == 2 && self->direction == UPLOAD) work.shared.streaming = true; /* TUNE */
+    cut_into_pieces(&work, self);
+    TRY(start_narrowing(&work));
+    first_error_start(&work.shared.error);
+    workers_run(self->device->workers, one_thread ? 0 : piece_count(&work.shared) / 2, lead, help,
+                &work);
+    return first_error_finish(&work.shared.error);
+}

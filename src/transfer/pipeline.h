@@ -1,0 +1,50 @@
+/* Large transfers. The segments are cut into pieces, and piece p uses slot p % slots of the ring.
+ * Each piece has a host stage (piece.c), which any thread may claim, and a bus stage (pipeline.c),
+ * which the calling thread queues for batches of neighbouring pieces. Only the calling thread talks
+ * to the device, so workers need no device state and never contend in the driver. */
+#ifndef TRANSFER_PIPELINE_H
+#define TRANSFER_PIPELINE_H
+
+#include "transfer/transfer.h"
+
+enum { MAX_SLOTS = 512 };
+
+typedef struct slot {
+    _Atomic int64_t host_done; /* one more than the last piece whose host stage has ended here */
+    int32_t bus_bytes;
+    bool narrowed;
+} slot;
+
+typedef struct pipeline {
+    transfer *transfer;
+    int64_t piece_bytes, slot_count;
+    int64_t first_piece[MAX_SEGMENTS + 1]; /* of each segment; the last is the number of pieces */
+    bool streaming;
+
+    _Alignas(CACHE_LINE) _Atomic int64_t next_piece; /* for the host stage */
+    _Alignas(CACHE_LINE) _Atomic int64_t bus_done;   /* pieces before it have crossed the bus */
+    /* Narrowing needs kernels, which could wait behind the caller's, so it may have to be allowed.
+     */
+    atomic_bool may_narrow;
+    atomic_bool narrowing_pays;  /* in a download, by the last piece that tried */
+    _Atomic int64_t plain_until; /* in an upload, pieces before it do not try */
+    _Alignas(CACHE_LINE) first_error error;
+    _Alignas(CACHE_LINE) slot slots[MAX_SLOTS];
+} pipeline;
+
+typedef struct piece {
+    const segment *part;
+    int segment_number;
+    int64_t offset, bytes; /* within the segment */
+    int64_t ring_offset;
+} piece;
+
+piece pipeline_piece(const pipeline *self, int64_t number);
+
+/* Bytes in the lanes by which a segment is narrowed, or 0 if it is not. */
+int segment_lane_bytes(const segment *part);
+
+/* Runs a piece's host stage, and publishes the result or the error. */
+void piece_run(pipeline *self, int64_t number);
+
+#endif

@@ -1,0 +1,132 @@
+#include "transfer/rows.h"
+
+#include "plan/cursor.h"
+#include "support/error.h"
+
+enum { SPANS_AT_ONCE = 512 };
+
+static void move_spans(const span *spans, int count, char *packed, const host_range *range) {
+    if (range->direction == UPLOAD)
+        simd()->gather(packed, spans, count, range->streaming);
+    else
+        simd()->scatter(spans, count, packed, range->streaming);
+}
+
+FOLDED void move_small_items(char *item, int64_t step, int64_t count, char *packed, size_t bytes,
+                             direction way) {
+    enum { PREFETCH_ITEMS = 128 };
+    for (int64_t i = 0; i < count; i++, item = address_plus(item, step), packed += bytes) {
+        __builtin_prefetch(address_plus(item, step * PREFETCH_ITEMS), 0, 2);
+        memcpy(way == UPLOAD ? packed : item, way == UPLOAD ? item : packed, bytes);
+    }
+}
+
+static bool try_small_items(char *item, int64_t step, int64_t count, char *packed, int64_t bytes,
+                            direction way) {
+#define MOVE_ITEMS_OF(size)                                                                        \
+    case size:                                                                                     \
+        if (way == UPLOAD)                                                                         \
+            move_small_items(item, step, count, packed, size, UPLOAD);                             \
+        else                                                                                       \
+            move_small_items(item, step, count, packed, size, DOWNLOAD);                           \
+        return true
+    switch (bytes) {
+        MOVE_ITEMS_OF(1);
+        MOVE_ITEMS_OF(2);
+        MOVE_ITEMS_OF(4);
+        MOVE_ITEMS_OF(8);
+        MOVE_ITEMS_OF(16);
+    default: return false;
+    }
+}
+
+/* Moves `bytes` of a row whose items are not adjacent, from `from` bytes into its packed form. */
+static void move_strided(const plan *data, char *row, int64_t from, int64_t bytes, char *packed,
+                         const host_range *range) {
+    const int64_t size = data->item_bytes, step = data->form.axes[data->leaf].step_bytes;
+    char *item = from ? address_plus(row, from / size * step) : row;
+    int64_t within = from ? from % size : 0;
+    while (bytes) {
+        if (!within && bytes >= size && size <= 16) {
+            const int64_t whole =
+                is_power_of_two((uint64_t)size) ? bytes >> __builtin_ctzll((uint64_t)size) : 0;
+            if (try_small_items(item, step, whole, packed, size, range->direction)) {
+                item = address_plus(item, whole * step);
+                packed += whole * size;
+                bytes -= whole * size;
+                continue;
+            }
+        }
+        span spans[SPANS_AT_ONCE];
+        int count = 0;
+        int64_t moved = 0;
+        /* After a partial first item, whole ones get another chance at the loop above. */
+        for (const int most = within ? 1 : SPANS_AT_ONCE; moved < bytes && count < most;
+             within = 0) {
+            spans[count] = (span){item + within, min64(size - within, bytes - moved)};
+            moved += spans[count++].bytes;
+            item = address_plus(item, step);
+        }
+        move_spans(spans, count, packed, range);
+        packed += moved;
+        bytes -= moved;
+    }
+}
+
+static int64_t bytes_in(const span *spans, int count) {
+    int64_t bytes = 0;
+    for (int i = 0; i < count; i++) bytes += spans[i].bytes;
+    return bytes;
+}
+
+ferry_status rows_move(void *host, const host_range *range) {
+    const plan *data = host;
+    const level *leaf = &data->outline->levels[data->leaf];
+    const bool is_strided =
+        data->form.axes[data->leaf].step_bytes != data->item_bytes && leaf->longest > 1;
+    cursor walk;
+    int64_t skip;
+    if (!range->bytes) return FERRY_OK;
+    TRY(cursor_seek_byte(&walk, data, range->offset, &skip));
+    char *packed = range->buffer;
+    for (int64_t wanted = range->bytes; wanted; skip = 0) {
+        span spans[SPANS_AT_ONCE];
+        int count;
+        TRY(cursor_next_spans(&walk, spans, &count, SPANS_AT_ONCE, leaf->rows, skip + wanted));
+        const int64_t listed = bytes_in(spans, count) - skip, bytes = min64(listed, wanted);
+        spans[count - 1].bytes -= listed - bytes;
+        spans[0].bytes -= skip;
+        if (is_strided) {
+            for (int64_t i = 0, at = 0; i < count; at += spans[i++].bytes)
+                move_strided(data, spans[i].first, i ? 0 : skip, spans[i].bytes, packed + at,
+                             range);
+        } else {
+            spans[0].first += skip;
+            move_spans(spans, count, packed, range);
+        }
+        packed += bytes;
+        wanted -= bytes;
+    }
+    return FERRY_OK;
+}
+
+/* Two threads that write one element leave one whole value only if a single store holds it. */
+static bool can_tear(const plan *data) {
+    const ferry_element element = data->form.element;
+    return element.size > sizeof(uint64_t) || element.size != element.alignment;
+}
+
+ferry_status rows_segment(segment *part, const plan *data, direction way, bool is_fresh,
+                          workers *pool) {
+    part->bytes = data->bytes;
+    part->element_bytes = (int64_t)data->form.element.size;
+    part->move = rows_move;
+    part->host = (void *)data;
+    if (is_fresh && !plan_may_be_block(data)) return FERRY_OK;
+    survey found;
+    TRY(plan_survey(&found, data, pool));
+    part->block = found.block;
+    if (way == UPLOAD || found.in_sequence || !can_tear(data) || data->bytes <= ONE_COPY_BYTES)
+        return FERRY_OK;
+    return plan_find_overlap(&part->one_thread, data);
+}
