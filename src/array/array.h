@@ -1,0 +1,81 @@
+/* The array, and what its calls share. */
+#ifndef ARRAY_ARRAY_H
+#define ARRAY_ARRAY_H
+
+#include "context/context.h"
+#include "plan/layout.h"
+#include "plan/plan.h"
+
+struct ferry_array {
+    atomic_int owners;
+    atomic_bool was_shared; /* another owner may have used it on any stream */
+    ferry_context *context;
+    outline *outline;
+    outline *spare; /* a refresh measures into it, so that repeating one allocates nothing */
+    level starts, spare_starts;
+    layout layout;
+    ferry_shape shape;
+    memory_block memory; /* the index, then the values unless they are the caller's */
+    char *values;
+    const int64_t *wrapped_offsets;
+    bool is_wrapped; /* the gaps between its values are not Ferry's to fill */
+    bool valid, text;
+    ferry_type host_type; /* that it was converted from */
+    void (*release)(void *owner);
+    void *owner;
+    size_t fill_bytes; /* 1 for a fill of zeros, or else an element's */
+    char fill[];
+};
+
+/* Lays out and allocates an array, with nothing in it yet. It retains the spec's outline. */
+ferry_status array_new(ferry_array **created, const ferry_work *work, const array_spec *spec,
+                       const ferry_options *options);
+
+/* Builds a new array's index, and fills its padding, or with `fill_values` all its values. It is
+ * finished when it returns. */
+ferry_status array_initialise(ferry_array *self, const ferry_work *work, bool fill_values);
+
+/* Makes an array of a description's shape, with nothing in it yet. `adjust` may change its spec, or
+ * refuse it; it may be NULL. */
+typedef ferry_status spec_adjuster(array_spec *spec, const plan *data, void *user);
+ferry_status array_new_shaped(ferry_array **created, const ferry_work *work,
+                              const ferry_host *shape, const ferry_options *options,
+                              spec_adjuster *adjust, void *user);
+
+/* Builds a new array's index, and copies into it the elements of a shape with the same lengths, in
+ * the work's stream. It waits for that only if a value might not fit. */
+ferry_status array_copy_from(ferry_array *self, const ferry_work *work, const ferry_shape *source,
+                             ferry_element element);
+
+/* Ends a call that made `*array`: on failure, frees it and sets it to NULL. Nothing may use it, so
+ * wait for queued work first. */
+ferry_status array_keep(ferry_array **array, ferry_status status);
+
+/* The spec of an array like this one. */
+array_spec array_spec_of(const ferry_array *self);
+
+/* The spec of measured host data. */
+array_spec array_spec_of_plan(const plan *data, outline *lengths);
+
+void array_update_shape(ferry_array *self);
+
+/* Refuses a NULL or invalid array. */
+ferry_status array_check(const ferry_array *self);
+
+/* The start of a call on an existing array: settles the options, checks, and enters its context. */
+ferry_status array_enter(ferry_work *work, const ferry_array *self, const ferry_options **options,
+                         stream_use use);
+
+/* The start of a call that makes an array: clears it, settles the options, and enters a context,
+ * which is the model's if there is one. */
+ferry_status array_enter_new(ferry_work *work, ferry_array **created, const ferry_array *model,
+                             const ferry_options **options, stream_use use);
+
+/* Tools that measure the elements of host data; with `shape_only`, just its lengths. */
+plan_tools array_plan_tools(const ferry_work *work, bool shape_only);
+
+/* ferry_typed_pointer, with a status. */
+ferry_status array_typed_root(void **root, const ferry_array *self, ferry_element element,
+                              int depth);
+
+#endif

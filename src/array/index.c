@@ -1,0 +1,172 @@
+#include "array/index.h"
+
+#include "backend/rules/fill.h"
+#include "backend/rules/scan.h"
+#include "backend/rules/table.h"
+#include "support/error.h"
+
+static int64_t record_count(const level *lengths) {
+    return max64(1, divide_up(lengths->rows, rows_per_record(lengths->width)));
+}
+
+static int64_t records_bytes(const level *lengths) {
+    return record_count(lengths) * RECORD_HEAD_BYTES + lengths->rows * lengths->width;
+}
+
+static ferry_status write_records(void *host, const host_range *range) {
+    const level *lengths = ((const lengths_feed *)host)->lengths;
+    for (int64_t at = 0; at < range->bytes; at += RECORD_BYTES) {
+        const int64_t row = (range->offset + at) / RECORD_BYTES * rows_per_record(lengths->width);
+        STORE_AS(int64_t, range->buffer + at, level_offset(lengths, row));
+        memcpy(range->buffer + at + RECORD_HEAD_BYTES, lengths->lengths + row * lengths->width,
+               (size_t)(min64(RECORD_BYTES, range->bytes - at) - RECORD_HEAD_BYTES));
+    }
+    return FERRY_OK;
+}
+
+static scan_job scan_of(const lengths_feed *feed, const char *records, int64_t offset) {
+    return (scan_job){
+        records,       offset / RECORD_BYTES, feed->lengths->rows, feed->lengths->width,
+        feed->offsets, feed->offsets32};
+}
+
+static ferry_status scan_records(void *user, int64_t offset, int64_t bytes, char *staged,
+                                 queue *in) {
+    const scan_job job = scan_of(user, staged, offset);
+    return work_launch(((const lengths_feed *)user)->work, &scan_kernel, &job,
+                       divide_up(bytes, RECORD_BYTES), in);
+}
+
+static void *part_at(char *index, int64_t at) {
+    return at < 0 ? NULL : index + at;
+}
+
+/* One feed for each array of offsets in an index at `index`. */
+static int list_feeds(index_builder *builder, char *index) {
+    const ferry_array *array = builder->array;
+    const layout *stored = &array->layout;
+    int count = 0;
+    for (int axis = 1; axis < stored->rank; axis++)
+        if (stored->offsets_at[axis] >= 0)
+            builder->feeds[count++] = (lengths_feed){builder->work, &array->outline->levels[axis],
+                                                     part_at(index, stored->offsets_at[axis]),
+                                                     part_at(index, stored->offsets32_at[axis])};
+    if (stored->starts_at >= 0)
+        builder->feeds[count++] =
+            (lengths_feed){builder->work, &array->starts, part_at(index, stored->starts_at), NULL};
+    return count;
+}
+
+/* The job that builds a table in an index at `index`, whose offsets `shape` reads. */
+static table_job table_of(const ferry_array *array, const ferry_shape *shape, char *index,
+                          int axis) {
+    const layout *stored = &array->layout;
+    table_job job = {*shape, axis, axis == stored->depth - 2,
+                     part_at(index, stored->tables_at[axis]), 0};
+    if (job.points_at_values)
+        job.target = (uintptr_t)array->values - (uintptr_t)layout_bias(stored, axis + 1);
+    else
+        job.target = (uintptr_t)(array->memory.address + stored->tables_at[axis + 1]) -
+                     (uintptr_t)stored->lower[axis + 1] * sizeof(void *);
+    return job;
+}
+
+static ferry_status build_tables(void *user, int64_t offset, int64_t bytes, char *staged,
+                                 queue *in) {
+    (void)offset, (void)bytes, (void)staged;
+    const index_builder *builder = user;
+    const ferry_array *array = builder->array;
+    const layout *stored = &array->layout;
+    for (int axis = 0; axis < stored->depth - 1; axis++) {
+        const table_job job = table_of(array, &array->shape, array->memory.address, axis);
+        TRY(work_launch(builder->work, &table_kernel, &job, array->shape.axes[axis].total, in));
+    }
+    if (stored->counts_at < 0) return FERRY_OK;
+    return fill_memory(builder->work, array->memory.address + stored->counts_at,
+                       stored->rooms[0] * (int64_t)sizeof(int64_t), "", 1, in);
+}
+
+/* The same rules as on the device, writing to the image. */
+static segment build_on_host(index_builder *builder) {
+    const ferry_array *array = builder->array;
+    const layout *stored = &array->layout;
+    memset(builder->image, 0, (size_t)stored->index_bytes);
+    const int feeds = list_feeds(builder, builder->image);
+    for (lengths_feed *feed = builder->feeds; feed < builder->feeds + feeds; feed++) {
+        const int64_t bytes = records_bytes(feed->lengths);
+        for (int64_t at = 0; at < bytes; at += RECORD_BYTES) {
+            char record[RECORD_BYTES];
+            write_records(
+                feed, &(host_range){at, min64(RECORD_BYTES, bytes - at), record, UPLOAD, false});
+            const scan_job job = scan_of(feed, record, at);
+            scan_kernel.on_host(&job, 0, 1);
+        }
+    }
+    const ferry_shape shape = layout_shape(stored, array->outline, builder->image, array->values);
+    for (int axis = 0; axis < stored->depth - 1; axis++) {
+        const table_job job = table_of(array, &shape, builder->image, axis);
+        table_kernel.on_host(&job, 0, shape.axes[axis].total);
+    }
+    return (segment){
+        .bytes = stored->index_bytes, .block = builder->image, .device = array->memory.address};
+}
+
+int index_segments(segment *segments, index_builder *builder) {
+    const ferry_array *array = builder->array;
+    if (index_is_built_on_host(array) && !array->wrapped_offsets) {
+        *segments = build_on_host(builder);
+        return 1;
+    }
+    const int feeds = list_feeds(builder, array->memory.address);
+    for (int i = 0; i < feeds; i++)
+        segments[i] = (segment){.bytes = records_bytes(builder->feeds[i].lengths),
+                                .move = write_records,
+                                .host = &builder->feeds[i],
+                                .arrange = scan_records,
+                                .user = &builder->feeds[i]};
+    segments[feeds] = (segment){.arrange = build_tables, .user = builder};
+    return feeds + 1;
+}
+
+/* Sets `count` stretches of `bytes`, `step_bytes` apart. */
+static ferry_status fill_stretches(const ferry_work *work, char *first, int64_t count,
+                                   int64_t step_bytes, const char *pattern, int64_t bytes,
+                                   queue *in) {
+    fill_job job = {.first = first, .step_bytes = step_bytes, .pattern_bytes = (int)bytes};
+    job.unit_bytes =
+        (int)power_of_two_in((uintptr_t)first | (uint64_t)(step_bytes | bytes), VECTOR_BYTES);
+    memcpy(job.pattern, pattern, (size_t)bytes);
+    return count && bytes ? work_launch(work, &fill_kernel, &job, count, in) : FERRY_OK;
+}
+
+ferry_status fill_memory(const ferry_work *work, void *first, int64_t count, const void *pattern,
+                         size_t pattern_bytes, queue *in) {
+    const int64_t size = (int64_t)pattern_bytes;
+    if (VECTOR_BYTES % size == 0) {
+        char vector[VECTOR_BYTES];
+        for (int at = 0; at < VECTOR_BYTES; at += (int)size)
+            memcpy(vector + at, pattern, pattern_bytes);
+        const int64_t vectors = count * size / VECTOR_BYTES, rest = count * size % VECTOR_BYTES;
+        TRY(fill_stretches(work, first, vectors, VECTOR_BYTES, vector, VECTOR_BYTES, in));
+        return fill_stretches(work, address_plus(first, vectors * VECTOR_BYTES), 1, 0, vector, rest,
+                              in);
+    }
+    for (int64_t at = 0; at < size; at += FILL_PATTERN_BYTES)
+        TRY(fill_stretches(work, address_plus(first, at), count, size, (const char *)pattern + at,
+                           min64(FILL_PATTERN_BYTES, size - at), in));
+    return FERRY_OK;
+}
+
+static ferry_status fill_values(void *user, int64_t offset, int64_t bytes, char *staged,
+                                queue *in) {
+    (void)offset, (void)bytes, (void)staged;
+    const index_builder *builder = user;
+    const ferry_array *array = builder->array;
+    return fill_memory(builder->work, array->values,
+                       layout_value_bytes(&array->layout) / (int64_t)array->fill_bytes, array->fill,
+                       array->fill_bytes, in);
+}
+
+segment fill_segment(index_builder *builder) {
+    return (segment){.arrange = fill_values, .user = builder};
+}

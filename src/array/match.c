@@ -1,0 +1,110 @@
+#include "array/match.h"
+
+#include "describe/element.h"
+#include "support/error.h"
+
+#include <inttypes.h>
+
+ferry_status match_kind(const ferry_array *array, const plan *data, direction way,
+                        const ferry_options *options) {
+    const ferry_element own = array->layout.element, host = data->form.element;
+    if (data->form.rank != array->layout.rank)
+        return FAIL(FERRY_ERROR_SHAPE, "the host data has %d axes, but the array has %d",
+                    data->form.rank, array->layout.rank);
+    if (element_equals(own, host)) return FERRY_OK;
+    const ferry_element to = way == UPLOAD ? own : host, from = way == UPLOAD ? host : own;
+    if (own.type == FERRY_OPAQUE || host.type == FERRY_OPAQUE ||
+        type_is_complex(own.type) != type_is_complex(host.type))
+        return FAIL(FERRY_ERROR_TYPE, "the host data holds %s, but the array holds %s",
+                    element_name(host).text, element_name(own).text);
+    if (host.type == array->host_type || options->type == to.type) return FERRY_OK;
+    return FAIL(
+        FERRY_ERROR_TYPE,
+        "the host data holds %s, but the array holds %s; to convert from %s, set options.type "
+        "to %s",
+        element_name(host).text, element_name(own).text, element_name(from).text,
+        element_name(to).text);
+}
+
+ferry_status match_bounds(const ferry_array *array, const plan *data) {
+    for (int axis = 0; axis < data->form.rank; axis++)
+        if (data->form.axes[axis].lower != array->layout.lower[axis])
+            return FAIL(FERRY_ERROR_SHAPE,
+                        "axis %d starts at %" PRId64 " on the host, but at %" PRId64
+                        " in the array",
+                        axis, data->form.axes[axis].lower, array->layout.lower[axis]);
+    return FERRY_OK;
+}
+
+ferry_status match_refuse_length(const plan *data, outline_difference difference) {
+    int64_t lower[FERRY_MAX_RANK];
+    plan_first_subscripts(data, lower);
+    return FAIL(FERRY_ERROR_SHAPE,
+                "%s has length %" PRId64 " on the host, but %" PRId64 " in the array",
+                outline_name(data->outline, difference.axis, difference.row, lower).text,
+                difference.part_length, difference.whole_length);
+}
+
+static ferry_status match_rows(array_part *part, const ferry_array *array, const plan *data,
+                               int64_t first) {
+    const int rank = data->form.rank;
+    const outline_difference difference =
+        outline_compare(data->outline, array->outline, first, rank, array->context->workers);
+    if (difference.axis >= 0) return match_refuse_length(data, difference);
+    *part = (array_part){array->shape, outline_first_element(array->outline, rank, first)};
+    return FERRY_OK;
+}
+
+ferry_status match_whole(array_part *part, const ferry_array *array, const plan *data) {
+    const int64_t rows = data->outline->levels[0].total, own = array->outline->levels[0].total;
+    if (rows != own) return match_refuse_length(data, (outline_difference){0, 0, rows, own});
+    TRY(match_rows(part, array, data, 0));
+    return match_bounds(array, data);
+}
+
+static ferry_status check_range(const ferry_array *array, int axis, int64_t origin, int64_t count,
+                                int64_t *first) {
+    const ferry_shape_axis *own = &array->shape.axes[axis];
+    if (!__builtin_sub_overflow(origin, own->lower, first) && *first >= 0 &&
+        *first <= own->extent - count)
+        return FERRY_OK;
+    return FAIL(FERRY_ERROR_SHAPE,
+                "the part has %" PRId64 " entries of axis %d from %" PRId64
+                " on, but the array's are %" PRId64 " to %" PRId64,
+                count, axis, origin, own->lower, own->lower + own->extent - 1);
+}
+
+static ferry_status match_box(array_part *part, const ferry_array *array, const plan *data,
+                              const int64_t *origin) {
+    *part = (array_part){array->shape, 0};
+    ferry_shape *box = &part->shape;
+    for (int axis = 0; axis < box->rank; axis++) {
+        const level *lengths = &data->outline->levels[axis];
+        if (lengths->total != size_product(lengths->rows, lengths->longest))
+            return FAIL(FERRY_ERROR_SHAPE, "axis %d is jagged on the host, but not in the array",
+                        axis);
+        int64_t first;
+        TRY(check_range(array, axis, origin[axis], lengths->longest, &first));
+        box->axes[axis].extent = lengths->longest;
+        box->values = address_plus(box->values, first * box->axes[axis].stride * box->element_size);
+    }
+    shape_settle(box);
+    return FERRY_OK;
+}
+
+ferry_status match_part(array_part *part, const ferry_array *array, const plan *data,
+                        const int64_t *origin) {
+    int64_t own_origin[FERRY_MAX_RANK], first;
+    plan_first_subscripts(data, own_origin);
+    if (!origin) origin = own_origin;
+    if (!array->layout.jagged_axes) return match_box(part, array, data, origin);
+    for (int axis = 1; axis < data->form.rank; axis++)
+        if (origin[axis] != array->layout.lower[axis])
+            return FAIL(
+                FERRY_ERROR_UNSUPPORTED,
+                "a part of a jagged array is a range of axis 0, but this one starts at %" PRId64
+                " on axis %d",
+                origin[axis], axis);
+    TRY(check_range(array, 0, origin[0], data->outline->levels[0].total, &first));
+    return match_rows(part, array, data, first);
+}

@@ -1,0 +1,86 @@
+#include "array/placement.h"
+
+#include "backend/rules/rearrange.h"
+#include "support/error.h"
+
+static const unsigned long long no_fault = ~0ULL;
+
+ferry_status conversion_start(conversion *self, const ferry_work *work, ferry_element to,
+                              ferry_element from) {
+    *self = (conversion){work, to, from, NULL};
+    if (to.type == from.type || !conversion_can_fail(to.type, from.type)) return FERRY_OK;
+    TRY(memory_borrow_word(&work->context->memory, &self->fault));
+    const segment reset = {
+        .bytes = sizeof no_fault, .block = (char *)&no_fault, .device = (char *)self->fault};
+    ferry_status status = work_transfer(work, UPLOAD, &reset, 1);
+    if (status) memory_return_word(&work->context->memory, self->fault);
+    return status;
+}
+
+ferry_status conversion_finish(conversion *self, ferry_status status, int64_t *ordinal) {
+    *ordinal = -1;
+    if (!self->fault) return status;
+    unsigned long long fault = no_fault;
+    if (!status) status = work_fetch(self->work, &fault, self->fault, sizeof fault);
+    memory_return_word(&self->work->context->memory, self->fault);
+    if (status || fault == no_fault) return status;
+    *ordinal = (int64_t)fault;
+    return FERRY_ERROR_RANGE;
+}
+
+ferry_status conversion_report(const conversion *self, row_name element) {
+    return FAIL(FERRY_ERROR_RANGE,
+                "the %s at %s does not fit %s, so the destination's contents are invalid",
+                ferry_type_name(self->from.type), element.text, ferry_type_name(self->to.type));
+}
+
+ferry_status conversion_queue(const conversion *self, const ferry_shape *to,
+                              const ferry_shape *from, int64_t first_byte, int64_t bytes,
+                              int64_t element_bytes, queue *in) {
+    int64_t unit = element_bytes;
+    if (self->to.type == self->from.type)
+        unit = power_of_two_in((uint64_t)element_bytes | (uintptr_t)to->values |
+                                   (uintptr_t)from->values,
+                               VECTOR_BYTES);
+    const rearrange_job job = {.to = *to,
+                               .from = *from,
+                               .to_type = self->to.type,
+                               .from_type = self->from.type,
+                               .unit_bytes = (int)unit,
+                               .units_per_element = element_bytes / unit,
+                               .first_unit = first_byte / unit,
+                               .fault = self->fault};
+    return work_launch(self->work, &rearrange_kernel, &job, bytes / unit, in);
+}
+
+static ferry_status arrange(void *user, int64_t offset, int64_t bytes, char *staged, queue *in) {
+    const placement *place = user;
+    const bool uploads = place->direction == UPLOAD;
+    const int64_t size = (int64_t)(uploads ? place->conversion.from : place->conversion.to).size;
+    const int64_t first_byte = place->part.first_element * size + offset;
+    const ferry_shape stream = {
+        .values = address_plus(staged, -first_byte), .element_size = size, .packed = 1};
+    const ferry_shape *array = &place->part.shape;
+    return conversion_queue(&place->conversion, uploads ? array : &stream,
+                            uploads ? &stream : array, first_byte, bytes, size, in);
+}
+
+void placement_apply(segment *elements, placement *place) {
+    const ferry_shape *shape = &place->part.shape;
+    if (!elements->bytes) return;
+    if (shape->packed && place->conversion.to.type == place->conversion.from.type) {
+        elements->device =
+            address_plus(shape->values, place->part.first_element * shape->element_size);
+    } else {
+        elements->arrange = arrange;
+        elements->user = place;
+    }
+}
+
+ferry_status conversion_finish_in(conversion *self, ferry_status status, const ferry_array *array) {
+    int64_t ordinal;
+    status = conversion_finish(self, status, &ordinal);
+    if (ordinal < 0) return status;
+    return conversion_report(
+        self, outline_name(array->outline, array->layout.rank, ordinal, array->layout.lower));
+}

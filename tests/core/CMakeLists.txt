@@ -1,0 +1,1 @@
+ferry_add_test(round_trip LABEL core SOURCES round_trip.c)

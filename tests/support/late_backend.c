@@ -1,0 +1,348 @@
+#include "late_backend.h"
+
+#include "backend/backend.h"
+#include "check.h"
+#include "support/error.h"
+#include "support/integer.h"
+
+enum { GUARD_BYTES = 256, GUARD = 0xa5, POISON = 0xcd, JOB_BYTES = 2048 };
+
+typedef struct operation {
+    struct operation *next;
+    const kernel *code;
+    int64_t count;
+    void (*function)(void *);
+    void *user;
+    _Alignas(16) char job[JOB_BYTES];
+} operation;
+
+struct CUstream_st {
+    queue *next;
+    operation *first, *last;
+    bool is_ferrys;
+};
+
+struct CUevent_st {
+    queue *in;
+    int pending; /* records that have not run */
+};
+
+typedef struct block {
+    struct block *next;
+    char *first;
+    size_t bytes;
+    bool pinned;
+} block;
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static queue default_queue, *queues = &default_queue;
+static block *blocks;
+static uint64_t dice;
+static int64_t calls_until_failure, live_objects;
+static bool has_failed;
+
+static void unlock(const int *unused) {
+    (void)unused;
+    pthread_mutex_unlock(&lock);
+}
+#define LOCKED __attribute__((cleanup(unlock), unused)) const int held = pthread_mutex_lock(&lock)
+
+/* The backend's own memory is not Ferry's, so a test that makes malloc fail must not reach it. */
+static void *own_memory(size_t bytes) {
+    void *memory = NULL;
+    CHECK(!posix_memalign(&memory, DEVICE_ALIGNMENT, bytes));
+    return memory;
+}
+
+void late_fail_call(int64_t n) {
+    LOCKED;
+    calls_until_failure = n;
+    has_failed = false;
+}
+
+bool late_has_failed(void) {
+    LOCKED;
+    return has_failed;
+}
+
+int64_t late_live_objects(void) {
+    LOCKED;
+    return live_objects;
+}
+
+static ferry_status maybe_fail(ferry_status status, const char *call) {
+    LOCKED;
+    if (!calls_until_failure || --calls_until_failure) return FERRY_OK;
+    has_failed = true;
+    return FAIL(status, "the test backend failed %s on purpose", call);
+}
+
+static void run_one(queue *in) {
+    operation *next = in->first;
+    if (!next) return;
+    in->first = next->next;
+    if (next->code)
+        next->code->on_host(next->job, 0, next->count);
+    else
+        next->function(next->user ? next->user : next->job);
+    free(next);
+}
+
+static void push(queue *in, const operation *model, const void *job, size_t job_bytes) {
+    LOCKED;
+    CHECK(in && job_bytes <= JOB_BYTES);
+    operation *added = own_memory(sizeof *added);
+    memcpy(added, model, offsetof(operation, job));
+    if (job_bytes) memcpy(added->job, job, job_bytes);
+    *(in->first ? &in->last->next : &in->first) = added;
+    in->last = added;
+}
+
+void late_stream_call(queue *stream, void (*function)(void *), void *user) {
+    push(stream, &(operation){.function = function, .user = user}, NULL, 0);
+}
+
+void late_stream_wait(queue *stream) {
+    LOCKED;
+    while (stream->first) run_one(stream);
+}
+
+queue *late_stream_create(void) {
+    LOCKED;
+    queue *created = own_memory(sizeof *created);
+    *created = (queue){.next = queues};
+    live_objects++;
+    return queues = created;
+}
+
+void late_stream_destroy(queue *stream) {
+    LOCKED;
+    late_stream_wait(stream);
+    queue **link = &queues;
+    while (*link != stream) link = &(*link)->next;
+    *link = stream->next;
+    live_objects--;
+    free(stream);
+}
+
+void *late_allocate(size_t bytes, bool pinned) {
+    LOCKED;
+    char *memory = own_memory(bytes + (size_t)2 * GUARD_BYTES);
+    memset(memory, GUARD, GUARD_BYTES);
+    memset(memory + GUARD_BYTES, POISON, bytes);
+    memset(memory + GUARD_BYTES + bytes, GUARD, GUARD_BYTES);
+    block *added = own_memory(sizeof *added);
+    *added = (block){blocks, memory + GUARD_BYTES, bytes, pinned};
+    blocks = added;
+    live_objects++;
+    return added->first;
+}
+
+void late_free(void *memory) {
+    LOCKED;
+    block **link = &blocks;
+    while (*link && (*link)->first != memory) link = &(*link)->next;
+    block *freed = *link;
+    CHECK(freed != NULL);
+    for (int i = 0; i < GUARD_BYTES; i++)
+        CHECK((unsigned char)freed->first[-1 - i] == GUARD &&
+              (unsigned char)freed->first[freed->bytes + (size_t)i] == GUARD);
+    memset(freed->first, POISON, freed->bytes);
+    *link = freed->next;
+    live_objects--;
+    free(freed->first - GUARD_BYTES);
+    free(freed);
+}
+
+static ferry_status late_open(device **opened, const ferry_context_options *options,
+                              workers *pool) {
+    (void)options;
+    TRY(maybe_fail(FERRY_ERROR_DEVICE, "open"));
+    *opened = own_memory(sizeof **opened);
+    **opened = (device){.backend = &late_backend,
+                        .workers = pool,
+                        .memory_bytes = (int64_t)4096 * MIB,
+                        .default_queue = &default_queue};
+    return FERRY_OK;
+}
+
+static void late_close(device *self) {
+    free(self);
+}
+
+static bool late_is_lost(device *self) {
+    (void)self;
+    return false;
+}
+
+static ferry_status late_enter(device *self, queue *stream, void *saved[3]) {
+    (void)self, (void)stream, (void)saved;
+    return FERRY_OK;
+}
+
+static void late_leave(device *self, void *saved[3]) {
+    (void)self, (void)saved;
+}
+
+static ferry_status late_allocate_device(device *self, void **memory, size_t bytes) {
+    (void)self;
+    TRY(maybe_fail(FERRY_ERROR_DEVICE, "allocate"));
+    *memory = late_allocate(bytes, false);
+    return FERRY_OK;
+}
+
+static ferry_status late_release(device *self, void *memory, queue *after) {
+    (void)self;
+    if (after)
+        late_stream_call(after, late_free, memory);
+    else
+        late_free(memory);
+    return maybe_fail(FERRY_ERROR_DEVICE, "release");
+}
+
+static ferry_status late_trim(device *self) {
+    (void)self;
+    return maybe_fail(FERRY_ERROR_DEVICE, "trim");
+}
+
+static ferry_status late_pin(device *self, void **memory, size_t bytes) {
+    (void)self;
+    TRY(maybe_fail(FERRY_ERROR_HOST_MEMORY, "pin"));
+    *memory = late_allocate(bytes, true);
+    return FERRY_OK;
+}
+
+static void late_unpin(device *self, void *memory) {
+    (void)self;
+    late_free(memory);
+}
+
+static memory_kind late_classify(device *self, const void *address, size_t bytes) {
+    LOCKED;
+    (void)self;
+    for (const block *each = blocks; each; each = each->next) {
+        const uintptr_t at = (uintptr_t)address - (uintptr_t)each->first;
+        if (at >= each->bytes) continue;
+        return !each->pinned               ? MEMORY_DEVICE
+               : at + bytes <= each->bytes ? MEMORY_PINNED
+                                           : MEMORY_HOST;
+    }
+    return MEMORY_HOST;
+}
+
+static ferry_status late_queue_create(device *self, queue **created) {
+    LOCKED;
+    (void)self;
+    TRY(maybe_fail(FERRY_ERROR_DEVICE, "queue_create"));
+    *created = late_stream_create();
+    (*created)->is_ferrys = true;
+    return FERRY_OK;
+}
+
+static void late_queue_destroy(device *self, queue *unused) {
+    (void)self;
+    late_stream_destroy(unused);
+}
+
+static ferry_status late_wait(device *self, queue *busy) {
+    LOCKED;
+    (void)self;
+    for (queue *each = queues; each; each = each->next)
+        if (!busy || each == busy) late_stream_wait(each);
+    return maybe_fail(FERRY_ERROR_DEVICE, "wait");
+}
+
+static ferry_status late_event_create(device *self, event **created) {
+    LOCKED;
+    (void)self;
+    TRY(maybe_fail(FERRY_ERROR_DEVICE, "event_create"));
+    *created = own_memory(sizeof **created);
+    **created = (event){0};
+    live_objects++;
+    return FERRY_OK;
+}
+
+static void late_event_destroy(device *self, event *unused) {
+    LOCKED;
+    (void)self;
+    while (unused->pending) run_one(unused->in);
+    live_objects--;
+    free(unused);
+}
+
+static void reach(void *mark) {
+    ((event *)mark)->pending--;
+}
+
+static ferry_status late_event_record(device *self, event *mark, queue *in) {
+    LOCKED;
+    (void)self;
+    TRY(maybe_fail(FERRY_ERROR_DEVICE, "event_record"));
+    CHECK(!mark->pending || mark->in == in);
+    mark->in = in;
+    mark->pending++;
+    late_stream_call(in, reach, mark);
+    return FERRY_OK;
+}
+
+/* Any queue of Ferry's own may run ahead of the one that is polled. */
+static ferry_status late_event_poll(device *self, event *mark, bool *reached) {
+    LOCKED;
+    (void)self;
+    if (mark->pending && test_random(&dice) % 3 == 0) run_one(mark->in);
+    for (queue *each = queues; each; each = each->next)
+        if (each->is_ferrys && test_random(&dice) % 4 == 0) run_one(each);
+    *reached = !mark->pending;
+    return *reached ? maybe_fail(FERRY_ERROR_DEVICE, "event_poll") : FERRY_OK;
+}
+
+typedef struct copy_job {
+    void *to;
+    const void *from;
+    size_t bytes;
+} copy_job;
+
+static void run_copy(void *argument) {
+    const copy_job *job = argument;
+    memcpy(job->to, job->from, job->bytes);
+}
+
+static ferry_status late_copy(device *self, void *to, const void *from, size_t bytes, queue *in) {
+    CHECK(late_classify(self, to, bytes) != MEMORY_HOST &&
+          late_classify(self, from, bytes) != MEMORY_HOST);
+    TRY(maybe_fail(FERRY_ERROR_DEVICE, "copy"));
+    push(in, &(operation){.function = run_copy}, &(copy_job){to, from, bytes}, sizeof(copy_job));
+    return FERRY_OK;
+}
+
+static ferry_status late_launch(device *self, const kernel *code, const void *job, int64_t count,
+                                queue *in) {
+    (void)self;
+    TRY(maybe_fail(FERRY_ERROR_DEVICE, "launch"));
+    if (count) push(in, &(operation){.code = code, .count = count}, job, code->job_bytes);
+    return FERRY_OK;
+}
+
+const backend late_backend = {
+    .kind = FERRY_BACKEND_CPU,
+    .open = late_open,
+    .close = late_close,
+    .is_lost = late_is_lost,
+    .enter = late_enter,
+    .leave = late_leave,
+    .allocate = late_allocate_device,
+    .release = late_release,
+    .trim = late_trim,
+    .pin = late_pin,
+    .unpin = late_unpin,
+    .classify = late_classify,
+    .queue_create = late_queue_create,
+    .queue_destroy = late_queue_destroy,
+    .wait = late_wait,
+    .event_create = late_event_create,
+    .event_destroy = late_event_destroy,
+    .event_record = late_event_record,
+    .event_poll = late_event_poll,
+    .copy = late_copy,
+    .launch = late_launch,
+};
