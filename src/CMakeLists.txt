@@ -13,26 +13,13 @@ foreach(folder IN LISTS folders)
   list(APPEND sources ${found})
 endforeach()
 
-find_package(Threads REQUIRED)
-
-add_library(ferry_objects OBJECT ${sources})
-set_target_properties(ferry_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
-                      C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
-target_include_directories(ferry_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(ferry_objects PUBLIC ferry_flags Threads::Threads m)
+set(system_libraries pthread m)
 if(FERRY_WITH_CUDA)
-  target_compile_definitions(ferry_objects PUBLIC FERRY_WITH_CUDA)
-  # Without these the kernels' objects would need libstdc++, and plain gcc could not link them.
-  target_compile_options(ferry_objects PRIVATE
-    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fno-exceptions,-fno-threadsafe-statics>")
-  target_link_libraries(ferry_objects PUBLIC CUDA::cudart_static)
+  list(APPEND system_libraries dl rt)
 endif()
+ferry_add_library(ferry DESCRIPTION "${PROJECT_DESCRIPTION}" SOURCES ${sources}
+                  LIBRARIES ${system_libraries})
 
 # For the tests, which also reach the internal functions.
-add_library(ferry_internal STATIC)
+add_library(ferry_internal STATIC EXCLUDE_FROM_ALL)
 target_link_libraries(ferry_internal PUBLIC ferry_objects)
-
-add_library(ferry SHARED)
-target_link_libraries(ferry PRIVATE ferry_objects)
-target_include_directories(ferry PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-add_library(ferry::ferry ALIAS ferry)

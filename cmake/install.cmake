@@ -1,0 +1,78 @@
+# The headers, the CMake package and the pkg-config files. All find the prefix from their own place,
+# so an installed tree can be moved.
+include(CMakePackageConfigHelpers)
+set(FERRY_PACKAGE_DIR ${CMAKE_INSTALL_LIBDIR}/cmake/ferry)
+
+install(DIRECTORY include/ferry DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+configure_file(cmake/ferry-config.cmake.in package/ferry-config.cmake @ONLY)
+write_basic_package_version_file(package/ferry-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/package/ferry-config.cmake
+              ${PROJECT_BINARY_DIR}/package/ferry-config-version.cmake
+        DESTINATION ${FERRY_PACKAGE_DIR})
+
+function(ferry_install_component name target packages)
+  install(TARGETS ${target} ${target}_static EXPORT ${name}-targets)
+  install(EXPORT ${name}-targets NAMESPACE ferry:: DESTINATION ${FERRY_PACKAGE_DIR})
+  list(TRANSFORM packages REPLACE ".+" "find_dependency(\\0)\n")
+  string(JOIN "" dependencies ${packages})
+  set(file ${PROJECT_BINARY_DIR}/package/${name}-component.cmake)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/component.cmake.in ${file} @ONLY)
+  install(FILES ${file} DESTINATION ${FERRY_PACKAGE_DIR})
+endfunction()
+
+# Sets <out> to the -I, -L and -l flags of some libraries. nvcc refuses most other flags.
+function(ferry_flags_of out)
+  set(flags)
+  foreach(library IN LISTS ARGN)
+    if(TARGET ${library})
+      get_property(folders TARGET ${library} PROPERTY INTERFACE_INCLUDE_DIRECTORIES)
+      get_property(file TARGET ${library} PROPERTY IMPORTED_LOCATION)
+      get_property(needs TARGET ${library} PROPERTY INTERFACE_LINK_LIBRARIES)
+      list(TRANSFORM folders PREPEND -I)
+      ferry_flags_of(more ${file} ${needs})
+      list(APPEND flags ${folders} ${more})
+    elseif(library MATCHES "^(/.*)/lib([^/]+)\\.(so|a)$")
+      list(APPEND flags -L${CMAKE_MATCH_1} -l${CMAKE_MATCH_2})
+    elseif(library MATCHES "^(/|-[Ll])")
+      list(APPEND flags ${library})
+    elseif(library MATCHES "^-?([a-z][^:]*)$")
+      list(APPEND flags -l${CMAKE_MATCH_1})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES flags)
+  set(${out} ${flags} PARENT_SCOPE)
+endfunction()
+
+function(ferry_join_matching out pattern)
+  list(FILTER ARGN INCLUDE REGEX ${pattern})
+  string(JOIN " " text ${ARGN})
+  set(${out} "${text}" PARENT_SCOPE)
+endfunction()
+
+# Installs ferry[-<name>].pc and ferry[-<name>]-static.pc. The second exists because, even after
+# `pkg-config --static`, a linker prefers the shared library that lies beside the archive.
+function(ferry_install_pkg_config target description public_libraries private_libraries)
+  ferry_flags_of(public ${public_libraries})
+  ferry_flags_of(private ${private_libraries})
+  ferry_join_matching(cflags "^-I" ${public})
+  ferry_join_matching(public_libs "^(/|-[Ll])" ${public})
+  ferry_join_matching(private_libs "^(/|-[Ll])" ${private})
+  file(RELATIVE_PATH up ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  string(REPLACE _ - module ${target})
+
+  foreach(kind IN ITEMS "" -static)
+    set(requires ferry${kind})
+    if(target STREQUAL "ferry")
+      set(requires)
+    endif()
+    set(libs "-L\${libdir} -l${target} ${public_libs}")
+    if(kind)
+      set(libs "\${libdir}/lib${target}.a ${public_libs} ${private_libs}")
+    endif()
+    set(file ${PROJECT_BINARY_DIR}/package/${module}${kind}.pc)
+    configure_file(${PROJECT_SOURCE_DIR}/cmake/library.pc.in ${file} @ONLY)
+    install(FILES ${file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  endforeach()
+endfunction()
