@@ -41,8 +41,18 @@ void bare_wait(void) {
     (void)ON_GPU(cudaStreamSynchronize(NULL));
 }
 
-void bare_copy(void *to, const void *from, size_t bytes) {
+void bare_start(void) {
+#ifdef BENCH_WITH_CUDA
+    (void)cudaFree(NULL);
+#endif
+}
+
+void bare_queue_copy(void *to, const void *from, size_t bytes) {
     if (!ON_GPU(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, NULL))) memcpy(to, from, bytes);
+}
+
+void bare_copy(void *to, const void *from, size_t bytes) {
+    bare_queue_copy(to, from, bytes);
     bare_wait();
 }
 

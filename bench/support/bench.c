@@ -82,6 +82,10 @@ static bool is_wanted(const char *name) {
     return !only;
 }
 
+bool bench_wants(const char *prefix) {
+    return is_wanted(prefix) || strstr(only, prefix);
+}
+
 bool bench_case(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -26,6 +26,9 @@ bool bench_on_gpu(void);
 bool bench_is_full(void);
 const char *bench_input(void);
 
+/* Whether --only may want a case whose name starts so: for set-up that several cases share. */
+bool bench_wants(const char *prefix);
+
 /* Starts a case, unless --only leaves it out. */
 __attribute__((format(printf, 1, 2))) bool bench_case(const char *format, ...);
 
@@ -70,7 +73,10 @@ void *bare_pin(size_t bytes);
 void bare_unpin(void *memory);
 /* cudaMemcpy, and a wait for it. */
 void bare_copy(void *to, const void *from, size_t bytes);
+void bare_queue_copy(void *to, const void *from, size_t bytes);
 void bare_wait(void);
+/* Starts CUDA if there is a GPU. It may come before bench_start. */
+void bare_start(void);
 /* The bus: the median seconds of one copy of pinned memory, up or down. */
 double bare_bus_seconds(size_t bytes, bool uploads);
 

@@ -1,0 +1,217 @@
+/* Other host forms and device layouts, each at about 256 MB. */
+#include "race.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const race FORM = {
+    .goals = {.bus_up = 0.7, .bus_down = 0.7}, .without_flatten = true, .without_expert = true};
+
+static void time_form(const char *name, const sample *rows, ferry_host host) {
+    race settings = FORM;
+    settings.rows = rows;
+    settings.host = host;
+    if (bench_case("form: %s", name)) race_run(settings);
+}
+
+static int64_t look_up_length(int axis, const int64_t *index, const void *entry, void *lengths) {
+    (void)axis, (void)entry;
+    return ((const int *)lengths)[index[0]];
+}
+
+/* Pointer tables of 2 to 8 entries over the rows, `depth` levels in all. */
+static void time_nested(const char *name, const sample *rows, int depth) {
+    void *tables[FERRY_MAX_RANK] = {0};
+    int *counts[FERRY_MAX_RANK] = {0};
+    ferry_host host = sample_host(rows);
+    host.rank = depth;
+    host.axes[depth - 1] = host.axes[1];
+    void **below = (void **)rows->data;
+    int64_t entries = rows->rows;
+    for (int axis = depth - 2; axis > 0; axis--) {
+        void **table = tables[axis] = malloc((size_t)entries * sizeof *table);
+        counts[axis] = malloc((size_t)entries * sizeof **counts);
+        BENCH_CHECK(table && counts[axis]);
+        int64_t groups = 0;
+        for (int64_t at = 0; at < entries; at += counts[axis][groups++]) {
+            const int64_t wanted = 2 + (int64_t)(bench_hash((uint64_t)at) % 7);
+            table[groups] = below + at;
+            counts[axis][groups] = (int)(wanted < entries - at ? wanted : entries - at);
+        }
+        host.axes[axis] = (ferry_axis){.length = ferry_lengths(counts[axis]), .indirect = 1};
+        below = table;
+        entries = groups;
+    }
+    host.root = below;
+    host.axes[0].length = ferry_fixed(entries);
+    time_form(name, rows, host);
+    for (int axis = 0; axis < depth; axis++) {
+        free(tables[axis]);
+        free(counts[axis]);
+    }
+}
+
+static void time_pointer_forms(void) {
+    typedef struct held {
+        size_t count;
+        int *begin, *end;
+    } held;
+    sample rows = sample_make((recipe){.bytes = LARGE_BYTES, .shortest = 58, .longest = 1211});
+    held *structs = malloc((size_t)rows.rows * sizeof *structs);
+    BENCH_CHECK(structs != NULL);
+    for (int64_t i = 0; i < rows.rows; i++) {
+        int *row = (int *)rows.data[i];
+        structs[i] = (held){(size_t)rows.lengths[i], row, row + rows.lengths[i]};
+    }
+    time_form("rows in structs", &rows, ferry_struct_rows(structs, rows.rows, begin, count));
+    time_form("begin and end pointers", &rows, ferry_spans(structs, rows.rows, begin, end));
+    time_form("lengths by callback", &rows,
+              ferry_rows((int **)rows.data, rows.rows,
+                         ferry_length_callback(look_up_length, rows.lengths)));
+    time_nested("three levels", &rows, 3);
+    time_nested("five levels", &rows, 5);
+
+    /* The same rows again: their first element becomes the count of the rest. */
+    for (int64_t i = 0; i < rows.rows; i++) {
+        structs[i].begin[0] = --rows.lengths[i];
+        rows.data[i] += sizeof(int);
+        rows.offsets[i + 1] = rows.offsets[i] + rows.lengths[i];
+    }
+    rows.count = rows.offsets[rows.rows];
+    rows.bytes = rows.count * (int64_t)sizeof(int);
+    ferry_host counted = ferry_struct_rows(structs, rows.rows, begin, count);
+    counted.axes[1].length = ferry_head_count(int);
+    time_form("count at the head", &rows, counted);
+    for (int64_t i = 0; i < rows.rows; i++) rows.data[i] -= sizeof(int);
+    free(structs);
+    sample_free(&rows);
+}
+
+static void time_block_forms(void) {
+    sample rows = sample_make(
+        (recipe){.bytes = LARGE_BYTES, .shortest = 58, .longest = 1211, .storage = ONE_BLOCK});
+    time_form("values and offsets", &rows,
+              ferry_packed((int *)rows.block, rows.rows, rows.offsets));
+    sample_free(&rows);
+
+    enum { WIDTH = 1920, GAP = 128 };
+    rows = sample_make((recipe){.bytes = LARGE_BYTES,
+                                .shortest = WIDTH,
+                                .longest = WIDTH,
+                                .storage = ONE_BLOCK,
+                                .spare_bytes = GAP * sizeof(int)});
+    const int64_t step = (WIDTH + GAP) * sizeof(int);
+    time_form("strided image", &rows, ferry_strided((int *)rows.block, rows.rows, WIDTH, step));
+    for (int64_t i = 0; i < rows.rows; i++) rows.data[i] = rows.block + (rows.rows - 1 - i) * step;
+    time_form("flipped image", &rows, ferry_strided((int *)rows.data[0], rows.rows, WIDTH, -step));
+    sample_free(&rows);
+}
+
+static int find_minus_one(const char *row) {
+    int length = 0;
+    while (((const int *)row)[length] != -1) length++;
+    return length;
+}
+
+static void time_sentinel(const char *name, int shortest, int longest, targets goals) {
+    if (!bench_case("form: %s", name)) return;
+    sample rows = sample_make((recipe){.bytes = LARGE_BYTES,
+                                       .shortest = shortest,
+                                       .longest = longest,
+                                       .value_bits = 31,
+                                       .spare_bytes = sizeof(int)});
+    race_run((race){.rows = &rows,
+                    .host = ferry_rows((int **)rows.data, rows.rows, ferry_until(int, -1)),
+                    .goals = goals,
+                    .without_flatten = true,
+                    .find_length = find_minus_one});
+    sample_free(&rows);
+}
+
+void time_forms(void) {
+    if (bench_wants("form: ")) {
+        time_pointer_forms();
+        time_block_forms();
+    }
+    time_sentinel("sentinel rows of 1 to 19", 1, 19,
+                  (targets){.expert_up = 1.5, .expert_down = 1.5});
+    time_sentinel("sentinel rows of 58 to 1211", 58, 1211, FORM.goals);
+}
+
+/* Reads some elements back, one at a time, from where ferry_row_of says they are. */
+static void check_places(const race *self, const ferry_array *array) {
+    const sample *rows = self->rows;
+    const ferry_info info = ferry_info_of(array);
+    for (uint64_t trial = 0; trial < 200; trial++) {
+        const int64_t i = (int64_t)(bench_hash(trial) % (uint64_t)rows->rows);
+        const int64_t j = (int64_t)(bench_hash(~trial) % (uint64_t)rows->lengths[i]);
+        const char *expected = rows->data[i] + (size_t)j * rows->size;
+        ferry_row row;
+        BENCH_OK(ferry_row_of(&row, array, 1, &i));
+        char found[16], converted[16];
+        bare_copy(found, (char *)row.address + (size_t)(j * row.stride) * info.element.size,
+                  info.element.size);
+        if (self->options.type == FERRY_FLOAT32) {
+            const float value = (float)*(const double *)expected;
+            expected = memcpy(converted, &value, sizeof value);
+        }
+        BENCH_CHECK(memcmp(found, expected, info.element.size) == 0);
+    }
+}
+
+static void time_layout(const char *name, const sample *rows, ferry_host host,
+                        ferry_options options) {
+    race settings = FORM;
+    settings.rows = rows;
+    settings.host = host;
+    settings.options = options;
+    settings.check = check_places;
+    if (bench_case("layout: %s", name)) race_run(settings);
+}
+
+static void time_jagged_layouts(void) {
+    sample rows = sample_make((recipe){.bytes = LARGE_BYTES, .shortest = 58, .longest = 1211});
+    const ferry_host host = sample_host(&rows);
+    time_layout("padded", &rows, host, (ferry_options){.layout = FERRY_PADDED, .fill = -1});
+    time_layout("aligned rows", &rows, host, (ferry_options){.row_alignment = 128});
+    time_layout("interleaved", &rows, host, (ferry_options){.layout = FERRY_INTERLEAVED});
+    time_layout("32-bit offsets", &rows, host, (ferry_options){.offsets32 = 1});
+    sample_free(&rows);
+
+    rows = sample_make((recipe){.bytes = LARGE_BYTES, .shortest = 58, .longest = 1211, .size = 1});
+    time_layout("padded bytes", &rows, sample_host(&rows), (ferry_options){.layout = FERRY_PADDED});
+    sample_free(&rows);
+}
+
+static void time_rectangular_layouts(void) {
+    enum { SIDE = 8000 };
+    sample rows = sample_make((recipe){.rows = SIDE, .shortest = SIDE, .longest = SIDE});
+    const ferry_host host = ferry_rows2((float **)rows.data, SIDE, SIDE);
+    time_layout("column-major", &rows, host, (ferry_options){.layout = FERRY_COLUMN_MAJOR});
+    time_layout("pitched", &rows, host, (ferry_options){.row_alignment = 512});
+    time_layout("FFT padding", &rows, host, (ferry_options){.layout = FERRY_FFT});
+    sample_free(&rows);
+}
+
+static void time_conversions(void) {
+    sample rows = sample_make((recipe){
+        .bytes = LARGE_BYTES, .shortest = 58, .longest = 1211, .size = 8, .value_bits = 31});
+    time_layout("int64 to int32", &rows, sample_host(&rows), (ferry_options){.type = FERRY_INT32});
+    /* Doubles that a float holds exactly, so that the round trip can be checked. */
+#pragma omp parallel for
+    for (int64_t i = 0; i < rows.rows; i++)
+        for (int j = 0; j < rows.lengths[i]; j++)
+            ((double *)rows.data[i])[j] =
+                (float)(int32_t)bench_hash((uint64_t)(rows.offsets[i] + j));
+    time_layout("double to float", &rows,
+                ferry_jagged((double **)rows.data, rows.rows, rows.lengths),
+                (ferry_options){.type = FERRY_FLOAT32});
+    sample_free(&rows);
+}
+
+void time_layouts(void) {
+    if (!bench_wants("layout: ")) return;
+    time_jagged_layouts();
+    time_rectangular_layouts();
+    time_conversions();
+}

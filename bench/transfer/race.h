@@ -1,0 +1,33 @@
+/* Times Ferry on some rows beside the baselines, and prints the ratios. */
+#ifndef BENCH_TRANSFER_RACE_H
+#define BENCH_TRANSFER_RACE_H
+
+#include "baselines.h"
+
+/* Ferry's speed over each baseline's, up and down; 0 where there is no target. */
+typedef struct targets {
+    double bus_up, bus_down, expert_up, expert_down, flatten_up;
+} targets;
+
+/* Ferry is never to be more than 10% slower than flatten. */
+#define NO_SLOWER (1 / 1.1)
+
+typedef struct race {
+    const sample *rows;
+    ferry_host host; /* the rows, however they are described */
+    ferry_options options;
+    targets goals;
+    bool without_flatten, without_expert, with_per_row;
+    length_finder find_length;
+    /* Checks an array that is not the rows packed; NULL for one that is. */
+    void (*check)(const struct race *self, const ferry_array *array);
+} race;
+
+void race_run(race self);
+
+/* The cases of the other files. */
+void time_forms(void);
+void time_layouts(void);
+void time_conditions(void);
+
+#endif
