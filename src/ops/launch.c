@@ -1,0 +1,68 @@
+/* The library's half of the launches of <ferry/kernel.h>. */
+#include "array/array.h"
+#include "ops/walk.h"
+#include "support/error.h"
+
+#include <ferry/kernel.h>
+#include <inttypes.h>
+
+/* A body may be cheap or dear, so the host cuts any launch into about this many shares. */
+enum { HOST_SHARES = 256 };
+
+typedef struct launch {
+    ferry_code_ code;
+    const void *call;
+    const ferry_shape *shape;
+} launch;
+
+static void run_share(void *user, int64_t first, int64_t last) {
+    const launch *self = user;
+    const int depth = self->code.depth;
+    for (walk at = walk_start(self->shape, depth, first, last); at.count; walk_next(&at)) {
+        int64_t subscripts[FERRY_MAX_RANK];
+        for (int axis = 0; axis < depth; axis++)
+            subscripts[axis] = at.index[axis] + self->shape->axes[axis].lower;
+        self->code.on_host(self->call, subscripts, at.count);
+    }
+}
+
+static ferry_status run(const ferry_work *work, launch self) {
+    const int64_t count = self.shape->axes[self.code.depth - 1].total;
+    if (work->backend == FERRY_BACKEND_CUDA && !self.code.on_cuda)
+        return FAIL(FERRY_ERROR_UNSUPPORTED,
+                    "the data is on a GPU, but this file was not compiled by nvcc, so the kernel "
+                    "has no GPU code: compile it with nvcc -x cu, or set FERRY_BACKEND=cpu");
+    if (!count) return FERRY_OK;
+    if (work->backend == FERRY_BACKEND_CUDA)
+        return self.code.on_cuda(self.call, self.shape, work->stream);
+    /* The call lives in the caller's frame, so it cannot be queued. */
+    if (!work->waits) TRY(work_wait(work, work->stream));
+    ferry_parallel_for(work->context, count, divide_up(count, HOST_SHARES), run_share, &self);
+    return FERRY_OK;
+}
+
+ferry_status ferry_for_each_(const ferry_array *array, ferry_code_ code, const void *call,
+                             const ferry_options *options) {
+    TRY(array_check(array));
+    if (code.depth > array->shape.rank)
+        return FAIL(FERRY_ERROR_SHAPE, "the kernel has %d subscripts, but the array has %d axes",
+                    code.depth, array->shape.rank);
+    ferry_work work;
+    TRY(ferry_work_begin(&work, array, options));
+    return ferry_work_end(&work, run(&work, (launch){code, call, &array->shape}));
+}
+
+ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const void *call,
+                              const ferry_options *options) {
+    if (code.depth != 1)
+        return FAIL(FERRY_ERROR_SHAPE,
+                    "the kernel has %d subscripts, but ferry_for_count gives it one", code.depth);
+    if (count < 0 || count > SIZE_LIMIT)
+        return FAIL(FERRY_ERROR_ARGUMENT, "the count is %" PRId64 "; it must be 0 to 2^48", count);
+    const ferry_shape items = {
+        .count = count, .rank = 1, .starts_axis = -1, .axes = {{.extent = count, .total = count}}};
+    ferry_work work;
+    TRY(options_settle(&options));
+    TRY(work_enter(&work, NULL, options, STREAM_QUEUE));
+    return ferry_work_end(&work, run(&work, (launch){code, call, &items}));
+}
