@@ -43,6 +43,32 @@ FERRY_API ferry_array *ferry_retain(const ferry_array *array);
  * memory to an array's life. An array has one such hook. */
 FERRY_API void ferry_on_free(ferry_array *array, void (*release)(void *owner), void *owner);
 
+/* Makes an array of another type and shape over the values of `owner`, which it keeps alive and
+ * leaves as they are. The options lay it out, within the owner's room; jagged rows are aligned as
+ * the owner's are. */
+FERRY_API ferry_status ferry_create_alias(ferry_array **alias, const ferry_array *owner,
+                                          const ferry_host *shape, const ferry_options *options);
+
+/* An array's note: a few bytes about its contents, which ferry_create_like and ferry_convert copy.
+ * It is NULL if there is none. Resizing it to 0 removes it; a new size leaves it to be written. */
+FERRY_API void *ferry_note(const ferry_array *array, size_t *bytes);
+FERRY_API ferry_status ferry_resize_note(ferry_array *array, size_t bytes);
+
+/* The start of what a library keeps in a context, such as plans. Both functions are called with the
+ * device current, unless `is_lost`: then the device is out of reach, and only host memory goes. */
+typedef struct ferry_annex {
+    void (*trim)(struct ferry_annex *annex); /* by ferry_trim, and when device memory runs out */
+    void (*close)(struct ferry_annex *annex, int is_lost); /* when the context ends */
+    /* Ferry's own. */
+    ferry_status (*open)(struct ferry_annex **annex, const ferry_work *work);
+    struct ferry_annex *next;
+} ferry_annex;
+
+/* Finds the context's annex that `open` made, calling it the first time. */
+FERRY_API ferry_status ferry_annex_of(ferry_annex **annex, const ferry_work *work,
+                                      ferry_status (*open)(ferry_annex **annex,
+                                                           const ferry_work *work));
+
 #ifdef __cplusplus
 }
 #endif

@@ -99,6 +99,7 @@ static void free_host_side(ferry_array *self) {
     level_release(&self->starts);
     level_release(&self->spare_starts);
     context_release(self->context);
+    free(self->note);
     free(self);
 }
 
@@ -210,4 +211,19 @@ void ferry_on_free(ferry_array *array, void (*release)(void *owner), void *owner
     if (!array) return;
     array->release = release;
     array->owner = owner;
+}
+
+void *ferry_note(const ferry_array *array, size_t *bytes) {
+    *bytes = array->note_bytes;
+    return array->note;
+}
+
+ferry_status ferry_resize_note(ferry_array *array, size_t bytes) {
+    if (bytes == array->note_bytes) return FERRY_OK;
+    void *note = bytes ? malloc(bytes) : NULL;
+    if (bytes && !note) return FAIL_HOST_MEMORY("an array's note");
+    free(array->note);
+    array->note = note;
+    array->note_bytes = bytes;
+    return FERRY_OK;
 }

@@ -36,7 +36,10 @@ static ferry_status enter_like(ferry_work *work, ferry_array **array, const ferr
     TRY(array_enter_new(work, array, model, options, STREAM_QUEUE));
     const array_spec spec = array_spec_of(model);
     ferry_status status = array_new(array, work, &spec, *options);
-    return status ? work_leave(work, status) : FERRY_OK;
+    if (!status) status = array_keep(array, ferry_resize_note(*array, model->note_bytes));
+    if (status) return work_leave(work, status);
+    if (model->note) memcpy((*array)->note, model->note, model->note_bytes);
+    return FERRY_OK;
 }
 
 ferry_status ferry_create_like(ferry_array **array, const ferry_array *model,

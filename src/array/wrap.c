@@ -90,3 +90,28 @@ ferry_status ferry_wrap(ferry_array **array, const ferry_host *memory,
     if (!status) status = array_initialise(*array, &work, false);
     return work_leave(&work, array_keep(array, status));
 }
+
+static ferry_status borrow_values(array_spec *spec, const plan *data, void *user) {
+    (void)data, (void)user;
+    spec->is_wrapped = true;
+    return FERRY_OK;
+}
+
+static void free_owner(void *owner) {
+    ferry_free(owner);
+}
+
+ferry_status ferry_create_alias(ferry_array **alias, const ferry_array *owner,
+                                const ferry_host *shape, const ferry_options *options) {
+    REQUIRE(alias);
+    *alias = NULL;
+    ferry_work work;
+    TRY(array_enter(&work, owner, &options, STREAM_QUEUE));
+    ferry_options over = *options;
+    over.into = owner->values;
+    over.row_alignment = (size_t)owner->layout.row_multiple * owner->layout.element.size;
+    ferry_status status = array_new_shaped(alias, &work, shape, &over, borrow_values, NULL);
+    if (!status) status = array_keep(alias, array_initialise(*alias, &work, false));
+    if (!status) ferry_on_free(*alias, free_owner, ferry_retain(owner));
+    return work_leave(&work, status);
+}

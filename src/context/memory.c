@@ -29,11 +29,17 @@ static ferry_status shrink(memory_store *self, int count, int64_t bytes) {
 ferry_status memory_trim(memory_store *self) {
     pthread_mutex_lock(&self->lock);
     ferry_status status = shrink(self, 0, 0);
+    ferry_annex *annex = self->annexes;
     pthread_mutex_unlock(&self->lock);
+    for (; annex; annex = annex->next) annex->trim(annex);
     return status ? status : self->device->backend->trim(self->device);
 }
 
 void memory_close(memory_store *self, bool is_lost) {
+    for (ferry_annex *annex = self->annexes, *next; annex; annex = next) {
+        next = annex->next;
+        annex->close(annex, is_lost);
+    }
     while (!is_lost && self->kept_count) shrink(self, 0, 0);
     if (!is_lost && self->words) self->device->backend->release(self->device, self->words, NULL);
     pthread_mutex_destroy(&self->lock);

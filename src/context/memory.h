@@ -23,6 +23,7 @@ typedef struct memory_store {
     int64_t kept_bytes;
     unsigned long long *words; /* see memory_borrow_word */
     uint64_t words_in_use;
+    ferry_annex *annexes; /* newest first; none leaves before the end */
     _Atomic int64_t allocations, frees, held_bytes, peak_bytes;
 } memory_store;
 

@@ -43,3 +43,18 @@ ferry_status ferry_work_end(ferry_work *work, ferry_status status) {
     ferry_status waited = work_wait(work, work->stream);
     return work_leave(work, status ? error_restore(&failure) : waited);
 }
+
+ferry_status ferry_annex_of(ferry_annex **annex, const ferry_work *work,
+                            ferry_status (*open)(ferry_annex **annex, const ferry_work *work)) {
+    memory_store *memory = &work->context->memory;
+    ferry_status status = FERRY_OK;
+    pthread_mutex_lock(&memory->lock);
+    for (*annex = memory->annexes; *annex && (*annex)->open != open;) *annex = (*annex)->next;
+    if (!*annex && !(status = open(annex, work))) {
+        (*annex)->open = open;
+        (*annex)->next = memory->annexes;
+        memory->annexes = *annex;
+    }
+    pthread_mutex_unlock(&memory->lock);
+    return status;
+}

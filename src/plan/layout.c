@@ -134,7 +134,7 @@ typedef struct padding_reader {
 } padding_reader;
 
 static int64_t row_room(const layout *self, int64_t length) {
-    return (length + self->row_extra + self->row_multiple - 1) & -self->row_multiple;
+    return length ? (length + self->row_extra + self->row_multiple - 1) & -self->row_multiple : 0;
 }
 
 static ferry_status read_rooms(void *user, int64_t first, int count, int64_t *rooms) {
