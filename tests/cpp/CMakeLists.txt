@@ -1,0 +1,28 @@
+include(CheckLanguage)
+check_language(CXX)
+if(NOT CMAKE_CXX_COMPILER)
+  message(STATUS "No C++ compiler: the tests of <ferry/ferry.hpp> are left out")
+  return()
+endif()
+enable_language(CXX)
+
+ferry_add_test(cpp_array LABEL layouts SOURCES array.cpp)
+ferry_add_test(cpp_view LABEL layouts SOURCES view.cpp BACKENDS cpu)
+ferry_add_test(cpp_view_kernels LABEL layouts SOURCES view_kernels.cu BACKENDS cuda)
+ferry_add_test(cpp_view_trap LABEL layouts SOURCES view_trap.cu BACKENDS cuda)
+
+# Passes if the compiler refuses that case of refused.cpp with Ferry's own message.
+function(add_refusal name case message)
+  add_test(NAME cpp_refuses_${name}
+           COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -DCASE=${case}
+                   -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/refused.cpp)
+  set_tests_properties(cpp_refuses_${name} PROPERTIES LABELS layouts
+                       PASS_REGULAR_EXPRESSION "error[^\n]*ferry: [^\n]*${message}")
+endfunction()
+add_refusal(bits 1 "vector<bool>")
+add_refusal(rows_of_bits 2 "vector<bool>")
+add_refusal(pointers 3 "pointers")
+add_refusal(too_shallow 4 "each axis needs a container")
+add_refusal(const_download 5 "const elements")
+add_refusal(too_deep 6 "not pointers or containers")
+add_refusal(lists 7 "std::list")
