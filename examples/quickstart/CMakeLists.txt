@@ -1,0 +1,1 @@
+ferry_add_example(quickstart SOURCES quickstart.cu)
