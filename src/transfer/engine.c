@@ -15,7 +15,7 @@ engine *engine_create(device *target, int64_t ring_bytes) {
     tuning = (struct tuning){knob("T_PIECE", 256) * KIB, knob("T_BATCH", 4),   knob("T_UP", 1),
                              knob("T_DOWN", 1),          knob("T_PULL", 0),    knob("T_NARROW", 3),
                              knob("T_HELPS", 1),         knob("T_SCRATCH", 0), 0,
-                             knob("T_MIN", 256) * KIB};
+                             knob("T_MIN", 256) * KIB, knob("T_EU",0), knob("T_ED",0), knob("T_SMALL",0), 0};
     engine *self = calloc(1, sizeof *self);
     if (!self) return NULL;
     self->device = target;

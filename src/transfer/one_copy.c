@@ -1,4 +1,5 @@
 /* Small transfers: the calling thread packs every segment, and they cross the bus together. */
+#include "simd/simd.h"
 #include "transfer/transfer.h"
 
 static int64_t room_of(const segment *part) {
@@ -32,7 +33,8 @@ static ferry_status move_on_host(const transfer *self) {
     char *slot = self->ring->slots;
     for (const segment *part = self->segments; part < self->segments + self->count; part++) {
         if (part->bytes)
-            TRY(segment_move(part, &(host_range){0, part->bytes, slot, self->direction, false}));
+            TRY(segment_move(part, &(host_range){0, part->bytes, slot, self->direction, self->direction == UPLOAD && (tuning.small == 1 || tuning.small == 4)}));
+ simd()->fence();
         slot += room_of(part);
     }
     return FERRY_OK;
@@ -73,12 +75,29 @@ ferry_status transfer_in_one_copy(transfer *self) {
         TRY(ring_need_staging(self->engine, slots));
         block = staged = slots->staging;
     }
+    if (self->direction == UPLOAD && tuning.small == 2) { /* TUNE */
+        static char pageable[600 * KIB];
+        char *keep = slots->slots;
+        slots->slots = pageable;
+        TRY(move_on_host(self));
+        slots->slots = keep;
+        TRY(transfer_copy(self, block, pageable, bytes, slots->queues[0]));
+        return move_on_device(self, steps, self->count, staged);
+    }
+    if (self->direction == UPLOAD && tuning.small >= 3) { /* TUNE */
+        TRY(move_on_host(self));
+        TRY(self->device->backend->launch(self->device, &widen_kernel, &(narrow_job){block, slots->slots, NULL, bytes, 8}, divide_up(bytes, 4096), slots->queues[0]));
+        return move_on_device(self, steps, self->count, staged);
+    }
     if (self->direction == UPLOAD) {
         TRY(move_on_host(self));
         TRY(transfer_copy(self, block, slots->slots, bytes, slots->queues[0]));
         return move_on_device(self, steps, self->count, staged);
     }
     TRY(move_on_device(self, steps, self->count, staged));
+    if (tuning.small >= 3) /* TUNE */
+        TRY(self->device->backend->launch(self->device, &narrow_kernel, &(narrow_job){block, slots->slots, NULL, bytes, 8}, divide_up(bytes, 4096), slots->queues[0]));
+    else
     TRY(transfer_copy(self, block, slots->slots, bytes, slots->queues[0]));
     TRY(self->device->backend->wait(self->device, slots->queues[0]));
     return move_on_host(self);

@@ -111,6 +111,15 @@ void piece_run(pipeline *self, int64_t number) {
     ferry_status status = self->transfer->direction == UPLOAD ? gather(self, number, &work, state)
                           : state->narrowed                   ? scatter_narrow(self, &work)
                                                               : move_plain(self, &work, 0);
+    { /* TUNE */
+        int64_t how = self->transfer->direction == UPLOAD ? tuning.evict_up : tuning.evict_down;
+        char *p = buffer_of(self, &work, 0);
+        if (!state->narrowed) for (int64_t at = 0; how && at < work.bytes; at += 64) {
+            if (how == 1) __asm__ volatile("cldemote %0" ::"m"(p[at]));
+            if (how == 2) __asm__ volatile("clflushopt %0" ::"m"(p[at]));
+            if (how == 3) __asm__ volatile("clwb %0" ::"m"(p[at]));
+        }
+    }
     simd()->fence();
     if (status)
         first_error_offer(&self->error, number, status);

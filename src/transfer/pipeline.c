@@ -80,8 +80,7 @@ static ferry_status queue_crossing(const pipeline *self, const piece *batch, cha
                                    bool narrowed, int64_t bus_bytes, queue *in) {
     transfer *job = self->transfer;
     char *on_host = job->ring->slots + batch->ring_offset;
-    bool pulls =
-        tuning.pull && job->direction == UPLOAD && segment_lane_bytes(batch->part); /* TUNE */
+    static int flip; flip++; bool pulls = (tuning.pull == 1 || (tuning.pull == 2 && flip % 2)) && segment_lane_bytes(batch->part); /* TUNE */
     if (!narrowed && !pulls) return transfer_copy(job, on_device, on_host, batch->bytes, in);
     const narrow_job blocks = {
         on_device, on_host,

@@ -78,7 +78,7 @@ static inline void engine_count_copy(engine *self, direction way, int64_t copies
 
 /* TUNE */
 extern struct tuning {
-    int64_t piece, batch, stream_up, stream_down, pull, narrow, helps, scratch, ring, min_batch;
+    int64_t piece, batch, stream_up, stream_down, pull, narrow, helps, scratch, ring, min_batch, evict_up, evict_down, small, phases;
 } tuning;
 
 #endif

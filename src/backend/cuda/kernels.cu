@@ -141,13 +141,15 @@ __global__ void narrow(const narrow_job job, int64_t count) {
     const int64_t first = static_cast<int64_t>(blockIdx.x) * WARPS;
     const int64_t at = (first + threadIdx.x / WARP_THREADS) * NARROW_BLOCK_BYTES;
     narrow_header header = plain_header(job.lane_bytes);
-    if (job.bytes - at >= NARROW_BLOCK_BYTES)
+    if (job.bytes - at >= NARROW_BLOCK_BYTES && !job.headers)
+        widen_block<8, 8>(job.narrow + at, job.wide + at, 0);
+    else if (job.bytes - at >= NARROW_BLOCK_BYTES)
         header = narrow_whole_block(job, at);
     else if (at < job.bytes)
         copy_short_block(job.narrow + at, job.wide + at, static_cast<int>(job.bytes - at));
     if (threadIdx.x % WARP_THREADS == 0) headers[threadIdx.x / WARP_THREADS] = header;
     __syncthreads();
-    if (threadIdx.x < WARPS && first + threadIdx.x < count)
+    if (job.headers && threadIdx.x < WARPS && first + threadIdx.x < count)
         job.headers[first + threadIdx.x] = headers[threadIdx.x];
 }
 
