@@ -1,0 +1,251 @@
+/* Deep copy: structs, trees and graphs in one device allocation, with their pointers translated.
+ *
+ *     FERRY_STRUCT(node_type, struct node) {
+ *         FERRY_LINK(left, node_type);
+ *         FERRY_LINK(right, node_type);
+ *         FERRY_VALUES(samples, FERRY_COUNT(n_samples));
+ *     }
+ *
+ *     ferry_graph tree = ferry_graph_of(root, 1, node_type);
+ *     ferry_deep *copy;
+ *     if (ferry_deep_upload(&copy, &tree, NULL)) die(ferry_last_error());
+ *     search<<<blocks, 128>>>(ferry_deep_root(copy, struct node));
+ *     if (ferry_deep_download(&tree, copy, NULL)) die(ferry_last_error());
+ *     ferry_deep_free(copy);
+ *
+ * Sharing, cycles, overlaps and pointers into the middle of things are all kept. The calls read
+ * `stream`, `context` and `device` of their options, and order their work as <ferry/ferry.h> says.
+ */
+#ifndef FERRY_DEEP_H
+#define FERRY_DEEP_H
+
+#include "ferry.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct ferry_lines;
+
+/* A described struct: the `name` of a FERRY_STRUCT. */
+typedef void ferry_struct(struct ferry_lines *lines);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* ---- Describing a struct ---- */
+
+/* At file scope, and followed by a block with a line for each member that holds pointers. Members
+ * with no line travel as they are. A line's `member` may be a path, such as as.polygon.corner. */
+#define FERRY_STRUCT(name, T)                                                                      \
+    FERRY_DECLARE_STRUCT(name, T);                                                                 \
+    FERRY_DEFINE_STRUCT_(name, #T)
+
+/* Lets lines name a struct that is described further down. */
+#define FERRY_DECLARE_STRUCT(name, T)                                                              \
+    typedef T name##_is_;                                                                          \
+    __attribute__((unused)) static ferry_struct name
+
+/* A member that leads to plain elements, or to described structs. Give a length rule for each `*`
+ * or `[]` on the way, outermost first and up to four: any rule of <ferry/length.h>, or one of those
+ * below. A flexible array member counts as a `[]`.
+ *
+ * A length callback gets the subscripts within the member as `index`, and the struct as `entry`.
+ * A sentinel always travels. NULL is accepted under a fixed length, a sentinel or a head count. */
+#define FERRY_VALUES(member, ...) FERRY_PATH_(member, FERRY_TO_VALUES_, NULL, __VA_ARGS__)
+#define FERRY_STRUCTS(member, type, ...) FERRY_PATH_(member, FERRY_TO_STRUCTS_, type, __VA_ARGS__)
+
+/* A pointer to one struct, or a fixed array of such pointers. Each may be NULL. */
+#define FERRY_LINK(member, type) FERRY_STRUCTS(member, type, ferry_fixed(1))
+#define FERRY_LINKS(member, type) FERRY_STRUCTS(member, type, FERRY_EXTENT(member), ferry_fixed(1))
+
+/* A char * to a string, or NULL. */
+#define FERRY_STRING(member) FERRY_VALUES(member, ferry_until(char, 0))
+
+/* A struct that lies within this one. For a fixed array of them, use FERRY_STRUCTS. */
+#define FERRY_EMBEDDED(member, type)                                                               \
+    (FERRY_LINE_(FERRY_LINE_PATH_, member),                                                        \
+     ferry_add_level_(ferry_lines_, 0, sizeof(type##_is_), ferry_fixed(1)),                        \
+     FERRY_TO_STRUCTS_(FERRY_SELF_(member), type))
+
+/* A pointer into, or one past the end of, memory that other members bring; or NULL. */
+#define FERRY_INTERIOR(member)                                                                     \
+    (FERRY_REQUIRE_ONE_POINTER_(member), FERRY_LINE_(FERRY_LINE_INTERIOR_, member))
+
+/* A member of any type that is zero on the device, and that a download leaves alone. */
+#define FERRY_HOST_ONLY(member) FERRY_LINE_(FERRY_LINE_HOST_ONLY_, member)
+
+/* A void *, or a pointer in a union: a ferry_chooser says what it leads to in each object. */
+#define FERRY_CHOSEN(member, chooser)                                                              \
+    (FERRY_REQUIRE_ONE_POINTER_(member), FERRY_LINE_(FERRY_LINE_CHOSEN_, member),                  \
+     ferry_set_chooser_(ferry_lines_, chooser))
+
+/* The lines from here to the next FERRY_CASE hold only where the integer `tag` equals `value`. */
+#define FERRY_CASE(tag, value)                                                                     \
+    (FERRY_LINE_(FERRY_LINE_CASE_, tag),                                                           \
+     ferry_set_case_(ferry_lines_, FERRY_CHECKED_INTEGER_(FERRY_SELF_(tag)), (int64_t)(value)))
+
+/* A member that a callback reads, and that kernels therefore must not change. For a member with a
+ * FERRY_VALUES line this means its elements. Ferry knows the counts and tags that lines name. */
+#define FERRY_CONSTANT(member) FERRY_LINE_(FERRY_LINE_CONSTANT_, member)
+
+/* A member with a line of its own that may be NULL whatever its length. */
+#define FERRY_OPTIONAL(member) FERRY_LINE_(FERRY_LINE_OPTIONAL_, member)
+
+/* Length rules that name a member of the same struct: an integer; a pointer one past the end; the
+ * length of each row of a T **; and the declared size of an array. */
+#define FERRY_COUNT(member) (FERRY_NAME_(member), ferry_length_field(FERRY_SELF_TYPE_, member))
+#define FERRY_END(member) (FERRY_NAME_(member), ferry_end_pointer(FERRY_SELF_TYPE_, member))
+#define FERRY_LENGTHS(member) (FERRY_NAME_(member), FERRY_LENGTHS_RULE_(member))
+#define FERRY_EXTENT(member)                                                                       \
+    (FERRY_REQUIRE_(FERRY_IS_ARRAY_(FERRY_SELF_(member)), "ferry: this member must be an array"),  \
+     ferry_fixed(sizeof(FERRY_SELF_(member)) / sizeof(*FERRY_SELF_(member))))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Choosing a target for each object ---- */
+
+typedef struct ferry_site {
+    const void *object; /* the struct that holds the member */
+    void *user;         /* the graph's */
+    const void *trail;  /* for ferry_ancestor */
+} ferry_site;
+
+/* All zero (FERRY_DEFAULTS) says that the member holds no pointer in this object. */
+typedef struct ferry_target {
+    ferry_struct *type;    /* a described struct, */
+    ferry_element element; /* or else a plain element */
+    int64_t count;
+    uint64_t reserved[2];
+} ferry_target;
+
+#define ferry_target_values(T, count) ferry_make_target_(NULL, FERRY_ELEMENT(T), (int64_t)(count))
+#define ferry_target_structs(type, count)                                                          \
+    ferry_make_target_(type, FERRY_ELEMENT(type##_is_), (int64_t)(count))
+
+/* It is called from several threads at once, and again by every refresh and download. */
+typedef ferry_target ferry_chooser(const ferry_site *site);
+
+/* The nearest struct of that type on the way from the root to the site's object, or NULL. A shared
+ * object is reached by any one of its ways. */
+FERRY_API const void *ferry_ancestor(const ferry_site *site, ferry_struct *type);
+
+/* ---- Describing a whole structure ---- */
+
+/* A plain value that borrows all that can be reached from `count` structs at `root`. */
+typedef struct ferry_graph {
+    const void *root;
+    int64_t count;
+    ferry_struct *type;
+    const char *name; /* of the root, in messages */
+    void *user;       /* for choosers, and for length callbacks whose own `user` is NULL */
+    int unshared;     /* no struct is reached twice. It saves time if true, and costs some if not */
+
+    /* What ferry_only_member and ferry_only_range select: `bytes` at `offset_bytes` in every struct
+     * of `type`, or else at `first`. */
+    struct {
+        ferry_struct *type;
+        const void *first;
+        size_t offset_bytes, bytes;
+    } only;
+    uint64_t reserved[4];
+} ferry_graph;
+
+#define ferry_graph_of(root, count, type)                                                          \
+    (FERRY_REQUIRE_STRUCT_(*(root), type), ferry_make_graph_(root, (int64_t)(count), type, #root))
+
+/* For a refresh or download: one member of every struct of a type. For a pointer member this means
+ * the plain values that it leads to. */
+#define ferry_only_member(graph, type, member)                                                     \
+    ferry_select_(graph, type, NULL, offsetof(type##_is_, member),                                 \
+                  FERRY_MEMBER_BYTES_(FERRY_MEMBER_(type##_is_, member)))
+
+/* Likewise, the values in `count` elements from `first`: part of an array, a struct, or a member of
+ * one. The rest of the structure is not looked at, so the cost is that of the range alone. */
+#define ferry_only_range(graph, first, count)                                                      \
+    ferry_select_(graph, NULL, first, 0, ferry_range_bytes_((int64_t)(count), sizeof(*(first))))
+
+/* ---- There and back ---- */
+
+/* Owns a device copy. It remembers the host's addresses, but reads them only within a call. */
+typedef struct ferry_deep ferry_deep;
+
+FERRY_API ferry_status ferry_deep_upload(ferry_deep **copy, const ferry_graph *graph,
+                                         const ferry_options *options);
+
+/* Writes the copy's values into the objects that were uploaded; never their pointers or host-only
+ * members. If a pointer, length or tag has changed on either side, it fails with FERRY_ERROR_SHAPE
+ * before it writes anything, and names the member. */
+FERRY_API ferry_status ferry_deep_download(const ferry_graph *graph, const ferry_deep *copy,
+                                           const ferry_options *options);
+
+/* Sends the host's values again, into the same device memory. The host's pointers and lengths must
+ * be those that were uploaded. A whole refresh also undoes any relinking by kernels. */
+FERRY_API ferry_status ferry_deep_refresh(ferry_deep *copy, const ferry_graph *graph,
+                                          const ferry_options *options);
+
+/* As ferry_free and ferry_free_on. */
+FERRY_API ferry_status ferry_deep_free(ferry_deep *copy);
+FERRY_API ferry_status ferry_deep_free_on(ferry_deep *copy, struct CUstream_st *stream);
+
+/* Looks for members that hold host addresses but have no line, and fails with the type and offset
+ * of the first. It judges by values alone, so it is a tool for tests. It copies nothing. */
+FERRY_API ferry_status ferry_deep_check(const ferry_graph *graph, const ferry_options *options);
+
+/* ---- Using a copy ---- */
+
+/* The device T * of the root. NULL, with a message, if the root has another size. */
+#define ferry_deep_root(copy, T) ((T *)ferry_deep_sized_root(copy, sizeof(T)))
+FERRY_API void *ferry_deep_sized_root(const ferry_deep *copy, size_t size);
+
+/* The device's twin of any host pointer into, or one past, an uploaded object. NULL, with a
+ * message, for any other. */
+#define ferry_deep_address(copy, pointer) FERRY_TYPED_AS_(pointer, ferry_deep_find(copy, pointer))
+FERRY_API void *ferry_deep_find(const ferry_deep *copy, const void *pointer);
+
+typedef struct ferry_deep_info {
+    ferry_context *context; /* borrowed; it lives as long as the copy */
+    ferry_backend backend;
+    int device;
+    int valid;
+    size_t device_bytes;    /* the one allocation */
+    size_t host_bytes;      /* of bookkeeping that the copy holds */
+    size_t peak_host_bytes; /* and the most that its upload held */
+    uint64_t reserved[8];
+} ferry_deep_info;
+
+/* All zero for NULL. */
+FERRY_API ferry_deep_info ferry_deep_info_of(const ferry_deep *copy);
+
+/* ---- Sending a copy to another process; for libraries, such as Ferry's MPI layer ---- */
+
+/* A copy travels as this plain value, and then a stream of `bytes` that suits every receiver. */
+typedef struct ferry_parcel {
+    int64_t bytes;
+    uint64_t label[7];
+} ferry_parcel;
+
+/* The copy must be one that this process uploaded. */
+FERRY_API ferry_status ferry_deep_parcel_of(ferry_parcel *parcel, const ferry_deep *copy);
+
+/* Writes any range of the stream, with the device's present values, to a host buffer. */
+FERRY_API ferry_status ferry_deep_pack(void *buffer, const ferry_deep *copy, int64_t offset,
+                                       int64_t bytes, const ferry_options *options);
+
+/* Makes a copy with no host original. It is valid once the whole stream has been unpacked into it,
+ * in order. It has a root, but cannot be refreshed, downloaded or sent on. */
+FERRY_API ferry_status ferry_deep_expect(ferry_deep **copy, const ferry_parcel *parcel,
+                                         const ferry_options *options);
+FERRY_API ferry_status ferry_deep_unpack(ferry_deep *copy, const void *buffer, int64_t offset,
+                                         int64_t bytes, const ferry_options *options);
+
+#ifdef __cplusplus
+}
+#endif
+
+#include "detail/lines.h"
+
+#endif
