@@ -88,13 +88,14 @@ static ferry_status refuse_width(const layout *self, const outline *lengths, int
                                  int64_t width) {
     const level *own = &lengths->levels[axis];
     const int64_t row = level_first_longer(own, width);
+    const char *option = axis ? "width" : "row_capacity";
+    if (self->rank == 1) option = self->kind == FERRY_PACKED ? "capacity" : "width";
     error_set_needed(own->longest);
     return FAIL(FERRY_ERROR_CAPACITY,
                 "%s has length %" PRId64 ", but the array has room for %" PRId64
-                "; options.%s must be "
-                "at least %" PRId64,
+                "; options.%s must be at least %" PRId64,
                 outline_name(lengths, axis, row, self->lower).text, level_length(own, row), width,
-                axis == layout_row_axis(self) && axis ? "width" : "row_capacity", own->longest);
+                option, own->longest);
 }
 
 static ferry_status refuse_room(const char *what, const char *option, int64_t needed,
@@ -124,8 +125,9 @@ static ferry_status admit_axis(const layout *self, const outline *lengths, int a
     if (own->total <= self->rooms[axis]) return FERRY_OK;
     if (axis < self->starts_axis)
         return refuse_room("rows", "row_capacity", own->total, self->rooms[axis]);
-    return refuse_room("elements", "capacity", size_product(own->total, self->strides[axis]),
-                       self->rooms[axis] * self->strides[axis]);
+    const int64_t entry_elements = max64(1, self->strides[axis]);
+    return refuse_room("elements", "capacity", size_product(own->total, entry_elements),
+                       self->rooms[axis] * entry_elements);
 }
 
 typedef struct padding_reader {

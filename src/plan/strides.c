@@ -71,9 +71,10 @@ static void choose_widths(layout *self, const outline *lengths, const ferry_opti
 static void place_rectangle(layout *self, const int *order, const ferry_options *options) {
     const int rank = self->rank;
     /* The rows that are aligned are those of the innermost stored axis, with any tuples below. */
-    int aligned = rank - 1;
-    if (self->kind == FERRY_PADDED) aligned = layout_row_axis(self);
+    const int aligned = self->kind == FERRY_PADDED ? layout_row_axis(self) : rank - 1;
     const int64_t multiple = aligned_entries((int64_t)self->element.size, options->row_alignment);
+    if (self->kind == FERRY_PACKED && aligned && self->widths[aligned] % multiple)
+        self->kind = FERRY_PADDED;
     int64_t stride = 1;
     for (int place = rank - 1; place >= 0; place--) {
         self->strides[order[place]] = stride;
