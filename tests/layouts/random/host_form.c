@@ -1,14 +1,12 @@
 #include "host_form.h"
 
-#include <sys/mman.h>
-
-enum { GUARD = 0x5a, WORD = 8 };
-static const size_t arena_bytes = (size_t)1 << 31;
+enum { GUARD = 0x5a, WORD = 8, MARGIN = 256 };
+static char arena[256 << 20];
 
 static char *take(host_form *self, int64_t bytes) {
     bytes += self->gap_bytes;
     char *memory = self->descending ? (self->low -= bytes) : (self->high += bytes) - bytes;
-    CHECK(self->low >= self->arena && self->high <= self->arena + arena_bytes);
+    CHECK(self->low > arena + MARGIN && self->high < arena + sizeof arena - MARGIN);
     memset(memory, GUARD, (size_t)bytes);
     return memory;
 }
@@ -33,7 +31,8 @@ static void store_pointer(void *to, const void *pointer) {
 
 static ferry_type integer_for(uint64_t *seed, int64_t largest) {
     const int least = (largest > INT8_MAX) + (largest > INT16_MAX);
-    return (ferry_type)((one_in(seed, 2) ? FERRY_INT8 : FERRY_UINT8) + test_between(seed, least, 3));
+    return (ferry_type)((one_in(seed, 2) ? FERRY_INT8 : FERRY_UINT8) +
+                        test_between(seed, least, 3));
 }
 
 static int64_t length_by_path(int axis, const int64_t *index, const void *entry, void *user) {
@@ -68,7 +67,8 @@ static bool is_behind_pointer(const host_form *self, int axis) {
 static bool rule_suits(const host_form *self, int axis, const ferry_length_rule *rule) {
     if (is_flat(rule) && self->axes[axis].first_number < 0) return false;
     if (axis && axis <= self->pooled) return rule->kind == FERRY_LENGTH_OFFSETS;
-    if (!self->data->jagged[axis] && (axis || self->pooled)) return rule->kind == FERRY_LENGTH_FIXED;
+    if (!self->data->jagged[axis] && (axis || self->pooled))
+        return rule->kind == FERRY_LENGTH_FIXED;
     switch (rule->kind) {
     case FERRY_LENGTH_FIXED: return !axis;
     case FERRY_LENGTH_OFFSETS: return is_behind_pointer(self, axis);
@@ -147,7 +147,8 @@ static void choose_axes(host_form *self, uint64_t *seed) {
 }
 
 static int64_t row_bytes(const host_form *self, int axis, int64_t entries) {
-    return (int64_t)self->host.axes[axis].length.head_bytes + entries * llabs(self->axes[axis].step);
+    return (int64_t)self->host.axes[axis].length.head_bytes +
+           entries * llabs(self->axes[axis].step);
 }
 
 /* From the start of a row's memory to its address. */
@@ -165,7 +166,8 @@ static void place_entry(host_form *self, uint64_t *seed, int axis) {
         payload = row_bytes(self, axis + 1, self->axes[axis + 1].room);
         lead = row_lead(self, axis + 1, self->axes[axis + 1].room);
     }
-    const int64_t gap = !payload || (!own->follow && one_in(seed, 6)) ? test_between(seed, 1, 8) : 0;
+    const int64_t gap =
+        !payload || (!own->follow && one_in(seed, 6)) ? test_between(seed, 1, 8) : 0;
     int64_t bytes = gap + payload;
     own->offset_bytes = (size_t)(gap + lead);
     const ferry_length_kind below = is_last ? FERRY_LENGTH_FIXED : own[1].length.kind;
@@ -180,7 +182,8 @@ static void place_entry(host_form *self, uint64_t *seed, int axis) {
     }
     const bool flips = !own->length.head_bytes && one_in(seed, 8);
     self->axes[axis].step = flips ? -bytes : bytes;
-    own->step_bytes = self->axes[axis].step == payload && !one_in(seed, 4) ? 0 : self->axes[axis].step;
+    own->step_bytes =
+        self->axes[axis].step == payload && !one_in(seed, 4) ? 0 : self->axes[axis].step;
 }
 
 /* One block with its axes in any order. */
@@ -246,7 +249,8 @@ static char *as_pointer(const host_form *self, int axis, const char *address) {
 
 static void build_entry(host_form *self, int axis, int64_t ordinal, char *entry);
 
-/* `address` is that of the first subscript, and `pointer` what the program holds. Returns the end. */
+/* `address` is that of the first subscript, and `pointer` what the program holds. Returns the end.
+ */
 static char *build_row(host_form *self, int axis, int64_t row, char *address, char *pointer) {
     const ferry_axis *own = &self->host.axes[axis];
     const ferry_length_rule *rule = &own->length;
@@ -318,10 +322,8 @@ void host_form_make(host_form *self, uint64_t *seed, const model *data, ferry_el
     self->gap_bytes = one_in(seed, 2) ? 0 : (int)test_between(seed, 1, 16);
     self->descending = one_in(seed, 4);
     self->elements = host_allocate(model_count(data), sizeof *self->elements);
-    self->arena = mmap(NULL, arena_bytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    CHECK(self->arena != MAP_FAILED);
-    self->low = self->high = self->arena + arena_bytes / 2;
+    self->low = self->high =
+        self->descending ? arena + sizeof arena - 2 * MARGIN : arena + 2 * MARGIN;
     if (!model_last_jagged(data) && one_in(seed, 3)) {
         char *block = place_permuted(self, seed);
         build_row(self, 0, 0, block, block);
@@ -329,8 +331,8 @@ void host_form_make(host_form *self, uint64_t *seed, const model *data, ferry_el
     } else {
         self->host.root = build_nested_form(self, seed);
     }
-    memset(self->low -= 256, GUARD, 256);
-    memset((self->high += 256) - 256, GUARD, 256);
+    memset(self->low -= MARGIN, GUARD, MARGIN);
+    memset((self->high += MARGIN) - MARGIN, GUARD, MARGIN);
     host_form_write(self, 0);
 }
 
@@ -340,6 +342,5 @@ void host_form_write(const host_form *self, uint32_t shift) {
 }
 
 void host_form_free(host_form *self) {
-    munmap(self->arena, arena_bytes);
     free(self->elements);
 }

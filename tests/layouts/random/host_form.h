@@ -1,5 +1,6 @@
 /* A model, laid out in host memory in a random one of the ways that a ferry_host can describe.
- * Every byte that the description does not name is a guard byte, and so a wild pointer or length. */
+ * Every byte that the description does not name is a guard byte, and so a wild pointer or length.
+ */
 #ifndef RANDOM_HOST_FORM_H
 #define RANDOM_HOST_FORM_H
 
@@ -20,11 +21,12 @@ typedef struct host_form {
     int gap_bytes; /* between allocations */
     bool descending;
     host_axis axes[FERRY_MAX_RANK];
-    char **elements; /* the address of each */
-    char *arena, *low, *high;
+    char **elements;  /* the address of each */
+    char *low, *high; /* all its memory, with a margin */
 } host_form;
 
-/* It holds the model's keys. The form must stay where it is, and the model outlive it. */
+/* It holds the model's keys. The form must stay where it is, and the model outlive it. Forms share
+ * their memory, so only one may exist at a time. */
 void host_form_make(host_form *self, uint64_t *seed, const model *data, ferry_element element);
 void host_form_free(host_form *self);
 

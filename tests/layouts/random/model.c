@@ -56,6 +56,7 @@ model model_random(uint64_t *seed, int64_t elements) {
 model model_like(uint64_t *seed, const model *original, const int64_t *limits) {
     model data = *original;
     data.usual[0] = test_between(seed, 0, original->usual[0] * 3 / 2 + 1);
+    if (data.usual[0] > limits[0]) data.usual[0] = limits[0];
     draw_lengths(seed, &data, limits);
     return data;
 }

@@ -3,6 +3,7 @@
 #include "host_form.h"
 #include "reference.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 typedef struct trial {
@@ -26,8 +27,8 @@ static ferry_type random_type(uint64_t *seed, bool complex) {
 
 static ferry_element random_element(uint64_t *seed) {
     if (!one_in(seed, 3)) return ferry_element_of(random_type(seed, one_in(seed, 10)));
-    const int64_t size = one_in(seed, 2) ? 1 << test_between(seed, 0, 5)
-                                         : test_between(seed, 1, LARGEST_ELEMENT);
+    const int64_t size =
+        one_in(seed, 2) ? 1 << test_between(seed, 0, 5) : test_between(seed, 1, LARGEST_ELEMENT);
     return ferry_make_element((size_t)size, 1, FERRY_OPAQUE);
 }
 
@@ -68,7 +69,8 @@ static model plan_refresh(trial *self, ferry_options *options) {
     if (options->width && (last || first->rank == 1)) limits[last] = options->width;
     const model later = model_like(&self->seed, first, limits);
     for (int axis = 0; axis < larger(1, stored.running_axis); axis++)
-        options->row_capacity = larger(options->row_capacity, later.rows[axis + 1]);
+        if (!axis || first->jagged[axis])
+            options->row_capacity = larger(options->row_capacity, later.rows[axis + 1]);
     if (stored.running_axis)
         options->capacity = larger(reference_slots(&stored, &later), later.rows[last + 1]);
     return later;
@@ -159,15 +161,29 @@ static void try_copy(trial *self) {
     CHECK_OK(ferry_free(copy));
 }
 
+/* A failed check ends the program, so the last of these lines is the trial that failed. */
+static void announce(uint64_t seed, const trial *self, const ferry_options *options) {
+    fprintf(stderr, "seed %" PRIu64 ": %zu-byte %s", seed, self->element.size,
+            ferry_type_name(self->element.type));
+    for (int axis = 0; axis < self->data.rank; axis++)
+        fprintf(stderr, "[%s%" PRId64 "]", self->data.jagged[axis] ? "<=" : "",
+                self->data.longest[axis]);
+    fprintf(stderr, ", layout %d, width %" PRId64 ", alignment %zu, depth %d, type %d\n",
+            (int)options->layout, options->width, options->row_alignment, options->depth,
+            (int)options->type);
+}
+
 static void run_trial(uint64_t seed, ferry_context *context, int64_t bytes) {
     trial self = {.seed = seed};
     self.element = random_element(&self.seed);
     self.data = model_random(&self.seed, bytes / larger(4, (int64_t)self.element.size) + 1);
     ferry_options options = random_options(&self.seed, &self.data, self.element, self.fill[0]);
     options.context = context;
-    const bool reshapes = one_in(&self.seed, 2);
+    /* One row_capacity serves every axis, which for many large ones is a great deal of room. */
+    const bool reshapes = one_in(&self.seed, 2) && (self.data.rank <= 3 || bytes <= 4096);
     model later = reshapes ? plan_refresh(&self, &options) : (model){0};
 
+    announce(seed, &self, &options);
     try_upload(&self, &options);
     check_download(&self, &self.data, NULL);
     if (reshapes) {
@@ -199,7 +215,6 @@ int main(int argc, char **argv) {
         test_context(&(ferry_context_options){.threads = 8}),
         test_context(&(ferry_context_options){.threads = 3, .ring_bytes = 128 << 10})};
     for (uint64_t seed = first; seed < first + count; seed++) {
-        fprintf(stderr, "seed %llu\n", (unsigned long long)seed);
         run_trial(seed, contexts[seed % 3], bytes_for(seed));
     }
     for (int i = 0; i < COUNT_OF(contexts); i++) {

@@ -10,7 +10,8 @@ static bool is_aligned(const reference *self, int64_t elements) {
 static void choose_order(reference *self) {
     const int rank = self->rank;
     for (int place = 0; place < rank; place++)
-        self->order[place] = self->options.layout == FERRY_PERMUTED ? self->options.order[place] : place;
+        self->order[place] =
+            self->options.layout == FERRY_PERMUTED ? self->options.order[place] : place;
     if (self->options.layout == FERRY_COLUMN_MAJOR && rank > 1) {
         self->order[rank - 2] = rank - 1;
         self->order[rank - 1] = rank - 2;
@@ -56,7 +57,7 @@ reference reference_make(const model *first, ferry_element host, const ferry_opt
 
 static int64_t running_slots(const reference *self, int64_t length) {
     const int64_t stride = self->strides[self->running_axis];
-    if (self->options.layout == FERRY_FFT) length = 2 * (length / 2 + 1);
+    if (self->options.layout == FERRY_FFT && length) length = 2 * (length / 2 + 1);
     while (!is_aligned(self, length * stride)) length++;
     return length * stride;
 }
@@ -164,7 +165,8 @@ static void check_axis(walk *self, int axis) {
     own->offsets = in_copy(self, (uintptr_t)own->offsets, (rows + 1) * 8);
     CHECK(memcmp(own->offsets, data->offsets[axis], (size_t)(rows + 1) * 8) == 0);
     if (!self->layout->options.offsets32) return;
-    const int32_t *narrow = in_copy(self, (uintptr_t)ferry_offsets32(self->array, axis), rows * 4 + 4);
+    const int32_t *narrow =
+        in_copy(self, (uintptr_t)ferry_offsets32(self->array, axis), rows * 4 + 4);
     for (int64_t row = 0; row <= rows; row++) CHECK(narrow[row] == data->offsets[axis][row]);
 }
 
@@ -172,7 +174,8 @@ static char *all_fill(const reference *self, int64_t slots) {
     const size_t size = self->element.size;
     char *image = host_allocate(slots, size), fill[LARGEST_ELEMENT] = {0};
     if (self->options.fill_element) memcpy(fill, self->options.fill_element, size);
-    if (self->options.fill != 0) element_from_key(fill, self->element, (uint32_t)self->options.fill);
+    if (self->options.fill != 0)
+        element_from_key(fill, self->element, (uint32_t)self->options.fill);
     for (int64_t slot = 0; slot < slots; slot++) memcpy(image + (size_t)slot * size, fill, size);
     return image;
 }
@@ -201,7 +204,8 @@ void reference_check(const reference *self, const model *data, const ferry_array
                   .copy = host_copy_of(array->memory.address, info.device_bytes),
                   .expected = all_fill(self, slots),
                   .shape = ferry_shape_of(array)};
-    CHECK((uintptr_t)state.values % (uintptr_t)larger(256, (int64_t)self->options.row_alignment) == 0);
+    CHECK((uintptr_t)state.values % (uintptr_t)larger(256, (int64_t)self->options.row_alignment) ==
+          0);
     CHECK_EQUAL(state.shape.count, model_count(data));
     CHECK_EQUAL(ferry_row_count(state.shape), data->longest[0]);
     for (int axis = 0; axis < data->rank; axis++) check_axis(&state, axis);
