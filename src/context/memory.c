@@ -87,7 +87,8 @@ ferry_status memory_allocate(memory_store *self, memory_block *block, int64_t by
         *block = (memory_block){address, bytes};
     }
     self->allocations++;
-    atomic_raise(&self->peak_bytes, self->held_bytes += block->bytes);
+    self->held_bytes += block->bytes;
+    atomic_raise(&self->peak_bytes, self->held_bytes);
     return FERRY_OK;
 }
 

@@ -172,8 +172,8 @@ static ferry_status cuda_allocate(device *base, void **memory, size_t bytes) {
 
 static ferry_status cuda_wait(device *self, queue *busy) {
     (void)self;
-    return cuda_status(busy ? cudaStreamSynchronize(busy) : cudaDeviceSynchronize(),
-                       "waiting for work on the device");
+    cudaError_t error = busy ? cudaStreamSynchronize(busy) : cudaDeviceSynchronize();
+    return cuda_status(error, "waiting for work on the device");
 }
 
 static ferry_status cuda_release(device *base, void *memory, queue *after) {

@@ -51,7 +51,7 @@ FOLDED void convert_run(const rearrange_job *job, element_run to, ferry_type to_
     for (int64_t i = 0; i < count; i++)
         if (!convert_number(to.first + i * to.step_bytes, to_type, from.first + i * from.step_bytes,
                             from_type))
-            report_fault(job->fault, (unsigned long long)(ordinal + i));
+            report_fault(job->fault, (uint64_t)(ordinal + i));
 }
 
 /* Copies `count` units, from unit `part` of the runs' first element on. */
