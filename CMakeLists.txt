@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 3.22)
 project(ferry VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Carries nested data to a CUDA GPU and back in one call")
 
@@ -50,3 +50,12 @@ foreach(part IN LISTS parts)
     add_subdirectory(${part})
   endif()
 endforeach()
+if(FERRY_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/packages.cmake)
+endif()
+
+if(FERRY_WITH_CUDA)
+  message(STATUS "Ferry: with CUDA ${CMAKE_CUDA_COMPILER_VERSION}, for GPUs ${FERRY_ARCHITECTURES}")
+else()
+  message(STATUS "Ferry: without CUDA, so with the CPU backend alone")
+endif()

@@ -2,6 +2,7 @@
 # so an installed tree can be moved.
 include(CMakePackageConfigHelpers)
 set(FERRY_PACKAGE_DIR ${CMAKE_INSTALL_LIBDIR}/cmake/ferry)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME ferry)
 
 install(DIRECTORY include/ferry DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})

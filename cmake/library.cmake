@@ -38,6 +38,7 @@ function(ferry_add_library name)
   endforeach()
 
   if(FERRY_INSTALL)
+    set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME ${name})
     ferry_install_component(${name} ${target} "${arg_PACKAGES}")
     ferry_install_pkg_config(${target} "${arg_DESCRIPTION}" "${arg_PUBLIC_LIBRARIES}"
                              "${arg_LIBRARIES}")

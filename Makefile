@@ -1,0 +1,18 @@
+# Short commands over CMake. Each installs what it lacks where it can; docs/installing.md has more.
+#
+#   make run [INPUT=file]                         the transactions example
+#   make test [LABEL=regex]                       every test, on every backend present
+#   make bench [INPUT=file] [CSV=file] [ONLY=text] [FULL=1]
+#   make install [PREFIX=dir]                     libraries for every GPU that the toolkit supports
+#   make lint                                     clang-format, clang-tidy, ruff and shellcheck
+#   make types                                    compiler warnings as errors, and mypy
+#   make coverage                                 fails under 90% of the lines of src/
+
+COMMANDS = run test bench install lint types coverage
+export BUILD_DIR ?= build
+
+.PHONY: $(COMMANDS)
+.NOTPARALLEL:
+
+$(COMMANDS):
+	@scripts/$@.sh

@@ -1,0 +1,65 @@
+# What every script here starts with. CMAKE_ARGS adds arguments to each configure step.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+BUILD_DIR=$(realpath -ms "${BUILD_DIR:-build}")
+JOBS=${JOBS:-$(nproc)}
+unset MAKEFLAGS
+
+say() { echo "ferry: $*" >&2; }
+die() {
+    say "$@"
+    exit 1
+}
+
+source scripts/packages.sh
+
+need_build_tools() {
+    need build-essential cmake
+    want "ninja-build:its quicker builds"
+    if has_command ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
+}
+
+want_optional_libraries() {
+    want "libfftw3-dev:FFTs on the CPU" "libopenmpi-dev:the MPI library"
+}
+
+# Sets $python_options to the CMake arguments that build the Python package, or leave it out.
+want_python() {
+    python_options=(-DFERRY_PYTHON=OFF)
+    want "python3-dev:the Python package" "python3-venv:a virtual environment"
+    has_package python3-dev || return 0
+    if python_with numpy pyarrow pytest scikit-build-core; then
+        python_options=(-DFERRY_PYTHON=ON "-DPython_EXECUTABLE=$python")
+    else
+        say "cannot install what its tests need, so going on without the Python package"
+    fi
+}
+
+# configure <folder> <argument>... shows CMake's warnings, and its summary of what will be built.
+configure() {
+    local log
+    # shellcheck disable=SC2086 # CMAKE_ARGS is a list of words.
+    log=$(cmake -S . -B "$@" ${CMAKE_ARGS:-}) || die "CMake failed after this:"$'\n'"$log"
+    sed -n 's/^-- Ferry: /ferry: /p' <<<"$log" >&2
+}
+
+# Configures the everyday build, for this machine's GPU alone. With no GPU, the kernels are compiled
+# for one that every toolkit knows.
+configure_local() {
+    local architecture=75
+    if nvidia-smi -L 2>/dev/null | grep -q '^GPU'; then architecture=native; fi
+    configure "$BUILD_DIR" "-DCMAKE_CUDA_ARCHITECTURES=${CUDAARCHS:-$architecture}" \
+        --no-warn-unused-cli -DFERRY_TESTS=ON -DFERRY_BENCH=OFF -DFERRY_PYTHON=OFF "$@"
+}
+
+# Configures the everyday build with every part that this machine can have.
+configure_everything() {
+    need_build_tools
+    want_optional_libraries
+    want_python
+    configure_local -DFERRY_BENCH=ON "${python_options[@]}" "$@"
+}
+
+build() { cmake --build "$@" --parallel "$JOBS"; }
+
+run_tests() { ctest --test-dir "$@" --parallel "$JOBS" --output-on-failure --no-tests=error; }
