@@ -1,0 +1,8 @@
+# pip installs from a git URL. This build is without CUDA, as on a machine with no toolkit.
+source "$(dirname "$0")/common.sh"
+
+skip_without_python
+make_repository
+WITH_CUDA=OFF
+CMAKE_ARGS=-DFERRY_CUDA=OFF run_pip install --target site "git+$url"
+check_python_package
