@@ -1,0 +1,94 @@
+#include "fft/cache.h"
+
+#include <stdlib.h>
+
+static void drop_plan(const fft_cache *self, kept_plan *kept) {
+    if (kept->last_use) self->library->destroy(kept->plan, &kept->key);
+    kept->last_use = 0;
+}
+
+static void trim(ferry_annex *annex) {
+    fft_cache *self = (fft_cache *)annex;
+    pthread_mutex_lock(&self->lock);
+    for (int set = 0; set < PLAN_SETS; set++)
+        for (int way = 0; way < PLAN_WAYS; way++) drop_plan(self, &self->plans[set][way]);
+    self->library->trim(&self->scratch);
+    grouping_release(&self->rows);
+    pthread_mutex_unlock(&self->lock);
+}
+
+/* After a reset a plan names memory that may since have become someone else's, so it is left. */
+static void close_cache(ferry_annex *annex, int is_lost) {
+    fft_cache *self = (fft_cache *)annex;
+    if (!is_lost) trim(annex);
+    grouping_release(&self->rows);
+    pthread_mutex_destroy(&self->lock);
+    free(self);
+}
+
+static const fft_library *library_for(ferry_backend backend) {
+#ifdef FERRY_WITH_CUFFT
+    if (backend == FERRY_BACKEND_CUDA) return &cufft_library;
+#endif
+#ifdef FERRY_WITH_FFTW
+    if (backend == FERRY_BACKEND_CPU) return &fftw_library;
+#endif
+    return NULL;
+}
+
+static ferry_status open_cache(ferry_annex **annex, const ferry_work *work) {
+    const fft_library *library = library_for(work->backend);
+    if (!library)
+        return FAIL(FERRY_ERROR_UNSUPPORTED,
+                    "a transform on the %s backend needs %s, which was not found when Ferry was "
+                    "built",
+                    ferry_backend_name(work->backend),
+                    work->backend == FERRY_BACKEND_CUDA ? "cuFFT" : "FFTW");
+    fft_cache *self = calloc(1, sizeof *self);
+    if (!self) return FAIL_HOST_MEMORY("the plans of transforms");
+    self->annex = (ferry_annex){.trim = trim, .close = close_cache};
+    self->library = library;
+    pthread_mutex_init(&self->lock, NULL);
+    *annex = &self->annex;
+    return FERRY_OK;
+}
+
+ferry_status cache_enter(fft_cache **entered, const ferry_work *work) {
+    ferry_annex *annex;
+    TRY(ferry_annex_of(&annex, work, open_cache));
+    *entered = (fft_cache *)annex;
+    pthread_mutex_lock(&(*entered)->lock);
+    return FERRY_OK;
+}
+
+void cache_leave(fft_cache *self) {
+    pthread_mutex_unlock(&self->lock);
+}
+
+static kept_plan *set_of(fft_cache *self, const plan_key *key) {
+    uint64_t hash = 0;
+    for (size_t at = 0; at < sizeof *key; at += sizeof hash) {
+        hash = (hash ^ LOAD_AS(uint64_t, (const char *)key + at)) * 0x9e3779b97f4a7c15;
+        hash ^= hash >> 32;
+    }
+    return self->plans[hash % PLAN_SETS];
+}
+
+ferry_status cache_plan(fft_cache *self, fft_plan *plan, fft_batch *batch) {
+    const plan_key *key = &batch->key;
+    batch->key.variant = self->library->variant(batch);
+    kept_plan *set = set_of(self, key), *found = NULL, *oldest = set;
+    for (kept_plan *each = set; each < set + PLAN_WAYS && !found; each++) {
+        if (each->last_use && memcmp(&each->key, key, sizeof *key) == 0) found = each;
+        if (each->last_use < oldest->last_use) oldest = each;
+    }
+    if (!found) {
+        found = oldest;
+        drop_plan(self, found);
+        found->key = *key;
+        TRY(self->library->plan(&found->plan, key));
+    }
+    found->last_use = ++self->uses;
+    *plan = found->plan;
+    return FERRY_OK;
+}

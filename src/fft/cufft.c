@@ -1,0 +1,173 @@
+/* Transforms on the GPU. Plans own no work area: each run borrows one in its stream's order, so one
+ * plan can be in flight on many streams, and none of them waits for another. */
+#include "fft/library.h"
+
+#include <cuda_runtime_api.h>
+#include <cufft.h>
+#include <cufftXt.h>
+#include <inttypes.h>
+
+static ferry_status runtime_status(int error, const char *doing) {
+    if (error == cudaSuccess) return FERRY_OK;
+    return FAIL(FERRY_ERROR_DEVICE, "CUDA reported %s while %s a transform: %s",
+                cudaGetErrorName((cudaError_t)error), doing,
+                cudaGetErrorString((cudaError_t)error));
+}
+
+static ferry_status cufft_status(cufftResult result, const plan_key *key, const char *doing) {
+    if (result == CUFFT_SUCCESS) return FERRY_OK;
+    ferry_status status = FERRY_ERROR_DEVICE;
+    const char *cause = "failed";
+    if (result == CUFFT_ALLOC_FAILED) {
+        status = FERRY_ERROR_DEVICE_MEMORY;
+        cause = "ran out of device memory";
+    } else if (result == CUFFT_INVALID_SIZE || result == CUFFT_NOT_SUPPORTED) {
+        status = FERRY_ERROR_UNSUPPORTED;
+        cause = "refused the size";
+    }
+    return FAIL(status,
+                "cuFFT %s (cufftResult %d) while %s %" PRId64
+                " transforms in %d dimensions, with rows of length %" PRId64,
+                cause, (int)result, doing, key->variant, key->dimensions,
+                key->sizes[key->dimensions - 1]);
+}
+
+static int64_t batch_count(const fft_batch *batch) {
+    return batch->count;
+}
+
+/* Whether the rows lie as cuFFT expects when it is told nothing, which is its fastest case. */
+static bool is_basic_layout(const plan_key *key) {
+    const int64_t length = key->sizes[key->dimensions - 1], bins = length / 2 + 1;
+    const int64_t reals = key->is_in_place ? 2 * bins : length;
+    if (key->kind == REAL_FORWARD) return key->from_pitch == reals && key->to_pitch == bins;
+    if (key->kind == REAL_INVERSE) return key->from_pitch == bins && key->to_pitch == reals;
+    return key->from_pitch == length && key->to_pitch == length;
+}
+
+static cufftResult make_plan(cufftHandle handle, const plan_key *key, size_t *work_bytes) {
+    static const cufftType types[][2] = {[COMPLEX_FORWARD] = {CUFFT_C2C, CUFFT_Z2Z},
+                                         [COMPLEX_INVERSE] = {CUFFT_C2C, CUFFT_Z2Z},
+                                         [REAL_FORWARD] = {CUFFT_R2C, CUFFT_D2Z},
+                                         [REAL_INVERSE] = {CUFFT_C2R, CUFFT_Z2D}};
+    long long sizes[3], from[3], to[3];
+    for (int axis = 0; axis < 3; axis++) sizes[axis] = from[axis] = to[axis] = key->sizes[axis];
+    from[key->dimensions - 1] = key->from_pitch;
+    to[key->dimensions - 1] = key->to_pitch;
+    const bool is_basic = is_basic_layout(key);
+    const cufftResult result = cufftSetAutoAllocation(handle, 0);
+    if (result) return result;
+    return cufftMakePlanMany64(handle, key->dimensions, sizes, is_basic ? NULL : from, 1,
+                               key_distance(key, key->from_pitch), is_basic ? NULL : to, 1,
+                               key_distance(key, key->to_pitch), types[key->kind][key->is_double],
+                               key->variant, work_bytes);
+}
+
+static ferry_status plan(fft_plan *made, const plan_key *key) {
+    cufftHandle handle;
+    TRY(cufft_status(cufftCreate(&handle), key, "planning"));
+    size_t work_bytes = 0;
+    const cufftResult result = make_plan(handle, key, &work_bytes);
+    if (result) cufftDestroy(handle);
+    *made = (fft_plan){handle, (int64_t)work_bytes};
+    return cufft_status(result, key, "planning");
+}
+
+static void destroy(fft_plan unused, const plan_key *key) {
+    (void)key;
+    cufftDestroy((cufftHandle)unused.handle);
+}
+
+static ferry_status execute(const ferry_work *work, fft_plan kept, const fft_batch *batch,
+                            void *work_area) {
+    const cufftHandle handle = (cufftHandle)kept.handle;
+    const fft_kind kind = batch->key.kind;
+    cufftResult result = cufftSetStream(handle, work->stream);
+    if (!result && kept.work_bytes) result = cufftSetWorkArea(handle, work_area);
+    if (!result)
+        result = cufftXtExec(handle, batch->from, batch->to,
+                             kind == COMPLEX_FORWARD || kind == REAL_FORWARD ? CUFFT_FORWARD
+                                                                             : CUFFT_INVERSE);
+    return cufft_status(result, &batch->key, "running");
+}
+
+/* Leaves the store empty on a device that has no pools. */
+static cudaError_t create_pool(scratch_store *store) {
+    int device, is_supported = 0;
+    cudaError_t error = cudaGetDevice(&device);
+    if (!error)
+        error = cudaDeviceGetAttribute(&is_supported, cudaDevAttrMemoryPoolsSupported, device);
+    if (error || !is_supported) return error;
+    const struct cudaMemPoolProps properties = {
+        .allocType = cudaMemAllocationTypePinned,
+        .location = {.type = cudaMemLocationTypeDevice, .id = device}};
+    cudaMemPool_t pool;
+    error = cudaMemPoolCreate(&pool, &properties);
+    if (error) return error;
+    store->kept = pool;
+    uint64_t keep_all = UINT64_MAX;
+    int may_wait_for_other_streams = 0;
+    error = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all);
+    if (error) return error;
+    return cudaMemPoolSetAttribute(pool, cudaMemPoolReuseAllowInternalDependencies,
+                                   &may_wait_for_other_streams);
+}
+
+static ferry_status borrow(const ferry_work *work, scratch_store *store, char **memory,
+                           int64_t bytes) {
+    if (!store->kept) TRY(runtime_status(create_pool(store), "preparing"));
+    const bool was_clean = cudaPeekAtLastError() == cudaSuccess;
+    void *address = NULL;
+    const cudaError_t error =
+        store->kept ? cudaMallocFromPoolAsync(&address, (size_t)bytes, store->kept, work->stream)
+                    : cudaMalloc(&address, (size_t)bytes);
+    *memory = address;
+    if (error != cudaErrorMemoryAllocation) return runtime_status(error, "preparing");
+    /* The error is Ferry's to report, so it must not stay in a runtime that the caller shares. */
+    if (was_clean) cudaGetLastError();
+    return FAIL(FERRY_ERROR_DEVICE_MEMORY,
+                "out of device memory: the transform needs %" PRId64 " bytes of scratch", bytes);
+}
+
+static void give_back(const ferry_work *work, scratch_store *store, char *memory) {
+    if (store->kept)
+        cudaFreeAsync(memory, work->stream);
+    else
+        cudaFree(memory);
+}
+
+/* A pool that still has work in flight ends when that work does. */
+static void trim(scratch_store *store) {
+    if (!store->kept) return;
+    cudaMemPoolTrimTo(store->kept, 0);
+    cudaMemPoolDestroy(store->kept);
+    store->kept = NULL;
+}
+
+/* A copy from pageable memory has read its source when it returns. */
+static ferry_status send(const ferry_work *work, void *to, const void *from, int64_t bytes) {
+    return runtime_status(
+        cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyHostToDevice, work->stream),
+        "preparing");
+}
+
+static ferry_status scale(const ferry_work *work, const scale_job *job, int64_t reals) {
+    return runtime_status(scale_on_cuda(job, reals, work->stream), "scaling");
+}
+
+static ferry_status move(const ferry_work *work, const move_job *job) {
+    return runtime_status(move_on_cuda(job, job->array.count, work->stream), "staging");
+}
+
+const fft_library cufft_library = {
+    .variant = batch_count,
+    .plan = plan,
+    .destroy = destroy,
+    .execute = execute,
+    .borrow = borrow,
+    .give_back = give_back,
+    .trim = trim,
+    .send = send,
+    .scale = scale,
+    .move = move,
+};
