@@ -24,7 +24,8 @@ typedef enum ferry_status {
     FERRY_ERROR_DEVICE,  /* CUDA reported an error, perhaps from an earlier kernel or a reset */
     FERRY_ERROR_CAPTURE, /* a stream is being captured into a graph */
     FERRY_ERROR_FORKED,  /* the process was forked after Ferry had started */
-    FERRY_STOPPED        /* a callback asked to stop */
+    FERRY_STOPPED,       /* a callback asked to stop */
+    FERRY_ERROR_MPI      /* MPI itself reported an error */
 } ferry_status;
 
 /* The message of this thread's last failed call; "" if none. Valid until its next failure. */

@@ -12,6 +12,10 @@ extern "C" {
 FERRY_API ferry_status ferry_fail(ferry_status status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* The GPUs that this process sees, or 0; and its cores, by its affinity mask and cgroup quota. */
+FERRY_API int ferry_device_count(void);
+FERRY_API int ferry_core_count(void);
+
 /* One call's use of a device, from ferry_work_begin to ferry_work_end on one thread. */
 typedef struct ferry_work {
     ferry_context *context;

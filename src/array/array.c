@@ -66,16 +66,15 @@ static ferry_status explain_size(const ferry_array *self, ferry_status status) {
                 rows->longest);
 }
 
-static ferry_status allocate(ferry_array *self, const ferry_work *work,
+static ferry_status allocate(ferry_array *self, const ferry_work *work, char *storage,
                              const ferry_options *options) {
     const layout *stored = &self->layout;
     const bool is_borrowed = options->into || self->is_wrapped;
-    int64_t bytes = stored->index_bytes;
-    if (is_borrowed)
-        TRY(check_into(self, work, options));
-    else
-        bytes += stored->value_alignment - DEVICE_ALIGNMENT + max64(layout_value_bytes(stored), 1);
-    if (bytes)
+    const int64_t bytes = is_borrowed ? stored->index_bytes : layout_device_bytes(stored);
+    if (is_borrowed) TRY(check_into(self, work, options));
+    if (storage)
+        self->memory = (memory_block){storage, bytes, true};
+    else if (bytes)
         TRY(explain_size(self, memory_allocate(&work->context->memory, &self->memory, bytes)));
     self->values = options->into;
     if (!is_borrowed) {
@@ -103,12 +102,17 @@ static void free_host_side(ferry_array *self) {
     free(self);
 }
 
+void array_discard(ferry_array *self) {
+    if (!self || atomic_fetch_sub(&self->owners, 1) > 1) return;
+    memory_release(&self->context->memory, self->memory, NULL);
+    free_host_side(self);
+}
+
 ferry_status array_keep(ferry_array **array, ferry_status status) {
     if (!status || !*array) return status;
     saved_error failure;
     error_save(&failure, status);
-    memory_release(&(*array)->context->memory, (*array)->memory, NULL);
-    free_host_side(*array);
+    array_discard(*array);
     *array = NULL;
     return error_restore(&failure);
 }
@@ -131,7 +135,7 @@ ferry_status array_new(ferry_array **created, const ferry_work *work, const arra
         layout_make(&self->layout, &self->starts, spec, options, work->context->workers);
     self->text = spec->text && self->layout.element.size == 1;
     if (!status) status = set_fill(self, options);
-    if (!status) status = allocate(self, work, options);
+    if (!status) status = allocate(self, work, spec->storage, options);
     return array_keep(created, status);
 }
 

@@ -49,6 +49,9 @@ ferry_status array_new_shaped(ferry_array **created, const ferry_work *work,
 ferry_status array_copy_from(ferry_array *self, const ferry_work *work, const ferry_shape *source,
                              ferry_element element);
 
+/* Frees an array that no work uses, without waiting for the device. NULL is ignored. */
+void array_discard(ferry_array *self);
+
 /* Ends a call that made `*array`: on failure, frees it and sets it to NULL. Nothing may use it, so
  * wait for queued work first. */
 ferry_status array_keep(ferry_array **array, ferry_status status);

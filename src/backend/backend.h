@@ -79,6 +79,9 @@ extern const backend cpu_backend;
 #ifdef FERRY_WITH_CUDA
 extern const backend cuda_backend;
 
+/* 0 if CUDA cannot start. */
+int cuda_device_count(void);
+
 /* The stream's device, or with NULL the current one. FERRY_ERROR_NO_DEVICE if there is no GPU. */
 ferry_status cuda_choose_device(int *ordinal, queue *stream);
 #endif

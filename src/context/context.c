@@ -44,6 +44,18 @@ ferry_status context_choose_backend(const backend **chosen, ferry_backend wanted
 #endif
 }
 
+int ferry_device_count(void) {
+#ifdef FERRY_WITH_CUDA
+    return cuda_device_count();
+#else
+    return 0;
+#endif
+}
+
+int ferry_core_count(void) {
+    return cores_allowed();
+}
+
 ferry_status context_check_options(const ferry_context_options *options) {
     TRY(error_check_reserved(options->reserved, sizeof options->reserved, "ferry_context_options"));
     const char *problem = NULL;

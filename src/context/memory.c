@@ -84,7 +84,7 @@ ferry_status memory_allocate(memory_store *self, memory_block *block, int64_t by
                         "has %" PRId64 " in all",
                         bytes, self->device->memory_bytes);
         TRY(status);
-        *block = (memory_block){address, bytes};
+        *block = (memory_block){address, bytes, false};
     }
     self->allocations++;
     self->held_bytes += block->bytes;
@@ -93,13 +93,14 @@ ferry_status memory_allocate(memory_store *self, memory_block *block, int64_t by
 }
 
 void memory_forget(memory_store *self, memory_block block) {
+    if (block.is_lent) return;
     self->frees += block.address != NULL;
     self->held_bytes -= block.bytes;
 }
 
 ferry_status memory_release(memory_store *self, memory_block block, queue *after) {
     device *target = self->device;
-    if (!block.address) return FERRY_OK;
+    if (!block.address || block.is_lent) return FERRY_OK;
     memory_forget(self, block);
     if (self->options.memory == FERRY_MEMORY_CUSTOM) {
         ferry_status status = after ? target->backend->wait(target, after) : FERRY_OK;

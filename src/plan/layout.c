@@ -204,6 +204,11 @@ ferry_status layout_make(layout *self, level *starts, const array_spec *spec,
     return admit_axes(self, spec->outline);
 }
 
+int64_t layout_device_bytes(const layout *self) {
+    return self->index_bytes + self->value_alignment - DEVICE_ALIGNMENT +
+           max64(layout_value_bytes(self), 1);
+}
+
 void shape_settle(ferry_shape *box) {
     int64_t rows = 1, stride = 1;
     box->packed = 1;

@@ -17,6 +17,7 @@ typedef struct array_spec {
     bool appendable;        /* the index also holds a count for each row */
     const int64_t *strides; /* of wrapped memory; NULL lets the options decide */
     const int64_t *offsets; /* wrapped offsets of axis 1, which the index then lacks */
+    char *storage;          /* layout_device_bytes of device memory to use, and not allocate */
 } array_spec;
 
 typedef struct layout {
@@ -51,6 +52,9 @@ ferry_status layout_make(layout *self, level *starts, const array_spec *spec,
 
 /* Refuses new lengths that the layout has no room for, and sets `starts` for those it has. */
 ferry_status layout_admit(const layout *self, level *starts, const outline *lengths, workers *pool);
+
+/* The allocation of an array that holds its own values. */
+int64_t layout_device_bytes(const layout *self);
 
 /* The shape of an array whose index is at `index`. */
 ferry_shape layout_shape(const layout *self, const outline *lengths, char *index, void *values);

@@ -73,7 +73,7 @@ static bool goes_directly(const transfer *self, const segment *part) {
 static bool fits_one_copy(const transfer *self) {
     for (int i = 0; i < self->count; i++)
         if (self->segments[i].bytes > ONE_COPY_BYTES + RANGE_ALIGNMENT) return false;
-    return one_copy_bytes(self) <= self->ring->bytes;
+    return one_copy_bytes(self) <= self->share.ring_bytes;
 }
 
 static ferry_status run_with_ring(transfer *self, const segment *direct, int direct_count) {
@@ -95,7 +95,9 @@ static ferry_status run_over_bus(transfer *self) {
     self->count = kept;
     for (int i = 0; i < direct_count; i++) self->bytes -= direct[i].bytes;
 
-    TRY(ring_acquire(self->engine, &self->ring, one_copy_bytes(self)));
+    TRY(ring_acquire(self->engine, &self->ring,
+                     min64(one_copy_bytes(self), self->share.ring_bytes)));
+    self->share.ring_bytes = min64(self->share.ring_bytes, self->ring->bytes);
     ferry_status status = run_with_ring(self, direct, direct_count);
     /* After a failure too: the ring and the array must be out of use before anyone frees them. */
     saved_error failure;
@@ -118,7 +120,10 @@ ferry_status engine_run(engine *self, direction way, const segment *segments, in
     job.device_is_idle = device_is_idle;
     job.count = 0;
     job.bytes = 0;
+    job.share = (transfer_share){MAX_THREADS, self->ring_bytes};
     for (int i = 0; i < count; i++) {
+        if (segments[i].share.threads) job.share.threads = segments[i].share.threads;
+        if (segments[i].share.ring_bytes) job.share.ring_bytes = segments[i].share.ring_bytes;
         if (!segments[i].bytes && !segments[i].arrange) continue;
         job.segments[job.count++] = segments[i];
         job.bytes += segments[i].bytes;

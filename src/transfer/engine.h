@@ -23,6 +23,12 @@ typedef struct host_range {
     bool streaming; /* for simd.h; the engine fences */
 } host_range;
 
+/* What a transfer may take when it runs beside others; 0 means all there is. */
+typedef struct transfer_share {
+    int threads;
+    int64_t ring_bytes; /* and so of staging memory: a power of two, 64 KiB at least */
+} transfer_share;
+
 typedef struct segment {
     int64_t bytes;
 
@@ -42,6 +48,8 @@ typedef struct segment {
     /* The size of the elements, or 0. With it, the segment may be narrowed on the bus, and later
      * segments may start on the device before it has ended. */
     int64_t element_bytes;
+
+    transfer_share share; /* binds the whole transfer */
 } segment;
 
 typedef struct engine engine;

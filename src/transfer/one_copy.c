@@ -72,7 +72,7 @@ ferry_status transfer_in_one_copy(transfer *self) {
     int64_t bytes;
     char *block = common_block(self, &bytes), *staged = NULL;
     if (!block) {
-        TRY(ring_need_staging(self->engine, slots));
+        TRY(ring_need_staging(self->engine, slots, self->share.ring_bytes));
         block = staged = slots->staging;
     }
     if (self->direction == UPLOAD && tuning.small == 2) { /* TUNE */

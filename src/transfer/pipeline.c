@@ -228,7 +228,7 @@ static void lead(void *user) {
 static void cut_into_pieces(dispatcher *self, transfer *job) {
     enum { PIECES_WANTED = 128, FEWEST_SLOTS = 8 };
     pipeline *shared = &self->shared;
-    const int64_t ring_bytes = job->ring->bytes;
+    const int64_t ring_bytes = job->share.ring_bytes;
     int64_t bytes = SMALLEST_PIECE_BYTES;
     while (bytes < tuning.piece && bytes * PIECES_WANTED < job->bytes) bytes *= 2;
     shared->piece_bytes = clamp64(bytes, ring_bytes / MAX_SLOTS, ring_bytes / FEWEST_SLOTS);
@@ -247,7 +247,7 @@ ferry_status transfer_in_pipeline(transfer *self) {
         one_thread |= self->segments[i].one_thread;
     }
     TRY(ring_need_pipeline(self->engine, self->ring));
-    if (is_staged) TRY(ring_need_staging(self->engine, self->ring));
+    if (is_staged) TRY(ring_need_staging(self->engine, self->ring, self->share.ring_bytes));
 
     dispatcher work = {.shared = {.transfer = self,
                                   .streaming = self->bytes >= STREAMING_BYTES &&
@@ -257,7 +257,7 @@ ferry_status transfer_in_pipeline(transfer *self) {
     cut_into_pieces(&work, self);
     TRY(start_narrowing(&work));
     first_error_start(&work.shared.error);
-    workers_run(self->device->workers, one_thread ? 0 : piece_count(&work.shared) / 2, lead, help,
-                &work);
+    const int64_t helpers = min64(piece_count(&work.shared) / 2, self->share.threads - 1);
+    workers_run(self->device->workers, one_thread ? 0 : helpers, lead, help, &work);
     return first_error_finish(&work.shared.error);
 }

@@ -54,14 +54,14 @@ static ferry_status drop_staging(engine *owner, ring *self) {
     return staging ? owner->device->backend->release(owner->device, staging, NULL) : FERRY_OK;
 }
 
-ferry_status ring_need_staging(engine *owner, ring *self) {
-    if (self->staging_bytes == self->bytes) return FERRY_OK;
+ferry_status ring_need_staging(engine *owner, ring *self, int64_t bytes) {
+    if (self->staging_bytes >= bytes) return FERRY_OK;
     TRY(drop_staging(owner, self));
     void *memory;
-    TRY(owner->device->backend->allocate(owner->device, &memory, (size_t)self->bytes));
+    TRY(owner->device->backend->allocate(owner->device, &memory, (size_t)bytes));
     self->staging = memory;
-    self->staging_bytes = self->bytes;
-    owner->staging_bytes += self->bytes;
+    self->staging_bytes = bytes;
+    owner->staging_bytes += bytes;
     return FERRY_OK;
 }
 

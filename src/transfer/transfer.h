@@ -40,7 +40,7 @@ struct engine {
 
 /* Waits for a free ring, and grows it towards `bytes`. */
 ferry_status ring_acquire(engine *owner, ring **acquired, int64_t bytes);
-ferry_status ring_need_staging(engine *owner, ring *self);
+ferry_status ring_need_staging(engine *owner, ring *self, int64_t bytes);
 /* Sets up what a pipeline needs beyond one queue. */
 ferry_status ring_need_pipeline(engine *owner, ring *self);
 void ring_release(engine *owner, ring *self);
@@ -55,6 +55,7 @@ typedef struct transfer {
     int count;
     int64_t bytes;
     bool device_is_idle;
+    transfer_share share; /* its ring_bytes are those that the transfer uses, once it has a ring */
 } transfer;
 
 /* The three ways to run one. The first two leave work in the ring's queues. */

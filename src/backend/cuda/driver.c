@@ -37,9 +37,13 @@ static void search(void) {
     find_call(&driver.pointer_attributes, "cuPointerGetAttributes");
 }
 
-ferry_status cuda_find_devices(int *count) {
+int cuda_device_count(void) {
     pthread_once(&search_once, search);
-    *count = device_count;
+    return search_error ? 0 : device_count;
+}
+
+ferry_status cuda_find_devices(int *count) {
+    *count = cuda_device_count();
     if (!search_error) return FERRY_OK;
     if (search_error == cudaErrorInitializationError)
         return FAIL(FERRY_ERROR_DEVICE,
