@@ -8,7 +8,12 @@
 #include <ferry/extend.h>
 #include <stdbool.h>
 
-enum { DEVICE_ALIGNMENT = 256 };
+enum {
+    DEVICE_ALIGNMENT = 256,
+    /* The driver sends this much of ordinary memory along with the command, which is quicker than
+     * having the device fetch it from pinned memory. */
+    INLINE_BYTES = 48 * 1024
+};
 
 /* Work in one queue runs in order. A caller's stream is a queue. */
 typedef struct CUstream_st queue;
@@ -67,7 +72,8 @@ struct backend {
     ferry_status (*event_record)(device *self, event *mark, queue *in);
     ferry_status (*event_poll)(device *self, event *mark, bool *reached);
 
-    /* Between device and pinned memory, in any direction. */
+    /* Between device and pinned memory, in any direction; or up to INLINE_BYTES from any host
+     * memory, which unless pinned is read before it returns. */
     ferry_status (*copy)(device *self, void *to, const void *from, size_t bytes, queue *in);
     /* Runs items 0 to `count` of a kernel. The job is copied before it returns. */
     ferry_status (*launch)(device *self, const kernel *code, const void *job, int64_t count,

@@ -50,8 +50,11 @@ static void narrow_on_host(const void *argument, int64_t first, int64_t last) {
     const narrow_job *job = argument;
     int64_t at = first * NARROW_BLOCK_BYTES;
     int64_t bytes = min64(last * NARROW_BLOCK_BYTES, job->bytes) - at;
-    simd()->narrow(job->narrow + at, job->headers + first, job->wide + at, bytes, job->lane_bytes,
-                   false);
+    if (!job->headers)
+        memcpy(job->narrow + at, job->wide + at, (size_t)bytes);
+    else
+        simd()->narrow(job->narrow + at, job->headers + first, job->wide + at, bytes,
+                       job->lane_bytes, false);
 }
 
 const kernel fill_kernel = {sizeof(fill_job), 16384, fill_on_host, ON_CUDA(fill_on_cuda)};

@@ -3,6 +3,7 @@
 #include "support/error.h"
 
 #include <inttypes.h>
+#include <wchar.h>
 
 static bool reads_integers(ferry_length_kind kind) {
     return kind != FERRY_LENGTH_FIXED && kind != FERRY_LENGTH_END_POINTER &&
@@ -45,21 +46,37 @@ FOLDED int64_t find_value(const char *first, int64_t step_bytes, int64_t most, u
 }
 
 /* Returns the limit if there is no sentinel before it. */
-static int64_t find_sentinel(const ferry_length_rule *rule, const row_site *site) {
-    const char *first = site->first + rule->offset_bytes;
+FOLDED int64_t find_sentinel(const ferry_length_rule *rule, const row_site *site) {
+    const char *first = site->first + rule->offset_bytes, *found;
     const int64_t most = length_limit(rule), step = site->step_bytes;
     const uint64_t value = (uint64_t)rule->count;
     switch (integer_bytes(rule->type)) {
     case 1:
-        if (step != 1 || value) return find_value(first, step, most, value, 1);
-        return (int64_t)strnlen(first, (size_t)most);
+        if (step != 1) return find_value(first, step, most, value, 1);
+        found = memchr(first, (unsigned char)value, (size_t)most);
+        return found ? found - first : most;
     case 2: return find_value(first, step, most, value, 2);
-    case 4: return find_value(first, step, most, value, 4);
+    case 4:
+        if (step != sizeof(wchar_t) || (uintptr_t)first % sizeof(wchar_t))
+            return find_value(first, step, most, value, 4);
+        found = (const char *)wmemchr((const wchar_t *)first, (wchar_t)value, (size_t)most);
+        return found ? (found - first) / (int64_t)sizeof(wchar_t) : most;
     default: return find_value(first, step, most, value, 8);
     }
 }
 
-static length_fault read_array(const ferry_length_rule *rule, const row_site *site,
+FOLDED length_fault read_end_pointer(const ferry_length_rule *rule, const row_site *site,
+                                     int64_t *value) {
+    const uintptr_t end = LOAD_AS(uintptr_t, site->entry + rule->offset_bytes);
+    const int64_t bytes = site->row || end ? (int64_t)(end - (uintptr_t)site->first) : 0,
+                  step = site->step_bytes;
+    if (bytes == INT64_MIN || !step) return LENGTH_UNEVEN;
+    *value = step > 0 && is_power_of_two((uint64_t)step) ? bytes >> __builtin_ctzll((uint64_t)step)
+                                                         : bytes / step;
+    return (uint64_t)*value * (uint64_t)step == (uint64_t)bytes ? LENGTH_OK : LENGTH_UNEVEN;
+}
+
+FOLDED length_fault read_array(const ferry_length_rule *rule, const row_site *site,
                                int64_t *value) {
     const char *table = rule->data;
     for (int axis = 0; table && axis < rule->depth - 1; axis++)
@@ -70,7 +87,7 @@ static length_fault read_array(const ferry_length_rule *rule, const row_site *si
     return LENGTH_OK;
 }
 
-static length_fault read_value(const ferry_length_rule *rule, const row_site *site,
+FOLDED length_fault read_value(const ferry_length_rule *rule, const row_site *site,
                                int64_t *value) {
     if (length_reads_row(rule) && !site->row) return LENGTH_NULL_ROW;
     switch (rule->kind) {
@@ -84,14 +101,7 @@ static length_fault read_value(const ferry_length_rule *rule, const row_site *si
     case FERRY_LENGTH_FIELD:
         *value = load_integer(site->entry + rule->offset_bytes, rule->type);
         break;
-    case FERRY_LENGTH_END_POINTER: {
-        uintptr_t end = LOAD_AS(uintptr_t, site->entry + rule->offset_bytes);
-        int64_t bytes = site->row || end ? (int64_t)(end - (uintptr_t)site->first) : 0;
-        if (bytes == INT64_MIN || !site->step_bytes || bytes % site->step_bytes)
-            return LENGTH_UNEVEN;
-        *value = bytes / site->step_bytes;
-        break;
-    }
+    case FERRY_LENGTH_END_POINTER: return read_end_pointer(rule, site, value);
     case FERRY_LENGTH_HEAD:
         *value = load_integer(site->row + rule->offset_bytes, rule->type);
         break;
@@ -106,7 +116,8 @@ static length_fault read_value(const ferry_length_rule *rule, const row_site *si
     return LENGTH_OK;
 }
 
-length_fault length_of_row(const ferry_length_rule *rule, const row_site *site, int64_t *length) {
+FOLDED length_fault read_length(const ferry_length_rule *rule, const row_site *site,
+                                int64_t *length) {
     *length = 0;
     length_fault fault = read_value(rule, site, length);
     if (fault) return fault;
@@ -116,6 +127,54 @@ length_fault length_of_row(const ferry_length_rule *rule, const row_site *site, 
     return *length < 0                    ? LENGTH_NEGATIVE
            : *length > length_limit(rule) ? LENGTH_TOO_LONG
                                           : LENGTH_OK;
+}
+
+length_fault length_of_row(const ferry_length_rule *rule, const row_site *site, int64_t *length) {
+    return read_length(rule, site, length);
+}
+
+/* With `kind` constant, the rule's tests leave the loop. */
+FOLDED length_fault read_lengths(ferry_length_rule rule, ferry_length_kind kind, row_run *run,
+                                 int64_t **lengths) {
+    enum { AHEAD = 32 };
+    rule.kind = kind;
+    row_site site = run->site;
+    const int count = run->count, above = site.axis ? site.axis - 1 : 0;
+    const int64_t entry_step = run->entry_step, start_bytes = run->start_bytes;
+    const int64_t position = site.axis ? run->positions[above] : 0,
+                  subscript = site.axis ? run->subscripts[above] : 0;
+    int64_t *out = *lengths;
+    for (int i = 0; length_reads_row(&rule) && i < count && i < AHEAD; i++)
+        __builtin_prefetch(run->rows[i], 0, 2);
+    for (int i = 0; i < count; i++) {
+        if (length_reads_row(&rule) && i + AHEAD < count)
+            __builtin_prefetch(run->rows[i + AHEAD], 0, 2);
+        if (length_needs_row(&rule))
+            site.first = address_plus(site.row = run->rows[i], start_bytes);
+        run->positions[above] = position + i;
+        run->subscripts[above] = subscript + i;
+        int64_t length;
+        const length_fault fault = read_length(&rule, &site, &length);
+        out[i] = length;
+        if (fault) {
+            *lengths = out + i;
+            return fault;
+        }
+        site.entry = address_plus(site.entry, entry_step);
+        site.number++;
+    }
+    return LENGTH_OK;
+}
+
+length_fault length_of_rows(const ferry_length_rule *rule, row_run *run, int64_t **lengths) {
+    switch (rule->kind) {
+    case FERRY_LENGTH_FIELD: return read_lengths(*rule, FERRY_LENGTH_FIELD, run, lengths);
+    case FERRY_LENGTH_END_POINTER:
+        return read_lengths(*rule, FERRY_LENGTH_END_POINTER, run, lengths);
+    case FERRY_LENGTH_SENTINEL: return read_lengths(*rule, FERRY_LENGTH_SENTINEL, run, lengths);
+    case FERRY_LENGTH_CALLBACK: return read_lengths(*rule, FERRY_LENGTH_CALLBACK, run, lengths);
+    default: return read_lengths(*rule, rule->kind, run, lengths);
+    }
 }
 
 ferry_status length_report(length_fault fault, const ferry_length_rule *rule, int64_t length,

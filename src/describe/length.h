@@ -33,6 +33,21 @@ ferry_status length_check_rule(const ferry_length_rule *rule, int axis, const ch
 
 length_fault length_of_row(const ferry_length_rule *rule, const row_site *site, int64_t *length);
 
+enum { RUN_ROWS = 256 };
+
+/* Rows under neighbouring entries of the axis above. */
+typedef struct row_run {
+    row_site site; /* of the first, but for `row` and `first` */
+    int64_t subscripts[FERRY_MAX_RANK], positions[FERRY_MAX_RANK]; /* that the site points at */
+    int64_t entry_step, start_bytes;
+    int count;
+    const char *rows[RUN_ROWS]; /* set if length_needs_row */
+} row_run;
+
+/* length_of_row for a run, several times as fast. After a fault, `*lengths` and the run's
+ * subscripts are those of the row that has it. */
+length_fault length_of_rows(const ferry_length_rule *rule, row_run *run, int64_t **lengths);
+
 /* Sets the message for a fault of the row called `name`. */
 ferry_status length_report(length_fault fault, const ferry_length_rule *rule, int64_t length,
                            const char *name);
@@ -54,6 +69,10 @@ static inline bool length_is_scaled(const ferry_length_rule *rule) {
 
 static inline bool length_reads_row(const ferry_length_rule *rule) {
     return rule->kind == FERRY_LENGTH_HEAD || rule->kind == FERRY_LENGTH_SENTINEL;
+}
+
+static inline bool length_needs_row(const ferry_length_rule *rule) {
+    return length_reads_row(rule) || rule->kind == FERRY_LENGTH_END_POINTER;
 }
 
 static inline bool length_reads_entry(const ferry_length_rule *rule) {

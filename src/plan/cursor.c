@@ -92,36 +92,57 @@ static void skip_rows(cursor *self, int64_t count) {
     if (self->axis) self->indexes[self->axis - 1] += count;
 }
 
-ferry_status cursor_next_site(cursor *self, row_site *site, int64_t *subscripts,
-                              int64_t *positions) {
-    const plan *data = self->plan;
-    const int axis = self->axis;
-    const form_axis *own = &data->form.axes[axis];
-    if (axis && self->indexes[axis - 1] >= self->lengths[axis - 1]) TRY(refill(self));
-    for (int above = 0; above < axis; above++) {
-        positions[above] = self->indexes[above] + data->form.axes[above].skip;
-        subscripts[above] = positions[above] + data->form.axes[above].lower;
-    }
-    const char *entry = entry_above(self, axis);
-    const bool needs_row =
-        length_reads_row(&own->rule) || own->rule.kind == FERRY_LENGTH_END_POINTER;
-    const char *row = needs_row ? row_address(data, axis, entry, self->row) : NULL;
-    *site = (row_site){.axis = axis,
-                       .subscripts = subscripts,
-                       .positions = positions,
-                       .number = data->first_number[axis] + self->row,
-                       .entry = entry,
-                       .row = row,
-                       .first = address_plus(row, own->start_bytes),
-                       .step_bytes = own->step_bytes};
-    skip_rows(self, 1);
+/* The rows, up to `end_row`, that are left under the present row of the axis above. */
+static ferry_status rows_in_reach(cursor *self, int64_t end_row, int64_t *count) {
+    const int above = self->axis - 1;
+    *count = end_row - self->row;
+    if (above < 0) return FERRY_OK;
+    if (self->indexes[above] >= self->lengths[above]) TRY(refill(self));
+    *count = min64(*count, self->lengths[above] - self->indexes[above]);
     return FERRY_OK;
 }
 
-typedef struct span_list {
-    span *next, *end;
-    int64_t bytes_wanted;
-} span_list;
+/* The axis above, if its entries simply hold the rows' pointers. */
+static const form_axis *plain_table(const cursor *self) {
+    const form_axis *above = self->axis ? &self->plan->form.axes[self->axis - 1] : NULL;
+    return above && above->indirect && !above->follow && self->plan->form.root ? above : NULL;
+}
+
+/* Pointer tables are read straight through, but in bursts that the hardware does not follow. */
+static void prefetch_table(const char *entry) {
+    enum { AHEAD_BYTES = 8192 };
+    __builtin_prefetch(address_plus(entry, AHEAD_BYTES), 0, 2);
+}
+
+ferry_status cursor_next_run(cursor *self, row_run *run, int most) {
+    const plan *data = self->plan;
+    const int axis = self->axis;
+    const form_axis *own = &data->form.axes[axis], *table = plain_table(self);
+    int64_t count;
+    TRY(rows_in_reach(self, self->row + most, &count));
+    for (int above = 0; above < axis; above++) {
+        run->positions[above] = self->indexes[above] + data->form.axes[above].skip;
+        run->subscripts[above] = run->positions[above] + data->form.axes[above].lower;
+    }
+    const char *entry = entry_above(self, axis);
+    const int64_t step = entry ? data->form.axes[axis - 1].step_bytes : 0;
+    run->count = (int)count;
+    run->entry_step = step;
+    run->start_bytes = own->start_bytes;
+    run->site = (row_site){.axis = axis,
+                           .subscripts = run->subscripts,
+                           .positions = run->positions,
+                           .number = data->first_number[axis] + self->row,
+                           .entry = entry,
+                           .step_bytes = own->step_bytes};
+    const bool needs_rows = length_needs_row(&own->rule);
+    for (int64_t i = 0; entry && i < count; i++) prefetch_table(address_plus(entry, i * step));
+    for (int64_t i = 0; needs_rows && i < count; i++, entry = address_plus(entry, step))
+        run->rows[i] = table ? LOAD_AS(char *, entry + table->offset_bytes)
+                             : row_address(data, axis, entry, self->row + i);
+    skip_rows(self, count);
+    return FERRY_OK;
+}
 
 /* Lists up to `count` rows under one row of the axis above, and returns how many it passed. It
  * stops early at a NULL row. With `width` and `plain_pointers` constant, this is a loop of a few
@@ -141,6 +162,7 @@ FOLDED int64_t list_rows(const cursor *self, span_list *list, int64_t count, int
     int64_t wanted = list->bytes_wanted, i = 0;
     count = min64(count, list->end - next);
     for (; i < count && wanted > 0; i++, entry = address_plus(entry, step)) {
+        prefetch_table(entry);
         const int64_t bytes = level_length(&lengths, first_row + i) * item_bytes;
         char *address = plain_pointers ? LOAD_AS(char *, entry + pointer_offset)
                         : bytes        ? row_address(data, axis, entry, first_row + i)
@@ -156,10 +178,8 @@ FOLDED int64_t list_rows(const cursor *self, span_list *list, int64_t count, int
 }
 
 static int64_t list_any_rows(const cursor *self, span_list *list, int64_t count) {
-    const form_axis *above = self->axis ? &self->plan->form.axes[self->axis - 1] : NULL;
     const int width = self->plan->outline->levels[self->axis].width;
-    if (!above || !above->indirect || above->follow)
-        return list_rows(self, list, count, width, false);
+    if (!plain_table(self)) return list_rows(self, list, count, width, false);
     switch (width) {
     case 0: return list_rows(self, list, count, 0, true);
     case 1: return list_rows(self, list, count, 1, true);
@@ -168,21 +188,41 @@ static int64_t list_any_rows(const cursor *self, span_list *list, int64_t count)
     }
 }
 
-ferry_status cursor_next_spans(cursor *self, span *spans, int *count, int most, int64_t end_row,
-                               int64_t bytes) {
-    const int axis = self->axis;
-    span_list list = {spans, spans + most, bytes};
-    *count = 0;
-    while (self->row < end_row && list.next < list.end && list.bytes_wanted > 0) {
-        int64_t available = end_row - self->row;
-        if (axis) {
-            TRY(refill(self));
-            available = min64(available, self->lengths[axis - 1] - self->indexes[axis - 1]);
-        }
-        int64_t passed = list_any_rows(self, &list, available);
-        if (!passed) return refuse_null(self->plan, axis, self->row);
-        skip_rows(self, passed);
+ferry_status cursor_list_spans(cursor *self, span_list *list, int64_t end_row) {
+    while (self->row < end_row && list->next < list->end && list->bytes_wanted > 0) {
+        int64_t count;
+        TRY(rows_in_reach(self, end_row, &count));
+        count = list_any_rows(self, list, count);
+        if (!count) return refuse_null(self->plan, self->axis, self->row);
+        skip_rows(self, count);
     }
-    *count = (int)(list.next - spans);
+    return FERRY_OK;
+}
+
+static bool may_have_null(const cursor *self, int64_t count) {
+    const form_axis *table = plain_table(self);
+    if (!table) return self->axis && self->plan->form.axes[self->axis - 1].indirect;
+    const char *pointer = entry_above(self, self->axis) + table->offset_bytes;
+    const int64_t step = table->step_bytes;
+    uintptr_t lowest = UINTPTR_MAX;
+    for (int64_t i = 0; i < count; i++, pointer = address_plus(pointer, step)) {
+        prefetch_table(pointer);
+        const uintptr_t address = LOAD_AS(uintptr_t, pointer);
+        lowest = address < lowest ? address : lowest;
+    }
+    return !lowest;
+}
+
+ferry_status cursor_check_rows(cursor *self, int64_t end_row) {
+    while (self->row < end_row) {
+        int64_t count;
+        TRY(rows_in_reach(self, min64(end_row, self->row + BLOCK_ROWS), &count));
+        span spans[BLOCK_ROWS];
+        if (may_have_null(self, count))
+            TRY(cursor_list_spans(self, &(span_list){spans, spans + BLOCK_ROWS, INT64_MAX},
+                                  self->row + count));
+        else
+            skip_rows(self, count);
+    }
     return FERRY_OK;
 }

@@ -20,14 +20,21 @@ ferry_status cursor_seek(cursor *self, const plan *data, int axis, int64_t row);
 /* The address of the first entry of the row just sought; NULL if the row's pointer is. */
 char *cursor_first_entry(const cursor *self);
 
-/* Describes the next row, and moves past it. The two arrays are the site's to point at. */
-ferry_status cursor_next_site(cursor *self, row_site *site, int64_t *subscripts,
-                              int64_t *positions);
+/* Describes the next rows, up to `most`, that lie under one row of the axis above, and moves past
+ * them. */
+ferry_status cursor_next_run(cursor *self, row_run *run, int most);
 
-/* Lists the next leaf rows that are not empty: each one's first item, and the bytes of its items.
- * Stops after `most` of them, at `end_row`, or once they hold `bytes`. */
-ferry_status cursor_next_spans(cursor *self, span *spans, int *count, int most, int64_t end_row,
-                               int64_t bytes);
+typedef struct span_list {
+    span *next, *end;
+    int64_t bytes_wanted; /* goes below 0 by what the last span has too much */
+} span_list;
+
+/* Adds the next leaf rows that are not empty: each one's first item, and the bytes of its items.
+ * Stops when the list is full or has its bytes, or at `end_row`. */
+ferry_status cursor_list_spans(cursor *self, span_list *list, int64_t end_row);
+
+/* Moves on to `end_row`, and refuses a NULL row that has a length. */
+ferry_status cursor_check_rows(cursor *self, int64_t end_row);
 
 /* The leaf row that holds a byte of the packed stream, and the byte's offset within that row. */
 ferry_status cursor_seek_byte(cursor *self, const plan *data, int64_t offset, int64_t *within);

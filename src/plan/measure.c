@@ -5,6 +5,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+_Static_assert((int)BLOCK_ROWS <= (int)RUN_ROWS, "a block of rows must fit in a run");
+
+enum { PREFETCH_LENGTH_BYTES = 4096 };
+
 typedef struct axis_reader {
     const plan *plan;
     int axis;
@@ -14,30 +18,19 @@ static const ferry_length_rule *rule_of(const axis_reader *reader) {
     return &reader->plan->form.axes[reader->axis].rule;
 }
 
-/* Sites are listed a little ahead of their use, so that rows which hold their own length can be
- * prefetched. */
 static ferry_status read_by_walking(void *user, int64_t first, int count, int64_t *lengths) {
-    enum { AHEAD = 16 };
     const axis_reader *reader = user;
     const ferry_length_rule *rule = rule_of(reader);
-    struct {
-        row_site site;
-        int64_t subscripts[FERRY_MAX_RANK], positions[FERRY_MAX_RANK];
-    } queued[AHEAD];
     cursor walk;
     TRY(cursor_seek(&walk, reader->plan, reader->axis, first));
-    for (int listed = 0, done = 0; done < count; done++) {
-        for (; listed < count && listed < done + AHEAD; listed++) {
-            row_site *site = &queued[listed % AHEAD].site;
-            TRY(cursor_next_site(&walk, site, queued[listed % AHEAD].subscripts,
-                                 queued[listed % AHEAD].positions));
-            if (site->row) __builtin_prefetch(site->first);
-        }
-        const row_site *site = &queued[done % AHEAD].site;
-        length_fault fault = length_of_row(rule, site, &lengths[done]);
+    row_run run;
+    for (int done = 0; done < count; done += run.count) {
+        TRY(cursor_next_run(&walk, &run, count - done));
+        int64_t *length = lengths + done;
+        const length_fault fault = length_of_rows(rule, &run, &length);
         if (fault)
-            return length_report(fault, rule, lengths[done],
-                                 name_subscripts(reader->axis, site->subscripts).text);
+            return length_report(fault, rule, *length,
+                                 name_subscripts(reader->axis, run.subscripts).text);
     }
     return FERRY_OK;
 }
@@ -46,6 +39,9 @@ static ferry_status read_flat(void *user, int64_t first, int count, int64_t *len
     const axis_reader *reader = user;
     const ferry_length_rule *rule = rule_of(reader);
     first += reader->plan->first_number[reader->axis];
+    for (int64_t at = 0; at < (int64_t)count * integer_bytes(rule->type); at += CACHE_LINE)
+        __builtin_prefetch(
+            address_plus(length_flat_address(rule, first), at + PREFETCH_LENGTH_BYTES), 0, 2);
     if (rule->kind == FERRY_LENGTH_ARRAY) {
         simd()->load_integers(lengths, length_flat_address(rule, first), rule->type, count);
         return FERRY_OK;

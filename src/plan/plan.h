@@ -48,6 +48,9 @@ typedef struct survey {
 } survey;
 
 /* Follows every pointer, and refuses a NULL row that has a length. */
+ferry_status plan_check_rows(const plan *self, workers *pool);
+
+/* The same, and more slowly learns where the rows lie. */
 ferry_status plan_survey(survey *found, const plan *self, workers *pool);
 
 /* From the first and last rows alone: whether a survey could find one block. */

@@ -45,9 +45,9 @@ static ferry_status visit_rows(const plan *self, int64_t first, int64_t last,
     TRY(cursor_seek(&walk, self, self->leaf, first));
     while (walk.row < last) {
         span spans[SURVEY_SPANS];
-        int count;
-        TRY(cursor_next_spans(&walk, spans, &count, SURVEY_SPANS, last, INT64_MAX));
-        visit(self, spans, count, user);
+        span_list list = {spans, spans + SURVEY_SPANS, INT64_MAX};
+        TRY(cursor_list_spans(&walk, &list, last));
+        visit(self, spans, (int)(list.next - spans), user);
     }
     return FERRY_OK;
 }
@@ -98,6 +98,27 @@ ferry_status plan_survey(survey *found, const plan *self, workers *pool) {
     for (int64_t part = 0; part < parts; part++) all = joined(all, work.parts[part]);
     *found = (survey){all.adjacent ? (char *)all.first_low : NULL, all.rising || all.falling};
     return FERRY_OK;
+}
+
+typedef struct checking {
+    const plan *plan;
+    first_error error;
+} checking;
+
+static void check_rows(void *user, int64_t first, int64_t last) {
+    checking *work = user;
+    cursor walk;
+    ferry_status status = cursor_seek(&walk, work->plan, work->plan->leaf, first);
+    first_error_offer(&work->error, first, status ? status : cursor_check_rows(&walk, last));
+}
+
+ferry_status plan_check_rows(const plan *self, workers *pool) {
+    if (!self->bytes) return FERRY_OK;
+    checking work;
+    work.plan = self;
+    first_error_start(&work.error);
+    workers_for(pool, self->outline->levels[self->leaf].rows, SURVEY_GRAIN, check_rows, &work);
+    return first_error_finish(&work.error);
 }
 
 static uintptr_t address_of_byte(const plan *self, int64_t offset) {

@@ -10,8 +10,7 @@ enum {
     /* Streaming pays only where most lines are written whole. */
     STREAMED_BYTES = 512,
     /* The hardware's own prefetcher stops at each page and knows nothing of the next row. */
-    PREFETCH_BYTES = 2048,
-    PREFETCH_ROWS = 24
+    PREFETCH_BYTES = 2048
 };
 
 #define HOT static inline __attribute__((always_inline)) TARGET
@@ -46,32 +45,39 @@ static TARGET void copy(char *to, const char *from, int64_t bytes, bool streamin
 }
 
 HOT void prefetch_ends(const span *row) {
-    __builtin_prefetch(row->first, 0, 3);
-    __builtin_prefetch(address_plus(row->first, row->bytes - 1), 0, 3);
+    __builtin_prefetch(row->first, 0, 2);
+    __builtin_prefetch(address_plus(row->first, row->bytes - 1), 0, 2);
 }
 
-HOT void move_spans(char *packed, const span *spans, int count, bool gathers, bool streaming) {
-    for (int i = 1; i < count && i < PREFETCH_ROWS; i++) prefetch_ends(&spans[i]);
+HOT void move_spans_as(char *packed, const span *spans, int count, int listed, bool gathers,
+                       bool streaming) {
     for (int i = 0; i < count; i++) {
         const span row = spans[i];
-        if (i + PREFETCH_ROWS < count) prefetch_ends(&spans[i + PREFETCH_ROWS]);
-        if (!gathers)
-            copy_any(row.first, packed, row.bytes, packed + row.bytes, streaming);
-        else if (row.bytes <= SHORT_BYTES)
-            copy_short(packed, row.first, row.bytes);
-        else
+        if (i + PREFETCH_SPANS < listed) prefetch_ends(&spans[i + PREFETCH_SPANS]);
+        if (row.bytes > SHORT_BYTES && gathers) {
             copy_any(packed, row.first, row.bytes,
-                     i + 1 < count ? spans[i + 1].first : row.first + row.bytes, streaming);
+                     i + 1 < listed ? spans[i + 1].first : row.first + row.bytes, streaming);
+        } else if (row.bytes > SHORT_BYTES) {
+            copy_any(row.first, packed, row.bytes, packed + row.bytes, streaming);
+        } else if (gathers) {
+            __builtin_prefetch(address_plus(packed, PREFETCH_BYTES), 1, 3);
+            copy_short(packed, row.first, row.bytes);
+        } else {
+            __builtin_prefetch(address_plus(packed, PREFETCH_BYTES), 0, 2);
+            copy_short(row.first, packed, row.bytes);
+        }
         packed += row.bytes;
     }
 }
 
-static TARGET void gather(char *packed, const span *spans, int count, bool streaming) {
-    move_spans(packed, spans, count, true, streaming);
-}
-
-static TARGET void scatter(const span *spans, int count, const char *packed, bool streaming) {
-    move_spans((char *)packed, spans, count, false, streaming);
+static TARGET void move_spans(char *packed, const span *spans, int count, int ahead, bool gathers,
+                              bool streaming) {
+    /* A caller that lists spans ahead had these prefetched by its last call. */
+    for (int i = 1; !ahead && i < count && i < PREFETCH_SPANS; i++) prefetch_ends(&spans[i]);
+    if (gathers)
+        move_spans_as(packed, spans, count, count + ahead, true, streaming);
+    else
+        move_spans_as(packed, spans, count, count + ahead, false, streaming);
 }
 
 HOT narrow_header judge_block(const char *wide, int lane_bytes) {
@@ -168,5 +174,5 @@ static TARGET length_summary store_lengths(void *out, int width, const int64_t *
     }
 }
 
-const simd_loops LOOPS = {LOOPS_NAME, copy,  gather,        scatter,      fence,
+const simd_loops LOOPS = {LOOPS_NAME, copy,  move_spans,    fence,
                           narrow,     widen, load_integers, store_lengths};

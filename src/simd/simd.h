@@ -6,6 +6,9 @@
 
 #include "backend/rules/narrow.h"
 
+/* Spans that move_spans likes to see ahead. */
+enum { PREFETCH_SPANS = 64 };
+
 typedef struct span {
     char *first;
     int64_t bytes;
@@ -19,8 +22,9 @@ typedef struct length_summary {
 typedef struct simd_loops {
     const char *name;
     void (*copy)(char *to, const char *from, int64_t bytes, bool streaming);
-    void (*gather)(char *packed, const span *spans, int count, bool streaming);
-    void (*scatter)(const span *spans, int count, const char *packed, bool streaming);
+    /* Copies spans to `packed`, or from it. `ahead` more spans follow them, to be prefetched. */
+    void (*move_spans)(char *packed, const span *spans, int count, int ahead, bool gathers,
+                       bool streaming);
     void (*fence)(void);
     /* Writes each block's narrow form where the block would go. Returns the bytes of those forms.
      */
@@ -35,6 +39,10 @@ typedef struct simd_loops {
 
 /* The best set that the processor has; FERRY_SIMD=portable or avx2 in the environment caps it. */
 const simd_loops *simd(void);
+
+/* Moves lines from this core's caches to the shared one, where the processor can. */
+bool cache_can_demote(void);
+void cache_demote(char *first, int64_t bytes);
 
 extern const simd_loops portable_loops, avx2_loops, avx512_loops;
 

@@ -12,10 +12,10 @@ static int64_t knob(const char *name, int64_t usual) {
 }
 
 engine *engine_create(device *target, int64_t ring_bytes) {
-    tuning = (struct tuning){knob("T_PIECE", 256) * KIB, knob("T_BATCH", 4),   knob("T_UP", 1),
-                             knob("T_DOWN", 1),          knob("T_PULL", 0),    knob("T_NARROW", 3),
-                             knob("T_HELPS", 1),         knob("T_SCRATCH", 0), 0,
-                             knob("T_MIN", 256) * KIB, knob("T_EU",0), knob("T_ED",0), knob("T_SMALL",0), 0};
+    tuning =
+        (struct tuning){knob("T_PIECE", 256) * KIB, knob("T_BATCH", 4),    knob("T_ROUTE", 0),
+                        knob("T_STEP", 0) * KIB,    knob("T_HELPS", 1),    knob("T_MIN", 256) * KIB,
+                        knob("T_SMALL", 32) * KIB,  knob("T_PIECES", 256), knob("T_Q", 2)};
     engine *self = calloc(1, sizeof *self);
     if (!self) return NULL;
     self->device = target;
@@ -95,14 +95,18 @@ static ferry_status run_over_bus(transfer *self) {
     self->count = kept;
     for (int i = 0; i < direct_count; i++) self->bytes -= direct[i].bytes;
 
+    const bool is_inline = transfer_is_inline(self);
     TRY(ring_acquire(self->engine, &self->ring,
-                     min64(one_copy_bytes(self), self->share.ring_bytes)));
-    self->share.ring_bytes = min64(self->share.ring_bytes, self->ring->bytes);
+                     is_inline ? 0 : min64(one_copy_bytes(self), self->share.ring_bytes)));
+    self->share.ring_bytes =
+        min64(self->share.ring_bytes, is_inline ? INLINE_BYTES : self->ring->bytes);
     ferry_status status = run_with_ring(self, direct, direct_count);
     /* After a failure too: the ring and the array must be out of use before anyone frees them. */
     saved_error failure;
     if (status) error_save(&failure, status);
-    ferry_status waited = self->device->backend->wait(self->device, self->ring->queues[0]);
+    ferry_status waited = self->is_finished
+                              ? FERRY_OK
+                              : self->device->backend->wait(self->device, self->ring->queues[0]);
     if (waited && !status) error_save(&failure, status = waited);
     if (status) self->device->backend->wait(self->device, self->ring->queues[0]);
     if (status && self->ring->queues[1])
@@ -118,6 +122,7 @@ ferry_status engine_run(engine *self, direction way, const segment *segments, in
     job.device = self->device;
     job.direction = way;
     job.device_is_idle = device_is_idle;
+    job.is_finished = false;
     job.count = 0;
     job.bytes = 0;
     job.share = (transfer_share){MAX_THREADS, self->ring_bytes};

@@ -36,6 +36,7 @@ typedef struct segment {
     char *block;
     ferry_status (*move)(void *host, const host_range *range);
     void *host;
+    bool is_costly;  /* `move` is much slower than copying a block */
     bool one_thread; /* `move` must see the ranges in order */
 
     /* On the device it is one block, or else `arrange` queues the work that takes a range from (in

@@ -2,7 +2,7 @@
 #include "simd/simd.h"
 #include "transfer/transfer.h"
 
-enum { GRAIN_BYTES = 128 * KIB, STREAMING_BYTES = 16 * MIB };
+enum { GRAIN_BYTES = 128 * KIB };
 
 typedef struct segment_job {
     const segment *part;

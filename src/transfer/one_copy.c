@@ -12,6 +12,10 @@ int64_t one_copy_bytes(const transfer *self) {
     return bytes;
 }
 
+bool transfer_is_inline(const transfer *self) {
+    return self->direction == UPLOAD && one_copy_bytes(self) <= min64(INLINE_BYTES, tuning.small);
+}
+
 /* The device block that holds all the segments just as the ring does, if there is one, and the
  * bytes up to the end of the last. */
 static char *common_block(const transfer *self, int64_t *bytes) {
@@ -29,15 +33,28 @@ static char *common_block(const transfer *self, int64_t *bytes) {
     return is_common ? block : NULL;
 }
 
-static ferry_status move_on_host(const transfer *self) {
-    char *slot = self->ring->slots;
+static ferry_status move_on_host(const transfer *self, char *buffer, bool streaming) {
     for (const segment *part = self->segments; part < self->segments + self->count; part++) {
         if (part->bytes)
-            TRY(segment_move(part, &(host_range){0, part->bytes, slot, self->direction, self->direction == UPLOAD && (tuning.small == 1 || tuning.small == 4)}));
- simd()->fence();
-        slot += room_of(part);
+            TRY(segment_move(part,
+                             &(host_range){0, part->bytes, buffer, self->direction, streaming}));
+        buffer += room_of(part);
     }
+    if (streaming) simd()->fence();
     return FERRY_OK;
+}
+
+static ferry_status send(transfer *self, char *block, int64_t bytes) {
+    queue *in = self->ring->queues[0];
+    if (!transfer_is_inline(self)) {
+        TRY(move_on_host(self, self->ring->slots, true));
+        return transfer_copy(self, block, self->ring->slots, bytes, in);
+    }
+    if (self->count == 1 && self->segments->block)
+        return transfer_copy(self, block, self->segments->block, bytes, in);
+    _Alignas(CACHE_LINE) char packed[INLINE_BYTES];
+    TRY(move_on_host(self, packed, false));
+    return transfer_copy(self, block, packed, bytes, in);
 }
 
 /* Does the device's part of segments `first` to `last`. Without `staged`, only steps have one. */
@@ -75,30 +92,13 @@ ferry_status transfer_in_one_copy(transfer *self) {
         TRY(ring_need_staging(self->engine, slots, self->share.ring_bytes));
         block = staged = slots->staging;
     }
-    if (self->direction == UPLOAD && tuning.small == 2) { /* TUNE */
-        static char pageable[600 * KIB];
-        char *keep = slots->slots;
-        slots->slots = pageable;
-        TRY(move_on_host(self));
-        slots->slots = keep;
-        TRY(transfer_copy(self, block, pageable, bytes, slots->queues[0]));
-        return move_on_device(self, steps, self->count, staged);
-    }
-    if (self->direction == UPLOAD && tuning.small >= 3) { /* TUNE */
-        TRY(move_on_host(self));
-        TRY(self->device->backend->launch(self->device, &widen_kernel, &(narrow_job){block, slots->slots, NULL, bytes, 8}, divide_up(bytes, 4096), slots->queues[0]));
-        return move_on_device(self, steps, self->count, staged);
-    }
     if (self->direction == UPLOAD) {
-        TRY(move_on_host(self));
-        TRY(transfer_copy(self, block, slots->slots, bytes, slots->queues[0]));
+        TRY(send(self, block, bytes));
         return move_on_device(self, steps, self->count, staged);
     }
     TRY(move_on_device(self, steps, self->count, staged));
-    if (tuning.small >= 3) /* TUNE */
-        TRY(self->device->backend->launch(self->device, &narrow_kernel, &(narrow_job){block, slots->slots, NULL, bytes, 8}, divide_up(bytes, 4096), slots->queues[0]));
-    else
     TRY(transfer_copy(self, block, slots->slots, bytes, slots->queues[0]));
     TRY(self->device->backend->wait(self->device, slots->queues[0]));
-    return move_on_host(self);
+    self->is_finished = true;
+    return move_on_host(self, slots->slots, false);
 }

@@ -3,14 +3,7 @@
 
 #include "support/cores.h"
 
-enum {
-    SMALLEST_PIECE_BYTES = 32 * KIB,
-    /* With fewer threads or bytes, gathering or latency is the limit and not the bus. */
-    NARROWING_THREADS = 8,
-    NARROWING_BYTES = 2 * MIB,
-    STREAMING_BYTES = 2 * MIB,
-    PIECES_BETWEEN_PROBES = 256
-};
+enum { SMALLEST_PIECE_BYTES = 32 * KIB, PIECES_BETWEEN_PROBES = 256, PROBED_BYTES = 2 * MIB };
 
 /* The calling thread's own state. */
 typedef struct dispatcher {
@@ -73,34 +66,35 @@ static queue *queue_for(const dispatcher *self, const piece *first) {
     const bool is_free =
         first->part->element_bytes &&
         (!first->segment_number || shared->bus_done > shared->first_piece[first->segment_number]);
-    return job->ring->queues[is_free ? self->batches_queued % RING_QUEUES : 0];
+    return job->ring->queues[is_free ? self->batches_queued % tuning.queues : 0];
 }
 
 static ferry_status queue_crossing(const pipeline *self, const piece *batch, char *on_device,
-                                   bool narrowed, int64_t bus_bytes, queue *in) {
+                                   route way, int64_t bus_bytes, queue *in) {
     transfer *job = self->transfer;
     char *on_host = job->ring->slots + batch->ring_offset;
-    static int flip; flip++; bool pulls = (tuning.pull == 1 || (tuning.pull == 2 && flip % 2)) && segment_lane_bytes(batch->part); /* TUNE */
-    if (!narrowed && !pulls) return transfer_copy(job, on_device, on_host, batch->bytes, in);
-    const narrow_job blocks = {
-        on_device, on_host,
-        narrowed ? job->ring->headers + batch->ring_offset / NARROW_BLOCK_BYTES : NULL,
-        batch->bytes, segment_lane_bytes(batch->part)};
+    if (way < ROUTE_KERNEL) return transfer_copy(job, on_device, on_host, batch->bytes, in);
+    narrow_job blocks = {on_device, on_host, NULL, batch->bytes, route_lane_bytes(batch->part)};
     const int64_t count = divide_up(batch->bytes, NARROW_BLOCK_BYTES);
     const bool uploads = job->direction == UPLOAD;
-    /* Only the threads that widen a download learn its size. */
-    engine_count_copy(job->engine, job->direction, 1,
-                      uploads ? bus_bytes + count * (int64_t)sizeof(narrow_header) : 0);
+    if (way == ROUTE_NARROWED) {
+        blocks.headers = job->ring->headers + batch->ring_offset / NARROW_BLOCK_BYTES;
+        /* Only the threads that widen a download learn its size. */
+        bus_bytes = uploads ? bus_bytes + count * (int64_t)sizeof(narrow_header) : 0;
+    }
+    engine_count_copy(job->engine, job->direction, 1, blocks.headers ? bus_bytes : batch->bytes);
     return job->device->backend->launch(job->device, uploads ? &widen_kernel : &narrow_kernel,
                                         &blocks, count, in);
 }
 
-static bool should_narrow_download(dispatcher *self, const segment *part) {
-    if (!segment_lane_bytes(part) || !self->shared.may_narrow || !(tuning.narrow & 2)) return false;
-    if (self->shared.narrowing_pays) return true;
-    if (self->queued < self->next_probe) return false;
+static route route_of_download(dispatcher *self, const segment *part) {
+    const pipeline *shared = &self->shared;
+    const bool kernels_run = shared->kernels_run, is_due = self->queued >= self->next_probe;
+    if (!kernels_run || !route_may_narrow(shared->transfer, part) ||
+        !(shared->narrowing_pays || is_due))
+        return route_choose(shared->transfer, part, kernels_run);
     self->next_probe = self->queued + PIECES_BETWEEN_PROBES;
-    return true;
+    return ROUTE_NARROWED;
 }
 
 static ferry_status queue_batch(dispatcher *self, piece batch, int64_t count) {
@@ -109,11 +103,11 @@ static ferry_status queue_batch(dispatcher *self, piece batch, int64_t count) {
     const segment *part = batch.part;
     const bool uploads = job->direction == UPLOAD;
     slot *states = &shared->slots[self->queued % shared->slot_count];
-    const bool narrowed = uploads ? states->narrowed : should_narrow_download(self, part);
+    const route way = uploads ? states->route : route_of_download(self, part);
     int64_t bus_bytes = 0;
     for (int64_t i = 0; i < count; i++) {
         if (uploads) bus_bytes += states[i].bus_bytes;
-        states[i].narrowed = narrowed;
+        states[i].route = way;
     }
     batch.bytes = min64(count * shared->piece_bytes, part->bytes - batch.offset);
 
@@ -123,7 +117,7 @@ static ferry_status queue_batch(dispatcher *self, piece batch, int64_t count) {
         part->device ? part->device + batch.offset : job->ring->staging + batch.ring_offset;
     if (!uploads && !part->device)
         TRY(part->arrange(part->user, batch.offset, batch.bytes, on_device, in));
-    TRY(queue_crossing(shared, &batch, on_device, narrowed, bus_bytes, in));
+    TRY(queue_crossing(shared, &batch, on_device, way, bus_bytes, in));
     if (uploads && !part->device)
         TRY(part->arrange(part->user, batch.offset, batch.bytes, on_device, in));
 
@@ -132,7 +126,7 @@ static ferry_status queue_batch(dispatcher *self, piece batch, int64_t count) {
     return job->device->backend->event_record(job->device, job->ring->events[turn], in);
 }
 
-/* A batch lies within one segment and one lap of the ring, in one form. Small ones go only while
+/* A batch lies within one segment and one lap of the ring, on one route. Small ones go only while
  * the bus would otherwise stand idle. */
 static ferry_status try_batch(dispatcher *self, bool *progress) {
     pipeline *shared = &self->shared;
@@ -150,7 +144,7 @@ static ferry_status try_batch(dispatcher *self, bool *progress) {
 
     const slot *states = &shared->slots[first_slot];
     for (int64_t i = 1; uploads && i < ready; i++)
-        if (states[i].narrowed != states[0].narrowed) most = min64(most, i);
+        if (states[i].route != states[0].route) most = min64(most, i);
     const int64_t count = min64(ready, most);
     if (count < most && (in_flight >= RING_QUEUES || count < self->least_pieces)) return FERRY_OK;
     *progress = true;
@@ -163,7 +157,7 @@ static ferry_status poll_device(dispatcher *self, bool *progress) {
     bool reached = false;
     if (self->waits_for_probe) {
         TRY(job->device->backend->event_poll(job->device, job->ring->probe, &reached));
-        if (reached) shared->may_narrow = true;
+        if (reached) shared->kernels_run = true;
         self->waits_for_probe = !reached;
     }
     while (self->batches_done < self->batches_queued) {
@@ -187,14 +181,11 @@ static void poll_host(dispatcher *self, bool *progress) {
 }
 
 /* Beside a kernel of the caller's that fills the device, ours would not run, while plain copies do.
- * So an empty kernel goes first, and narrowing starts only once that has run. */
-static ferry_status start_narrowing(dispatcher *self) {
+ * So an empty kernel goes first, and pieces go by kernel only once that has run. */
+static ferry_status probe_device(dispatcher *self) {
     const transfer *job = self->shared.transfer;
-    if (workers_threads(job->device->workers) < NARROWING_THREADS || job->bytes < NARROWING_BYTES ||
-        !(tuning.narrow & 1))
-        return FERRY_OK;
-    self->shared.may_narrow = job->device_is_idle;
-    if (job->device_is_idle) return FERRY_OK;
+    self->shared.kernels_run = job->device_is_idle;
+    if (job->device_is_idle || job->bytes < PROBED_BYTES) return FERRY_OK;
     self->waits_for_probe = true;
     const backend *calls = job->device->backend;
     TRY(calls->launch(job->device, &widen_kernel, &(narrow_job){.lane_bytes = 8}, 1,
@@ -226,11 +217,11 @@ static void lead(void *user) {
 }
 
 static void cut_into_pieces(dispatcher *self, transfer *job) {
-    enum { PIECES_WANTED = 128, FEWEST_SLOTS = 8 };
+    enum { FEWEST_SLOTS = 8 };
     pipeline *shared = &self->shared;
     const int64_t ring_bytes = job->share.ring_bytes;
     int64_t bytes = SMALLEST_PIECE_BYTES;
-    while (bytes < tuning.piece && bytes * PIECES_WANTED < job->bytes) bytes *= 2;
+    while (bytes < tuning.piece && bytes * tuning.pieces < job->bytes) bytes *= 2;
     shared->piece_bytes = clamp64(bytes, ring_bytes / MAX_SLOTS, ring_bytes / FEWEST_SLOTS);
     shared->slot_count = ring_bytes / shared->piece_bytes;
     for (int i = 0; i < job->count; i++)
@@ -249,13 +240,9 @@ ferry_status transfer_in_pipeline(transfer *self) {
     TRY(ring_need_pipeline(self->engine, self->ring));
     if (is_staged) TRY(ring_need_staging(self->engine, self->ring, self->share.ring_bytes));
 
-    dispatcher work = {.shared = {.transfer = self,
-                                  .streaming = self->bytes >= STREAMING_BYTES &&
-                                               (self->direction == UPLOAD ? tuning.stream_up
-                                                                          : tuning.stream_down)}};
-    if (tuning.stream_up == 2 && self->direction == UPLOAD) work.shared.streaming = true; /* TUNE */
+    dispatcher work = {.shared.transfer = self};
     cut_into_pieces(&work, self);
-    TRY(start_narrowing(&work));
+    TRY(probe_device(&work));
     first_error_start(&work.shared.error);
     const int64_t helpers = min64(piece_count(&work.shared) / 2, self->share.threads - 1);
     workers_run(self->device->workers, one_thread ? 0 : helpers, lead, help, &work);

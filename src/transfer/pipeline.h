@@ -5,29 +5,26 @@
 #ifndef TRANSFER_PIPELINE_H
 #define TRANSFER_PIPELINE_H
 
-#include "transfer/transfer.h"
+#include "transfer/route.h"
 
 enum { MAX_SLOTS = 512 };
 
 typedef struct slot {
     _Atomic int64_t host_done; /* one more than the last piece whose host stage has ended here */
     int32_t bus_bytes;
-    bool narrowed;
+    route route;
 } slot;
 
 typedef struct pipeline {
     transfer *transfer;
     int64_t piece_bytes, slot_count;
     int64_t first_piece[MAX_SEGMENTS + 1]; /* of each segment; the last is the number of pieces */
-    bool streaming;
 
     _Alignas(CACHE_LINE) _Atomic int64_t next_piece; /* for the host stage */
     _Alignas(CACHE_LINE) _Atomic int64_t bus_done;   /* pieces before it have crossed the bus */
-    /* Narrowing needs kernels, which could wait behind the caller's, so it may have to be allowed.
-     */
-    atomic_bool may_narrow;
+    atomic_bool kernels_run;     /* ours would not have to wait behind the caller's */
     atomic_bool narrowing_pays;  /* in a download, by the last piece that tried */
-    _Atomic int64_t plain_until; /* in an upload, pieces before it do not try */
+    _Atomic int64_t plain_until; /* in an upload, pieces before it do not try narrowing */
     _Alignas(CACHE_LINE) first_error error;
     _Alignas(CACHE_LINE) slot slots[MAX_SLOTS];
 } pipeline;
@@ -40,9 +37,6 @@ typedef struct piece {
 } piece;
 
 piece pipeline_piece(const pipeline *self, int64_t number);
-
-/* Bytes in the lanes by which a segment is narrowed, or 0 if it is not. */
-int segment_lane_bytes(const segment *part);
 
 /* Runs a piece's host stage, and publishes the result or the error. */
 void piece_run(pipeline *self, int64_t number);

@@ -3,14 +3,7 @@
 #include "plan/cursor.h"
 #include "support/error.h"
 
-enum { SPANS_AT_ONCE = 512 };
-
-static void move_spans(const span *spans, int count, char *packed, const host_range *range) {
-    if (range->direction == UPLOAD)
-        simd()->gather(packed, spans, count, range->streaming);
-    else
-        simd()->scatter(spans, count, packed, range->streaming);
-}
+enum { SPANS_AT_ONCE = 768 };
 
 FOLDED void move_small_items(char *item, int64_t step, int64_t count, char *packed, size_t bytes,
                              direction way) {
@@ -67,42 +60,57 @@ static void move_strided(const plan *data, char *row, int64_t from, int64_t byte
             moved += spans[count++].bytes;
             item = address_plus(item, step);
         }
-        move_spans(spans, count, packed, range);
+        simd()->move_spans(packed, spans, count, 0, range->direction == UPLOAD, range->streaming);
         packed += moved;
         bytes -= moved;
     }
 }
 
-static int64_t bytes_in(const span *spans, int count) {
-    int64_t bytes = 0;
-    for (int i = 0; i < count; i++) bytes += spans[i].bytes;
-    return bytes;
+static bool is_strided(const plan *data) {
+    return data->form.axes[data->leaf].step_bytes != data->item_bytes &&
+           data->outline->levels[data->leaf].longest > 1;
+}
+
+/* So short that finding and fetching them costs more than copying them. */
+static bool has_short_runs(const plan *data) {
+    enum { SHORT_RUN_BYTES = 192 };
+    if (is_strided(data)) return data->item_bytes < SHORT_RUN_BYTES;
+    return data->bytes < SHORT_RUN_BYTES * data->outline->levels[data->leaf].rows;
+}
+
+/* Lists the rows after the cursor, for prefetching. A fault among them is left for its turn. */
+static int list_ahead(cursor walk, span *spans, int64_t rows) {
+    enum { MOST_ROWS = 4 * PREFETCH_SPANS };
+    span_list list = {spans, spans + PREFETCH_SPANS, INT64_MAX};
+    (void)cursor_list_spans(&walk, &list, min64(rows, walk.row + MOST_ROWS));
+    return (int)(list.next - spans);
 }
 
 ferry_status rows_move(void *host, const host_range *range) {
     const plan *data = host;
-    const level *leaf = &data->outline->levels[data->leaf];
-    const bool is_strided =
-        data->form.axes[data->leaf].step_bytes != data->item_bytes && leaf->longest > 1;
+    const int64_t rows = data->outline->levels[data->leaf].rows;
     cursor walk;
     int64_t skip;
     if (!range->bytes) return FERRY_OK;
     TRY(cursor_seek_byte(&walk, data, range->offset, &skip));
     char *packed = range->buffer;
     for (int64_t wanted = range->bytes; wanted; skip = 0) {
-        span spans[SPANS_AT_ONCE];
-        int count;
-        TRY(cursor_next_spans(&walk, spans, &count, SPANS_AT_ONCE, leaf->rows, skip + wanted));
-        const int64_t listed = bytes_in(spans, count) - skip, bytes = min64(listed, wanted);
-        spans[count - 1].bytes -= listed - bytes;
+        span spans[SPANS_AT_ONCE + PREFETCH_SPANS];
+        span_list list = {spans, spans + SPANS_AT_ONCE, skip + wanted};
+        TRY(cursor_list_spans(&walk, &list, rows));
+        const int count = (int)(list.next - spans);
+        const int64_t bytes = wanted - max64(list.bytes_wanted, 0);
+        spans[count - 1].bytes += min64(list.bytes_wanted, 0);
         spans[0].bytes -= skip;
-        if (is_strided) {
+        if (is_strided(data)) {
             for (int64_t i = 0, at = 0; i < count; at += spans[i++].bytes)
                 move_strided(data, spans[i].first, i ? 0 : skip, spans[i].bytes, packed + at,
                              range);
         } else {
             spans[0].first += skip;
-            move_spans(spans, count, packed, range);
+            const int ahead = count > PREFETCH_SPANS ? list_ahead(walk, list.next, rows) : 0;
+            simd()->move_spans(packed, spans, count, ahead, range->direction == UPLOAD,
+                               range->streaming);
         }
         packed += bytes;
         wanted -= bytes;
@@ -122,11 +130,14 @@ ferry_status rows_segment(segment *part, const plan *data, direction way, bool i
     part->element_bytes = (int64_t)data->form.element.size;
     part->move = rows_move;
     part->host = (void *)data;
-    if (is_fresh && !plan_may_be_block(data)) return FERRY_OK;
+    part->is_costly = has_short_runs(data);
+    const bool needs_order = way == DOWNLOAD && data->bytes > ONE_COPY_BYTES && can_tear(data);
+    if (!needs_order && !plan_may_be_block(data))
+        return is_fresh ? FERRY_OK : plan_check_rows(data, pool);
     survey found;
     TRY(plan_survey(&found, data, pool));
     part->block = found.block;
-    if (way == UPLOAD || found.in_sequence || !can_tear(data) || data->bytes <= ONE_COPY_BYTES)
-        return FERRY_OK;
-    return plan_find_overlap(&part->one_thread, data);
+    if (found.block) part->is_costly = false;
+    return needs_order && !found.in_sequence ? plan_find_overlap(&part->one_thread, data)
+                                             : FERRY_OK;
 }

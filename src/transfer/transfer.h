@@ -11,6 +11,8 @@ enum {
     RING_QUEUES = 2, /* so that the bus has the next batch while one ends */
     RING_EVENTS = 8,
     RING_SIZES = 3,
+    /* A destination this large will not stay in the cache, so it is written past it. */
+    STREAMING_BYTES = 8 * MIB,
     SCRATCH_BYTES = 16 * KIB /* of a thread's, small enough to stay in its first cache */
 };
 
@@ -55,6 +57,7 @@ typedef struct transfer {
     int count;
     int64_t bytes;
     bool device_is_idle;
+    bool is_finished;     /* nothing of it is left in the queues */
     transfer_share share; /* its ring_bytes are those that the transfer uses, once it has a ring */
 } transfer;
 
@@ -65,6 +68,9 @@ ferry_status transfer_on_host(transfer *self);
 
 /* The bytes of a ring that one copy of all the segments takes. */
 int64_t one_copy_bytes(const transfer *self);
+
+/* A small upload goes from ordinary memory, and so needs no ring; see INLINE_BYTES. */
+bool transfer_is_inline(const transfer *self);
 
 ferry_status segment_move(const segment *part, const host_range *range);
 
@@ -79,7 +85,7 @@ static inline void engine_count_copy(engine *self, direction way, int64_t copies
 
 /* TUNE */
 extern struct tuning {
-    int64_t piece, batch, stream_up, stream_down, pull, narrow, helps, scratch, ring, min_batch, evict_up, evict_down, small, phases;
+    int64_t piece, batch, route, step, helps, min_batch, small, pieces, queues;
 } tuning;
 
 #endif

@@ -308,10 +308,12 @@ static void run_copy(void *argument) {
 }
 
 static ferry_status late_copy(device *self, void *to, const void *from, size_t bytes, queue *in) {
-    CHECK(late_classify(self, to, bytes) != MEMORY_HOST &&
-          late_classify(self, from, bytes) != MEMORY_HOST);
+    const bool is_inline = late_classify(self, from, bytes) == MEMORY_HOST;
+    CHECK(late_classify(self, to, bytes) != MEMORY_HOST && (!is_inline || bytes <= INLINE_BYTES));
     TRY(maybe_fail(FERRY_ERROR_DEVICE, "copy"));
+    if (is_inline) from = memcpy(own_memory(bytes), from, bytes);
     push(in, &(operation){.function = run_copy}, &(copy_job){to, from, bytes}, sizeof(copy_job));
+    if (is_inline) late_stream_call(in, free, (void *)from);
     return FERRY_OK;
 }
 

@@ -142,7 +142,7 @@ __global__ void narrow(const narrow_job job, int64_t count) {
     const int64_t at = (first + threadIdx.x / WARP_THREADS) * NARROW_BLOCK_BYTES;
     narrow_header header = plain_header(job.lane_bytes);
     if (job.bytes - at >= NARROW_BLOCK_BYTES && !job.headers)
-        widen_block<8, 8>(job.narrow + at, job.wide + at, 0);
+        widen_block<8, 8>(job.narrow + at, job.wide + at, 0); /* a plain copy */
     else if (job.bytes - at >= NARROW_BLOCK_BYTES)
         header = narrow_whole_block(job, at);
     else if (at < job.bytes)

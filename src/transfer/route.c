@@ -1,0 +1,45 @@
+#include "transfer/route.h"
+
+#include "simd/simd.h"
+
+enum {
+    /* With fewer threads or bytes, gathering or latency is the limit and not the bus. */
+    NARROWING_THREADS = 8,
+    NARROWING_BYTES = 2 * MIB,
+    /* Demoting takes a third of a thread's time, so it needs threads to spare. */
+    DEMOTING_THREADS = 12,
+    /* Below this, the quicker start of a copy counts for more than the memory traffic of streaming.
+     */
+    LONG_TRANSFER_BYTES = 8 * MIB
+};
+
+static int threads_of(const transfer *job) {
+    return (int)min64(job->share.threads, workers_threads(job->device->workers));
+}
+
+/* Bytes, and structs of odd sizes, are judged four at a time, which still finds constant blocks. */
+int route_lane_bytes(const segment *part) {
+    if (!part->element_bytes || (uintptr_t)part->device % 16) return 0;
+    return part->element_bytes == 2 ? 2 : part->element_bytes % 8 ? 4 : 8;
+}
+
+bool route_may_narrow(const transfer *job, const segment *part) {
+    return route_lane_bytes(part) && threads_of(job) >= NARROWING_THREADS &&
+           part->bytes >= NARROWING_BYTES;
+}
+
+route route_choose(const transfer *job, const segment *part, bool kernels_run) {
+    const bool is_long = job->bytes >= LONG_TRANSFER_BYTES;
+    /* A kernel of the caller's may start at any time, so beside one a copy is the safer way. */
+    const bool by_kernel =
+        kernels_run && route_lane_bytes(part) && (job->device_is_idle || part->is_costly);
+    if (tuning.route && route_lane_bytes(part)) return (route)(tuning.route - 1); /* TUNE */
+    if (job->direction == DOWNLOAD)
+        return by_kernel                       ? ROUTE_KERNEL
+               : is_long && cache_can_demote() ? ROUTE_DEMOTED
+                                               : ROUTE_COPY;
+    if (!is_long) return ROUTE_COPY;
+    if (cache_can_demote() && !part->is_costly && threads_of(job) >= DEMOTING_THREADS)
+        return ROUTE_DEMOTED;
+    return by_kernel ? ROUTE_KERNEL : ROUTE_COPY;
+}
