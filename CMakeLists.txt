@@ -7,6 +7,7 @@ option(FERRY_BENCH "Build the benchmarks" OFF)
 option(FERRY_PYTHON "Build the Python package" OFF)
 option(FERRY_INSTALL "Install the C libraries" ${PROJECT_IS_TOP_LEVEL})
 option(FERRY_WERROR "Treat warnings as errors" OFF)
+option(FERRY_COVERAGE "Count the lines of the libraries that run" OFF)
 set(FERRY_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -54,6 +54,13 @@ function(ferry_add_objects objects)
   target_link_libraries(${objects} PUBLIC ferry_flags)
   # objcopy cannot hide the names in link-time optimisation's objects.
   target_compile_options(${objects} PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-lto>)
+  # A project that includes Ferry and names no build type still wants the bus's speed.
+  target_compile_options(${objects} PRIVATE $<$<CONFIG:>:-O3>)
+  if(FERRY_COVERAGE)
+    target_compile_options(${objects} PRIVATE
+      "$<$<COMPILE_LANGUAGE:C>:--coverage;-fprofile-update=atomic;-Og>")
+    target_link_options(${objects} PUBLIC --coverage)
+  endif()
   if(FERRY_WITH_CUDA)
     target_compile_definitions(${objects} PUBLIC FERRY_WITH_CUDA)
     target_link_libraries(${objects} PUBLIC CUDA::cudart_static)

@@ -49,7 +49,8 @@ configure_local() {
     local architecture=75
     if nvidia-smi -L 2>/dev/null | grep -q '^GPU'; then architecture=native; fi
     configure "$BUILD_DIR" "-DCMAKE_CUDA_ARCHITECTURES=${CUDAARCHS:-$architecture}" \
-        --no-warn-unused-cli -DFERRY_TESTS=ON -DFERRY_BENCH=OFF -DFERRY_PYTHON=OFF "$@"
+        --no-warn-unused-cli -DFERRY_TESTS=ON -DFERRY_BENCH=OFF -DFERRY_PYTHON=OFF \
+        -DFERRY_WERROR=OFF "$@"
 }
 
 # Configures the everyday build with every part that this machine can have.

@@ -15,6 +15,7 @@ has_package() {
     python3-venv) python3 -c 'import ensurepip' 2>/dev/null ;;
     python3-dev) test -f "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' \
         2>/dev/null)/Python.h" ;;
+    libomp-dev) echo '#include <omp.h>' | clang -E - >/dev/null 2>&1 ;;
     libclang-rt-dev) echo 'int main(void) {}' |
         clang -x c -fsanitize=address -o /dev/null - 2>/dev/null ;;
     *) has_command "$1" ;;

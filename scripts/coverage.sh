@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Measures which lines of src/ the tests reach, in a build without CUDA, on each vector path.
+source "$(dirname "$0")/common.sh"
+
+folder=$BUILD_DIR/coverage
+need_build_tools
+want_optional_libraries
+need_python_with gcovr
+CC=gcc CXX=g++ configure "$folder" -DFERRY_CUDA=OFF -DFERRY_COVERAGE=ON -DCMAKE_BUILD_TYPE=Debug
+build "$folder"
+
+find "$folder" -name '*.gcda' -delete
+run_tests "$folder"
+for path in avx2 portable; do
+    FERRY_SIMD=$path run_tests "$folder" --label-regex '^core$'
+done
+
+say "left out, since they run only on a GPU: CUDA files, and C files that only a CUDA build has"
+"$python" -m gcovr --root . --filter src/ -j "$JOBS" --merge-mode-functions=merge-use-line-min \
+    --gcov-ignore-parse-errors=suspicious_hits.warn_once_per_file --txt --print-summary \
+    --html-details "$folder/report/" --fail-under-line 90 -- "$folder/src"
