@@ -88,6 +88,13 @@ template <int Team> __device__ int64_t own_row() {
 template <int Team> __global__ void by_offsets(int *values, const int64_t *offsets, int64_t rows) {
     const int64_t i = own_row<Team>();
     if (i >= rows) return;
+    for (int64_t j = threadIdx.x % Team; j < offsets[i + 1] - offsets[i]; j += Team)
+        values[offsets[i] + j]++;
+}
+
+template <int Team> __global__ void by_pointer(int *values, const int64_t *offsets, int64_t rows) {
+    const int64_t i = own_row<Team>();
+    if (i >= rows) return;
     int *row = values + offsets[i];
     const int64_t length = offsets[i + 1] - offsets[i];
     for (int64_t j = threadIdx.x % Team; j < length; j += Team) row[j]++;
@@ -121,14 +128,18 @@ template <int Team> void race_kernels(sample &rows) {
                                 bare_wait();
                             }));
     };
-    const double offsets =
-        time("hand-written offsets", by_offsets<Team>, a.pointer<1>(), ferry_offsets(a, 1), count);
+    int *values = a.pointer<1>();
+    const int64_t *table = ferry_offsets(a, 1);
+    const double offsets = time("values[offsets[i] + j]", by_offsets<Team>, values, table, count);
     const double subscripts = time("v[i][j]", by_subscripts<Team>, a.view());
-    const double row = time(Team == 1 ? "range-for" : "row = v[i]; row[j]", by_row<Team>, a.view());
+    const double pointer =
+        time("row = values + offsets[i]", by_pointer<Team>, values, table, count);
+    const double row =
+        time(Team == 1 ? "range-for over v[i]" : "row = v[i]", by_row<Team>, a.view());
     check_download(
         rows, [&] { a.download(rows.vectors); }, launches);
     bench_at_most("time of v[i][j], over offsets", subscripts / offsets, 1.05);
-    bench_at_most("time through a row, over offsets", row / offsets, 1.05);
+    bench_at_most("time through a row, over a pointer", row / pointer, 1.05);
 }
 
 template <int Team> void race(int shortest, int longest) {

@@ -17,16 +17,16 @@ namespace detail {
 template <class Container>
 using entry_of = std::remove_pointer_t<decltype(std::data(std::declval<Container &>()))>;
 
-template <class T, class = void> inline constexpr int depth_of = 0;
+template <class T, class = void> inline constexpr int nesting_of = 0;
 template <class T>
 inline constexpr int
-    depth_of<T, std::void_t<entry_of<T>, decltype(std::size(std::declval<T &>()))>> =
-        1 + depth_of<entry_of<T>>;
+    nesting_of<T, std::void_t<entry_of<T>, decltype(std::size(std::declval<T &>()))>> =
+        1 + nesting_of<entry_of<T>>;
 
 /* What lies `Rank` containers down. */
 template <class Nested, int Rank> struct descend : descend<entry_of<Nested>, Rank - 1> {};
 template <class Nested> struct descend<Nested, 0> { using type = Nested; };
-template <class Nested, int Rank = depth_of<Nested>>
+template <class Nested, int Rank = nesting_of<Nested>>
 using element_of = typename descend<Nested, Rank>::type;
 
 template <class T, int Rank> struct vectors {
@@ -121,12 +121,12 @@ template <class Entry, int Below> void describe_entries(ferry_axis *axis) {
 }
 
 template <int Rank, class Nested> ferry_host describe_to(Nested &nested) {
-    static_assert(Rank >= 1 && Rank <= FERRY_MAX_RANK && Rank <= depth_of<Nested>,
+    static_assert(Rank >= 1 && Rank <= FERRY_MAX_RANK && Rank <= nesting_of<Nested>,
                   "ferry: each axis needs a container with data() and size(), which "
                   "std::vector<bool> and std::list lack; there are 1 to 8 axes");
     using Element = element_of<Nested, Rank>;
     static_assert(std::is_trivially_copyable_v<Element> && !std::is_pointer_v<Element> &&
-                      (!depth_of<Element> || inline_length<std::remove_cv_t<Element>> >= 0),
+                      (!nesting_of<Element> || inline_length<std::remove_cv_t<Element>> >= 0),
                   "ferry: the elements must be numbers or plain structs, not pointers or "
                   "containers; std::vector<bool> packs its bits, so use std::vector<uint8_t>");
     ferry_host host = ferry_make_host_(std::data(nested), FERRY_ELEMENT(Element),
@@ -155,7 +155,7 @@ bool resize_like(Nested &nested, const ferry_array *model, int64_t *next_rows) {
 /* The description of nested containers, for the C calls. It holds the outermost one's address and
  * size, so describe it again after resizing that. A string's length does not count its NUL. */
 template <class Nested> ferry_host describe(Nested &nested) {
-    return detail::describe_to<detail::depth_of<Nested>>(nested);
+    return detail::describe_to<detail::nesting_of<Nested>>(nested);
 }
 
 } // namespace ferry

@@ -153,7 +153,7 @@ template <class T, int Rank> class array {
 template <class Nested,
           class = std::enable_if_t<!std::is_convertible_v<Nested, const ferry_array *>>>
 array(const Nested &, ferry_options = {})
-    -> array<std::remove_cv_t<detail::element_of<Nested>>, detail::depth_of<Nested>>;
+    -> array<std::remove_cv_t<detail::element_of<Nested>>, detail::nesting_of<Nested>>;
 
 } // namespace ferry
 

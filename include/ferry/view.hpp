@@ -31,10 +31,15 @@ template <int Rank> struct axes {
     axes() = default;
     explicit axes(const ferry_shape &shape)
         : own(shape.axes[shape.rank - Rank]),
-          starts(shape.starts_axis == shape.rank - Rank ? shape.starts : nullptr), below(shape) {}
+          starts(shape.starts_axis == shape.rank - Rank ? shape.starts : nullptr),
+          is_contiguous(own.stride == 1), contiguous_lower(own.lower), below(shape) {}
 
     ferry_shape_axis own{};
     const int64_t *starts{};
+    /* These repeat `own` on purpose. nvcc cannot tell that they do, so it compiles a caller's loop
+     * twice, and in the copy for contiguous rows it overlaps reads with earlier writes. */
+    bool is_contiguous{};
+    int64_t contiguous_lower{};
     axes<Rank - 1> below;
 };
 
@@ -185,11 +190,12 @@ template <class T, int Rank, bool Checked = FERRY_CHECKS_BOUNDS_> class view {
     FERRY_ANYWHERE_ reference operator[](int64_t subscript) const {
         [[maybe_unused]] const auto path = path_.enter(subscript, lower(), length_);
         const int64_t index = subscript - lower();
-        T *entry = first_ + index * axes_.own.stride;
         if constexpr (Rank == 1)
-            return *entry;
+            return axes_.is_contiguous ? first_[subscript - axes_.contiguous_lower]
+                                       : first_[index * axes_.own.stride];
         else
-            return reference(axes_.below, entry, first_ordinal_ + index, path);
+            return reference(axes_.below, first_ + index * axes_.own.stride, first_ordinal_ + index,
+                             path);
     }
 
     FERRY_ANYWHERE_ iterator begin() const {

@@ -9,6 +9,7 @@ enable_language(CXX)
 ferry_add_test(cpp_array LABEL layouts SOURCES array.cpp)
 ferry_add_test(cpp_view LABEL layouts SOURCES view.cpp BACKENDS cpu)
 ferry_add_test(cpp_view_kernels LABEL layouts SOURCES view_kernels.cu BACKENDS cuda)
+set_source_files_properties(view_kernels.cu PROPERTIES COMPILE_OPTIONS --extended-lambda)
 ferry_add_test(cpp_view_trap LABEL layouts SOURCES view_trap.cu BACKENDS cuda)
 
 # Passes if the compiler refuses that case of refused.cpp with Ferry's own message.

@@ -39,6 +39,7 @@ static void rows_are_values() {
 int main(int argc, char **argv) try {
     test_start(argc, argv);
     check_views<on_host>();
+    check_lambda_launch();
     bounds_are_named();
     rows_are_values();
     return test_finish();

@@ -4,6 +4,8 @@
 
 #include "throws.hpp"
 
+#include <ferry/kernel.h>
+
 using int_rows = std::vector<std::vector<int>>;
 
 /* The same code serves a view and a vector, which is the reference. Each element's new value
@@ -56,6 +58,18 @@ template <class Runner> void check_views() {
     const std::vector<std::vector<float>> signals = {{1, 2, 3}, {}, {4, 5}};
     check_stamp<Runner>(ferry::array(signals, options), signals);
     check_stamp<Runner>(ferry::array(rows[4]), rows[4]);
+}
+
+inline void check_lambda_launch() {
+    ferry::array a(int_rows{{1, 2}, {}, {3}});
+    // [lambda]
+    auto v = a.view();
+    auto twice = FERRY_LAMBDA(int64_t i, int64_t j) {
+        v[i][j] *= 2;
+    };
+    ferry::check(ferry_for_each(a, twice, nullptr));
+    // [/lambda]
+    CHECK(a.to_vector() == (int_rows{{2, 4}, {}, {6}}));
 }
 
 #endif

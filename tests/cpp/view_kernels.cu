@@ -30,6 +30,7 @@ static std::vector<int> sums_of(const std::vector<std::vector<int>> &rows) {
 int main(int argc, char **argv) {
     test_start(argc, argv);
     check_views<on_device>();
+    check_lambda_launch();
     CHECK(sums_of({{1, 2}, {}, {3}}) == (std::vector<int>{3, 0, 3}));
     return test_finish();
 }
