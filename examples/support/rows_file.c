@@ -69,9 +69,11 @@ static text take_token(text *line) {
     return token;
 }
 
+/* The # must stand alone, since a spreadsheet writes a failed cell as #N/A. Spreadsheets also name
+ * their separator in a line that starts with sep=. */
 static bool is_comment(text line) {
     text first = take_token(&line);
-    return take_prefix(&first, "#");
+    return take_prefix(&first, "sep=") || (take_prefix(&first, "#") && is_empty(first));
 }
 
 static bool has_number(text line) {
@@ -130,7 +132,7 @@ static bool refuse_token(rows_file *file, long long line_number, text token, con
         at += c >= ' ' && c <= '~' ? snprintf(at, 2, "%c", c) : snprintf(at, 5, "\\x%02X", c);
     }
     return fail(file, "line %lld: '%s%s' %s%s", line_number, shown, is_empty(token) ? "" : "...",
-                problem, file->item_count ? "" : " (if the line is a title, start it with #)");
+                problem, file->item_count ? "" : " (if the line is a title, start it with '# ')");
 }
 
 static bool parse_row(rows_file *file, text line, long long line_number) {

@@ -2,8 +2,8 @@
  *
  * Spaces, tabs, commas, semicolons and bars separate values, and a run of them counts as one. Lines
  * end in LF, CRLF or CR, and an empty line is an empty row. A value may have quotes round it and
- * may end in ".0". A line that starts with # is a comment. Lines with no number at the top of the
- * file are its title, and so are the empty lines among and after them. */
+ * may end in ".0". A line that starts with "# " is a comment. Lines with no number at the top of
+ * the file are its title, and so are the empty lines among and after them. */
 #ifndef EXAMPLES_ROWS_FILE_H
 #define EXAMPLES_ROWS_FILE_H
 

@@ -77,7 +77,7 @@ static void load(rows_file *file, const char *path) {
         exit(EXIT_FAILURE);
     }
     if (file->title_lines)
-        printf("note: the rows start at line %lld, after a title\n",
+        printf("note: a title, with any empty lines after it, was skipped; row 0 is line %lld\n",
                (long long)file->title_lines + 1);
 }
 
