@@ -10,11 +10,19 @@ foreach(name IN ITEMS fft mpi)
     string(APPEND components " ${name}")
   endif()
 endforeach()
+# The programs run on every backend, so that of a library which lacks one is only linked.
+set(link_only)
+if(TARGET ferry::fft)
+  get_target_property(has ferry_fft_objects COMPILE_DEFINITIONS)
+  if(NOT has MATCHES FFTW OR (FERRY_WITH_CUDA AND NOT has MATCHES CUFFT))
+    set(link_only fft)
+  endif()
+endif()
 string(REPLACE ";" "\\;" architectures "${FERRY_ARCHITECTURES}")
 set(settings
   "SOURCE=${PROJECT_SOURCE_DIR}" "BINARY=${PROJECT_BINARY_DIR}" "LIBDIR=${CMAKE_INSTALL_LIBDIR}"
   "VERSION=${PROJECT_VERSION}" "COMPONENTS=${components}" "WITH_CUDA=${FERRY_WITH_CUDA}"
-  "CC=${CMAKE_C_COMPILER}" "CMAKE_GENERATOR=${CMAKE_GENERATOR}"
+  "LINK_ONLY=${link_only}" "CC=${CMAKE_C_COMPILER}" "CMAKE_GENERATOR=${CMAKE_GENERATOR}"
   "PYTHON=$<$<BOOL:${FERRY_PYTHON}>:${Python_EXECUTABLE}>")
 if(FERRY_WITH_CUDA)
   list(APPEND settings "CUDACXX=${CMAKE_CUDA_COMPILER}" "CUDAARCHS=${architectures}")

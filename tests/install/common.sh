@@ -91,6 +91,7 @@ check_linkage() {
 # check_programs <program> checks it and <program>_static.
 check_programs() {
     check_linkage "$1"
+    [ "${1##*/}" != "$LINK_ONLY" ] || return 0
     check_program "$1"
     check_program "$1_static"
 }
