@@ -26,7 +26,7 @@ want_optional_libraries() {
 # Sets $python_options to the CMake arguments that build the Python package, or leave it out.
 want_python() {
     python_options=(-DFERRY_PYTHON=OFF)
-    want "python3-dev:the Python package" "python3-venv:a virtual environment"
+    want "python3-dev:the Python package"
     has_package python3-dev || return 0
     if python_with numpy pyarrow pytest scikit-build-core; then
         python_options=(-DFERRY_PYTHON=ON "-DPython_EXECUTABLE=$python")

@@ -64,6 +64,7 @@ python_with() {
     for python in "$venv/bin/python" "$(command -v python3)"; do
         "$python" scripts/has_requirements.py "$@" 2>/dev/null && return
     done
+    want "python3-venv:a virtual environment"
     may_install && has_package python3-venv || return 1
     say "installing the Python packages $* in $venv"
     python=$venv/bin/python
@@ -77,6 +78,5 @@ python_with() {
 }
 
 need_python_with() {
-    need python3-venv
     python_with "$@" || die "cannot go on without these Python packages: $*"
 }
