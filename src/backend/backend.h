@@ -12,7 +12,7 @@ enum {
     DEVICE_ALIGNMENT = 256,
     /* The driver sends this much of ordinary memory along with the command, which is quicker than
      * having the device fetch it from pinned memory. */
-    INLINE_BYTES = 48 * 1024
+    INLINE_BYTES = 16 * 1024
 };
 
 /* Work in one queue runs in order. A caller's stream is a queue. */
@@ -51,6 +51,9 @@ struct backend {
     /* Makes the device current. Refuses a capturing stream, and one of another device. */
     ferry_status (*enter)(device *self, queue *stream, void *saved[3]);
     void (*leave)(device *self, void *saved[3]);
+
+    /* Names a stretch of this thread's time for profilers, and with NULL ends it. May be NULL. */
+    void (*trace)(const char *name, int64_t bytes);
 
     /* The memory is usable at once, in any queue. */
     ferry_status (*allocate)(device *self, void **memory, size_t bytes);

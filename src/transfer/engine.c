@@ -15,7 +15,8 @@ engine *engine_create(device *target, int64_t ring_bytes) {
     tuning =
         (struct tuning){knob("T_PIECE", 256) * KIB, knob("T_BATCH", 4),    knob("T_ROUTE", 0),
                         knob("T_STEP", 0) * KIB,    knob("T_HELPS", 1),    knob("T_MIN", 256) * KIB,
-                        knob("T_SMALL", 32) * KIB,  knob("T_PIECES", 256), knob("T_Q", 2)};
+                        knob("T_SMALL", 32) * KIB,  knob("T_PIECES", 256), knob("T_Q", 2),
+                        knob("T_WIDE", 0)};
     engine *self = calloc(1, sizeof *self);
     if (!self) return NULL;
     self->device = target;
@@ -134,5 +135,9 @@ ferry_status engine_run(engine *self, direction way, const segment *segments, in
         job.bytes += segments[i].bytes;
     }
     if (!job.count) return FERRY_OK;
-    return self->device->backend->is_host ? transfer_on_host(&job) : run_over_bus(&job);
+    const backend *calls = self->device->backend;
+    if (calls->trace) calls->trace(way == UPLOAD ? "ferry upload" : "ferry download", job.bytes);
+    ferry_status status = calls->is_host ? transfer_on_host(&job) : run_over_bus(&job);
+    if (calls->trace) calls->trace(NULL, 0);
+    return status;
 }

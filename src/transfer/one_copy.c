@@ -13,7 +13,7 @@ int64_t one_copy_bytes(const transfer *self) {
 }
 
 bool transfer_is_inline(const transfer *self) {
-    return self->direction == UPLOAD && one_copy_bytes(self) <= min64(INLINE_BYTES, tuning.small);
+    return self->direction == UPLOAD && one_copy_bytes(self) <= INLINE_BYTES;
 }
 
 /* The device block that holds all the segments just as the ring does, if there is one, and the

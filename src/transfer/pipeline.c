@@ -75,6 +75,8 @@ static ferry_status queue_crossing(const pipeline *self, const piece *batch, cha
     char *on_host = job->ring->slots + batch->ring_offset;
     if (way < ROUTE_KERNEL) return transfer_copy(job, on_device, on_host, batch->bytes, in);
     narrow_job blocks = {on_device, on_host, NULL, batch->bytes, route_lane_bytes(batch->part)};
+    if (way == ROUTE_KERNEL && job->direction == UPLOAD && tuning.wide)
+        blocks.lane_bytes = 16 + (int)tuning.wide; /* TUNE */
     const int64_t count = divide_up(batch->bytes, NARROW_BLOCK_BYTES);
     const bool uploads = job->direction == UPLOAD;
     if (way == ROUTE_NARROWED) {
@@ -92,7 +94,7 @@ static route route_of_download(dispatcher *self, const segment *part) {
     const bool kernels_run = shared->kernels_run, is_due = self->queued >= self->next_probe;
     if (!kernels_run || !route_may_narrow(shared->transfer, part) ||
         !(shared->narrowing_pays || is_due))
-        return route_choose(shared->transfer, part, kernels_run);
+        return route_choose(shared->transfer, part, kernels_run, &shared->trial, 0);
     self->next_probe = self->queued + PIECES_BETWEEN_PROBES;
     return ROUTE_NARROWED;
 }
@@ -104,6 +106,7 @@ static ferry_status queue_batch(dispatcher *self, piece batch, int64_t count) {
     const bool uploads = job->direction == UPLOAD;
     slot *states = &shared->slots[self->queued % shared->slot_count];
     const route way = uploads ? states->route : route_of_download(self, part);
+    if (way == ROUTE_NARROWED && shared->trial.is_on) shared->trial.is_on = false;
     int64_t bus_bytes = 0;
     for (int64_t i = 0; i < count; i++) {
         if (uploads) bus_bytes += states[i].bus_bytes;
@@ -165,6 +168,8 @@ static ferry_status poll_device(dispatcher *self, bool *progress) {
         TRY(job->device->backend->event_poll(job->device, job->ring->events[turn], &reached));
         if (!reached) break;
         self->batches_done++;
+        if (self->batch_ends[turn] % shared->slot_count == 0)
+            route_end_lap(&shared->trial, job, self->batch_ends[turn] / shared->slot_count - 1);
         atomic_store_explicit(&shared->bus_done, self->batch_ends[turn], memory_order_release);
         *progress = true;
     }
@@ -242,6 +247,7 @@ ferry_status transfer_in_pipeline(transfer *self) {
 
     dispatcher work = {.shared.transfer = self};
     cut_into_pieces(&work, self);
+    route_start_trial(&work.shared.trial, self);
     TRY(probe_device(&work));
     first_error_start(&work.shared.error);
     const int64_t helpers = min64(piece_count(&work.shared) / 2, self->share.threads - 1);

@@ -13,8 +13,21 @@ typedef enum route {
     ROUTE_NARROWED, /* a kernel, on their narrow form */
 } route;
 
-/* The route of a segment's pieces that are not narrowed. */
-route route_choose(const transfer *job, const segment *part, bool kernels_run);
+/* Demoting is the quickest way up on some machines and the slowest on others, by where the cores
+ * and the GPU sit. So now and then a long upload times two laps of the ring each way. */
+enum { TRIAL_LAPS = 4 };
+
+typedef struct route_trial {
+    atomic_bool is_on;
+    int64_t lap_ends[TRIAL_LAPS]; /* in nanoseconds */
+} route_trial;
+
+void route_start_trial(route_trial *trial, const transfer *job);
+void route_end_lap(route_trial *trial, const transfer *job, int64_t lap);
+
+/* The route, in some lap of the ring, of a segment's pieces that are not narrowed. */
+route route_choose(const transfer *job, const segment *part, bool kernels_run,
+                   const route_trial *trial, int64_t lap);
 
 /* Whether narrowing could pay, if the values allow it. */
 bool route_may_narrow(const transfer *job, const segment *part);

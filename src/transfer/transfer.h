@@ -31,12 +31,19 @@ typedef struct ring {
     int pinned_count;
 } ring;
 
+/* See route_trial. */
+typedef struct demoting_verdict {
+    atomic_bool pays;
+    atomic_uint uploads;
+} demoting_verdict;
+
 struct engine {
     device *device;
     int64_t ring_bytes;
     pthread_mutex_t lock;
     pthread_cond_t ring_freed;
     ring rings[MAX_RINGS];
+    demoting_verdict demoting[2];
     _Atomic int64_t copies, bus_bytes[2], pinned_bytes, staging_bytes;
 };
 
@@ -85,7 +92,7 @@ static inline void engine_count_copy(engine *self, direction way, int64_t copies
 
 /* TUNE */
 extern struct tuning {
-    int64_t piece, batch, route, step, helps, min_batch, small, pieces, queues;
+    int64_t piece, batch, route, step, helps, min_batch, small, pieces, queues, wide;
 } tuning;
 
 #endif

@@ -270,6 +270,7 @@ const backend cuda_backend = {
     .is_lost = cuda_is_lost,
     .enter = cuda_enter,
     .leave = cuda_leave,
+    .trace = cuda_trace,
     .allocate = cuda_allocate,
     .release = cuda_release,
     .trim = cuda_trim,

@@ -29,6 +29,8 @@ ferry_status cuda_find_devices(int *count);
 /* FERRY_OK for cudaSuccess; or else sets the message, in which `doing` follows "while". */
 ferry_status cuda_status(int error, const char *doing);
 
+void cuda_trace(const char *name, int64_t bytes);
+
 ferry_status cuda_refuse_capture(queue *stream);
 
 #endif
