@@ -3,7 +3,10 @@ if(NOT OpenMP_C_FOUND)
   message(STATUS "No OpenMP: the transfer benchmark, whose expert baseline needs it, is left out")
   return()
 endif()
-ferry_add_bench(transfer SOURCES main.c sample.c race.c baselines.c forms.c conditions.c
-                LIBRARIES OpenMP::OpenMP_C)
+if(NOT TARGET ferry_rows_file)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/examples/support rows_file)
+endif()
+ferry_add_bench(transfer SOURCES main.c sample.c race.c baselines.c files.c forms.c conditions.c
+                LIBRARIES OpenMP::OpenMP_C ferry_rows_file)
 ferry_add_bench(start SOURCES start.c)
 ferry_add_bench(overlap SOURCES overlap.cu sample.c LIBRARIES OpenMP::OpenMP_C)

@@ -192,6 +192,7 @@ int main(int argc, char **argv) {
     time_large();
     time_blocks();
     time_shapes();
+    time_files();
     time_forms();
     time_layouts();
     time_conditions();

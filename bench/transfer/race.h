@@ -26,6 +26,7 @@ typedef struct race {
 void race_run(race self);
 
 /* The cases of the other files. */
+void time_files(void);
 void time_forms(void);
 void time_layouts(void);
 void time_conditions(void);

@@ -82,7 +82,7 @@ static void fill_row(const sample *rows, const recipe *how, int64_t row) {
 }
 
 sample sample_make(recipe how) {
-    sample rows = {.size = how.size ? how.size : sizeof(int)};
+    sample rows = {.size = how.size ? how.size : sizeof(int), .kept_bytes = how.kept_bytes};
     choose_lengths(&rows, &how);
     allocate_rows(&rows, &how);
 #pragma omp parallel for if (rows.bytes > 2 * MB)
@@ -126,7 +126,7 @@ uint64_t sample_checksum(const sample *rows) {
 void sample_wipe(const sample *rows) {
 #pragma omp parallel for if (rows->bytes > 2 * MB)
     for (int64_t i = 0; i < rows->rows; i++)
-        if (rows->lengths[i]) memset(rows->data[i], 0x55, row_bytes(rows, i));
+        if (rows->lengths[i]) memset(rows->data[i], 0x55, row_bytes(rows, i) - rows->kept_bytes);
 }
 
 char *ready_pinned(int64_t bytes) {

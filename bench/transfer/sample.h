@@ -26,6 +26,7 @@ typedef struct recipe {
     int value_bits; /* that the values fit in; 0 means full range */
     row_storage storage;
     size_t spare_bytes; /* allocated after each row, and set to 0xff */
+    size_t kept_bytes;  /* at the end of each row, which a wipe leaves: a terminator */
     /* Real rows to repeat, in place of random lengths and values. */
     const void *const *pattern;
     const int *pattern_lengths;
@@ -34,7 +35,7 @@ typedef struct recipe {
 
 typedef struct sample {
     int64_t rows, count, bytes;
-    size_t size;
+    size_t size, kept_bytes;
     char **data;
     int *lengths;
     int64_t *offsets;
