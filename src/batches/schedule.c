@@ -1,0 +1,175 @@
+#include "batches/schedule.h"
+
+#include "array/slice.h"
+#include "support/error.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    USUAL_BUDGET_BYTES = 1024 * MIB,
+    SMALLEST_RING_BYTES = 64 * KIB,
+    LARGEST_RING_BYTES = 16 * MIB,
+    ROOM_MULTIPLE = SLOTS * DEVICE_ALIGNMENT
+};
+
+typedef struct cutter {
+    schedule *schedule;
+    const device *device;
+    workers *pool;
+    int64_t budget_bytes, usable_bytes, most_rows;
+    int64_t capacity; /* of the list of cuts */
+    outline *scratch;
+} cutter;
+
+static int64_t staging_for(const device *target, int64_t budget_bytes) {
+    if (target->backend->is_host) return 0;
+    return TRANSFERS * clamp64(budget_bytes / 16, SMALLEST_RING_BYTES, LARGEST_RING_BYTES);
+}
+
+static int64_t usable_in(const device *target, int64_t budget_bytes) {
+    const int64_t left = max64(budget_bytes - staging_for(target, budget_bytes), 0);
+    return left - left % ROOM_MULTIPLE;
+}
+
+static ferry_status refuse_row(const cutter *self, const cut *row) {
+    const window *source = &self->schedule->source;
+    int64_t needed = row->device_bytes, subscripts[FERRY_MAX_RANK];
+    while (usable_in(self->device, needed) < row->device_bytes)
+        needed += row->device_bytes - usable_in(self->device, needed);
+    plan_first_subscripts(&source->data, subscripts);
+    subscripts[0] += row->first_row - source->first;
+    error_set_needed(needed);
+    return FAIL(FERRY_ERROR_CAPACITY,
+                "%s takes %" PRId64 " bytes on the device, too much for a budget of %" PRId64
+                "; job.budget_bytes must be at least %" PRId64,
+                name_subscripts(1, subscripts).text, row->device_bytes, self->budget_bytes, needed);
+}
+
+/* Sets the bytes of a cut whose rows are set. */
+static ferry_status measure_cut(const cutter *self, cut *trial) {
+    const window *source = &self->schedule->source;
+    const ferry_options *options = self->schedule->options;
+    const int rank = source->data.form.rank;
+    const int64_t first = trial->first_row - source->first;
+    outline view;
+    outline_view(&view, source->lengths, rank, first, trial->rows);
+    trial->host_bytes = view.levels[rank - 1].total * (int64_t)source->data.form.element.size;
+
+    /* Padding goes by the batch's own longest row, which a view does not know. */
+    const bool may_pad = options->layout != FERRY_PACKED || options->width;
+    if (may_pad) TRY(outline_join(self->scratch, &view, 1, rank, self->pool));
+    array_spec spec = array_spec_of_plan(&source->data, may_pad ? self->scratch : &view);
+    plan_first_subscripts(&source->data, spec.lower);
+    spec.lower[0] += first;
+    layout stored;
+    level starts = {0};
+    const ferry_status status = layout_make(&stored, &starts, &spec, options, self->pool);
+    level_release(&starts);
+    trial->device_bytes = status ? SIZE_LIMIT : layout_device_bytes(&stored);
+    /* Fewer rows may do for 32-bit offsets. */
+    return status == FERRY_ERROR_RANGE && trial->rows > 1 ? FERRY_OK : status;
+}
+
+/* Searches from `guess` for rows that nearly fill a slot, or else takes one row. Most data is even
+ * enough for the first try or two, and bisection bounds the rest. */
+static ferry_status find_cut(const cutter *self, cut *found, int64_t first_row, int64_t guess) {
+    enum { PROPORTIONAL_TRIES = 2 };
+    const int64_t slot_bytes = self->usable_bytes / SLOTS;
+    int64_t fits = 0;
+    int64_t too_many = min64(self->schedule->source.end - first_row, self->most_rows) + 1;
+    for (int tries = 0; too_many - fits > 1; tries++) {
+        cut trial = {.first_row = first_row, .rows = clamp64(guess, fits + 1, too_many - 1)};
+        TRY(measure_cut(self, &trial));
+        const bool does_fit = trial.device_bytes <= slot_bytes;
+        if (does_fit || trial.rows == 1) *found = trial;
+        if (does_fit && trial.device_bytes >= slot_bytes - slot_bytes / 8) break;
+        *(does_fit ? &fits : &too_many) = trial.rows;
+        const double scale = 0.95 * (double)slot_bytes / (double)trial.device_bytes;
+        if (tries < PROPORTIONAL_TRIES && scale * (double)trial.rows < (double)too_many)
+            guess = (int64_t)(scale * (double)trial.rows);
+        else
+            guess = min64((fits + too_many) / 2, fits ? 2 * fits : INT64_MAX);
+    }
+    return found->device_bytes <= self->usable_bytes ? FERRY_OK : refuse_row(self, found);
+}
+
+static ferry_status add_cut(cutter *self, cut added) {
+    schedule *list = self->schedule;
+    if (list->count == self->capacity) {
+        self->capacity = max64(2 * self->capacity, 64);
+        cut *grown = realloc(list->cuts, (size_t)self->capacity * sizeof *grown);
+        if (!grown) return FAIL_HOST_MEMORY("the list of batches");
+        list->cuts = grown;
+    }
+    list->cuts[list->count++] = added;
+    list->host_bytes += added.host_bytes;
+    return FERRY_OK;
+}
+
+static ferry_status cut_rows(cutter *self) {
+    window *source = &self->schedule->source;
+    cut last = {.rows = INT64_MAX};
+    /* With no rows, wrong options are still refused. */
+    if (!source->all_rows) return measure_cut(self, &(cut){0});
+    for (int64_t row = 0; row < source->all_rows; row += last.rows) {
+        TRY(window_show(source, row));
+        if (row == source->first) TRY(plan_survey(&(survey){0}, &source->data, self->pool));
+        TRY(find_cut(self, &last, row, last.rows));
+        TRY(add_cut(self, last));
+    }
+    return FERRY_OK;
+}
+
+/* Batches follow each other round the room, and none wraps past its end. */
+static void place_cuts(schedule *self, int64_t usable_bytes) {
+    int64_t largest = 0, next = 0;
+    for (int64_t i = 0; i < self->count; i++) largest = max64(largest, self->cuts[i].device_bytes);
+    self->slot_bytes = min64(round_up(largest, DEVICE_ALIGNMENT), usable_bytes / SLOTS);
+    for (cut *each = self->cuts; each < self->cuts + self->count; each++) {
+        const int64_t slots = divide_up(each->device_bytes, self->slot_bytes);
+        each->first_slot = next % SLOTS + slots > SLOTS ? round_up(next, SLOTS) : next;
+        next = each->end_slot = each->first_slot + slots;
+    }
+    self->room_bytes = min64(next, SLOTS) * self->slot_bytes;
+}
+
+static int64_t budget_of(const ferry_batch_job *job, const device *target) {
+    if (!job->budget_bytes) return min64(USUAL_BUDGET_BYTES, target->memory_bytes / 4);
+    return job->budget_bytes < SIZE_LIMIT ? (int64_t)job->budget_bytes : SIZE_LIMIT - 1;
+}
+
+ferry_status schedule_open(schedule *self, const ferry_work *work, const ferry_host *host,
+                           const ferry_batch_job *job, const ferry_options *options) {
+    *self = (schedule){.options = options};
+    TRY(window_open(&self->source, work, host));
+    cutter tool = {.schedule = self,
+                   .device = work_device(work),
+                   .pool = work->context->workers,
+                   .budget_bytes = budget_of(job, work_device(work)),
+                   .most_rows = job->most_rows ? job->most_rows : SIZE_LIMIT};
+    tool.usable_bytes = usable_in(tool.device, tool.budget_bytes);
+    const int64_t ring_bytes = staging_for(tool.device, tool.budget_bytes) / TRANSFERS;
+    if (getenv("B_RING"))
+        self->ring_bytes = atoi(getenv("B_RING")) * MIB;
+    else /* TUNE */
+        self->ring_bytes =
+            ring_bytes ? (int64_t)1 << (63 - __builtin_clzll((uint64_t)ring_bytes)) : 0;
+    TRY(outline_create(&tool.scratch));
+    const ferry_status status = cut_rows(&tool);
+    outline_release(tool.scratch);
+    if (!status && self->count) place_cuts(self, tool.usable_bytes);
+    return status;
+}
+
+ferry_status schedule_plan(schedule *self, plan *data, outline *lengths, const cut *batch) {
+    window *source = &self->source;
+    TRY(window_show(source, batch->first_row));
+    return plan_slice(data, lengths, &source->data, batch->first_row - source->first, batch->rows,
+                      source->work->context->workers);
+}
+
+void schedule_close(schedule *self) {
+    window_close(&self->source);
+    free(self->cuts);
+}
