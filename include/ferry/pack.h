@@ -1,0 +1,64 @@
+/* Rows as plain bytes, a range at a time: for libraries that send arrays elsewhere, as Ferry's MPI
+ * layer does. Programs do not need it.
+ *
+ * A packer reads or writes the packed stream of host data or of an array: its elements in order,
+ * with no padding. A "row" is an entry of axis 0, counted from 0. A packed shape says all else
+ * about a range of rows, in about a byte for each jagged row, to the same build of Ferry on a
+ * machine of the same kind. A packer borrows its data, and serves one thread at a time. */
+#ifndef FERRY_PACK_H
+#define FERRY_PACK_H
+
+#include "extend.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ferry_packer ferry_packer;
+
+/* Checks and measures host data. With `to_unpack`, it may be written as well as read. */
+FERRY_API ferry_status ferry_packer_of_host(ferry_packer **packer, const ferry_host *host,
+                                            int to_unpack, const ferry_options *options);
+
+/* Reads an array, after the work that a download would wait for. The stream holds `element`, under
+ * a download's rules for converting; NULL means the array's own. */
+FERRY_API ferry_status ferry_packer_of_array(ferry_packer **packer, const ferry_array *array,
+                                             const ferry_element *element,
+                                             const ferry_options *options);
+
+/* Makes an array with the rows of `count` packed shapes, which follow each other at `shapes`, and a
+ * packer to fill it with. The caller frees the array, after closing the packer. */
+FERRY_API ferry_status ferry_packer_of_shapes(ferry_packer **packer, ferry_array **array,
+                                              const void *shapes, int count,
+                                              const ferry_options *options);
+
+/* NULL is ignored. */
+FERRY_API void ferry_packer_close(ferry_packer *packer);
+
+FERRY_API int64_t ferry_packer_rows(const ferry_packer *packer);
+FERRY_API ferry_element ferry_packer_element(const ferry_packer *packer);
+
+/* The byte at which a row starts in the stream. `row` is 0 to the number of rows. */
+FERRY_API int64_t ferry_packer_offset(const ferry_packer *packer, int64_t row);
+
+/* Writes the packed shape of `count` of the packer's rows, unless `shape` is NULL, and returns its
+ * bytes. */
+FERRY_API int64_t ferry_pack_shape(void *shape, const ferry_packer *packer, int64_t first,
+                                   int64_t count);
+
+/* Refuses packed shapes that together differ from the packer's own, naming the first difference. */
+FERRY_API ferry_status ferry_packer_match(const ferry_packer *packer, const void *shapes,
+                                          int count);
+
+/* Move bytes of the stream from and to host memory, and are finished when they return. A range ends
+ * at a whole element or a multiple of 16 bytes after one, and so does its offset. */
+FERRY_API ferry_status ferry_pack(void *buffer, ferry_packer *packer, int64_t offset,
+                                  int64_t bytes);
+FERRY_API ferry_status ferry_unpack(ferry_packer *packer, const void *buffer, int64_t offset,
+                                    int64_t bytes);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
