@@ -70,9 +70,14 @@ int64_t level_difference(const level *a, int64_t a_first, const level *b, int64_
                          int64_t count, workers *pool) {
     if (!level_is_jagged(a) && !level_is_jagged(b))
         return count && a->longest != b->longest ? 0 : -1;
+    const int64_t older = min64(a->identity, b->identity);
+    const bool is_whole = older && count == a->rows && count == b->rows;
+    if (is_whole && a->identity == b->identity) return -1;
     comparison work = {a, b, a_first, b_first, INT64_MAX};
     workers_for(pool, count, 128 * (int64_t)KIB, compare_rows, &work);
-    return work.difference == INT64_MAX ? -1 : work.difference;
+    if (work.difference != INT64_MAX) return work.difference;
+    if (is_whole) ((level *)a)->identity = ((level *)b)->identity = older;
+    return -1;
 }
 
 static ferry_status refuse_total(void) {
@@ -84,6 +89,7 @@ ferry_status level_set_fixed(level *self, int64_t rows, int64_t length) {
     self->total = size_product(rows, length);
     self->longest = length;
     self->width = 0;
+    self->identity = 0;
     return self->total > SIZE_LIMIT ? refuse_total() : FERRY_OK;
 }
 
@@ -100,6 +106,8 @@ static ferry_status reserve(level *self, int64_t rows, int width) {
     self->lengths = (char *)self->block_offsets + sums_bytes;
     self->rows = rows;
     self->width = width;
+    static _Atomic int64_t identities;
+    self->identity = ++identities;
     return FERRY_OK;
 }
 

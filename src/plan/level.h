@@ -19,6 +19,9 @@ typedef struct level {
     int64_t *block_offsets; /* owns the storage, which is kept for the next measurement */
     char *lengths;
     size_t storage_bytes;
+    /* Names these jagged lengths, and is never used for others. Levels that were found equal share
+     * one, so that comparing them again costs nothing. 0 if there is none. */
+    _Atomic int64_t identity;
 } level;
 
 static inline bool level_is_jagged(const level *self) {
