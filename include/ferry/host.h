@@ -94,6 +94,11 @@ typedef struct ferry_host {
 #define ferry_dense2(first, n, m) FERRY_BLOCK_(first, 2, n, ferry_fixed(m), 0)
 #define ferry_dense3(first, n, m, k) FERRY_BLOCK_(first, 3, n, ferry_fixed(m), k)
 
+/* Any rank, with the axes in any order in memory. `extents` and `steps_bytes` are int64_t arrays,
+ * one value an axis, and are copied. NULL steps mean the order of a C array. */
+#define ferry_block(first, rank, extents, steps_bytes)                                             \
+    ferry_with_axes_(FERRY_HOST_(first, *(first), rank, 0), extents, steps_bytes)
+
 /* n rows of m elements, `step_bytes` apart. A negative step flips the rows. */
 #define ferry_strided(first, n, m, step_bytes)                                                     \
     ferry_with_step_(ferry_dense2(first, n, m), (int64_t)(step_bytes))

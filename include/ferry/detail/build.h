@@ -29,6 +29,18 @@ static inline ferry_host ferry_with_step_(ferry_host host, int64_t step_bytes) {
     return host;
 }
 
+static inline ferry_host ferry_with_axes_(ferry_host host, const int64_t *extents,
+                                          const int64_t *steps_bytes) {
+    if (!extents) host.problem = "ferry_block was given no extents";
+    for (int axis = 0; extents && axis < host.rank && axis < FERRY_MAX_RANK; axis++) {
+        host.axes[axis].length = ferry_fixed(extents[axis]);
+        host.axes[axis].step_bytes = steps_bytes ? steps_bytes[axis] : 0;
+        if (steps_bytes && !steps_bytes[axis] && extents[axis] > 1)
+            host.problem = "ferry_block was given a step of 0 bytes";
+    }
+    return host;
+}
+
 static inline ferry_host ferry_with_entry_(ferry_host host, size_t size, size_t pointer_offset) {
     host.axes[0].step_bytes = (int64_t)size;
     host.axes[0].offset_bytes = pointer_offset;
