@@ -73,13 +73,19 @@ FOLDED uint64_t whole_maximum(ferry_type type) {
     return UINT64_MAX >> (64 - 8 * integer_bytes(type) + type_is_signed(type));
 }
 
+/* Folds the bits that a double may lack into one that it has, so that converting through it to a
+ * shorter float still rounds only once. */
+FOLDED uint64_t with_sticky_bit(uint64_t magnitude) {
+    const uint64_t low = 0x7ff;
+    return magnitude >> 53 ? (magnitude | ((magnitude & low) + low)) & ~low : magnitude;
+}
+
 /* `bits` is the value in two's complement. */
 FOLDED bool store_whole(void *to, ferry_type type, uint64_t bits, bool negative) {
     if (!type_is_whole(type)) {
-        if (type == FERRY_FLOAT32)
-            STORE_AS(float, to, negative ? (float)(int64_t)bits : (float)bits);
-        else
-            store_real(to, type, negative ? (double)(int64_t)bits : (double)bits);
+        uint64_t magnitude = negative ? 0 - bits : bits;
+        if (type != FERRY_FLOAT64) magnitude = with_sticky_bit(magnitude);
+        store_real(to, type, negative ? -(double)magnitude : (double)magnitude);
         return true;
     }
     store_unsigned(to, type == FERRY_BOOL ? 1 : integer_bytes(type), bits);
