@@ -31,6 +31,9 @@ typedef enum ferry_status {
 /* The message of this thread's last failed call; "" if none. Valid until its next failure. */
 FERRY_API const char *ferry_last_error(void);
 
+/* The status that goes with it: the way to learn why a query returned NULL. */
+FERRY_API ferry_status ferry_last_status(void);
+
 /* After FERRY_ERROR_CAPACITY, the size that would have been enough, in the unit of the option that
  * the message names. */
 FERRY_API int64_t ferry_last_needed(void);

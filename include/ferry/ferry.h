@@ -55,7 +55,7 @@ typedef struct ferry_options {
                    device, or else of the current one */
 
     ferry_layout layout;
-    int order[FERRY_MAX_RANK]; /* for FERRY_PERMUTED: the axes, outermost first */
+    int order[FERRY_MAX_RANK]; /* the axes, outermost first. It implies FERRY_PERMUTED */
     int64_t width;            /* room in each row of the last jagged axis, or else of the last axis.
                                  It turns FERRY_PACKED into FERRY_PADDED */
     size_t row_alignment;     /* bytes, a power of two; rows also start on whole elements */

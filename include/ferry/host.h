@@ -153,6 +153,19 @@ static inline ferry_host ferry_ghosts(ferry_host host, int width) {
     return host;
 }
 
+/* Adds an axis: each entry of the last one is really `count` adjacent elements. A batch of m by n
+ * matrices with one malloc each is ferry_split(ferry_rows2(matrices, batch, m), n). */
+static inline ferry_host ferry_split(ferry_host host, int64_t count) {
+    if (host.rank >= 1 && host.rank < FERRY_MAX_RANK && !host.axes[host.rank - 1].offset_bytes) {
+        ferry_axis added = FERRY_DEFAULTS;
+        added.length = ferry_fixed(count);
+        host.axes[host.rank++] = added;
+    } else {
+        host.problem = "ferry_split was given data with 8 axes already, or a ferry_field";
+    }
+    return host;
+}
+
 /* One member of each struct element, as an array of its own. A download writes only that member. */
 #define ferry_field(host, Struct, member)                                                          \
     ferry_with_field_(host, sizeof(Struct), offsetof(Struct, member),                              \

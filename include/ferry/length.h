@@ -122,15 +122,16 @@ static inline ferry_length_rule ferry_length_callback(ferry_length_function func
 
 /* The rule's value, times and plus a constant. */
 static inline ferry_length_rule ferry_scaled(ferry_length_rule rule, int64_t times, int64_t plus) {
+    if (!times) return ferry_fixed(plus);
     rule.times = times;
     rule.plus = plus;
     return rule;
 }
 
-/* A row with more entries than `longest` is an error. A sentinel counts as an entry here, so the
- * search for it never reads past `longest` entries. */
+/* A row with more entries than `longest`, which is at least 1, is an error. A sentinel counts as an
+ * entry here, so the search for it never reads past `longest` entries. */
 static inline ferry_length_rule ferry_at_most(ferry_length_rule rule, int64_t longest) {
-    rule.longest = longest;
+    rule.longest = longest ? longest : -1; /* refused, where 0 would mean no limit */
     return rule;
 }
 

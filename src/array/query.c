@@ -58,7 +58,9 @@ ferry_status array_typed_root(void **root, const ferry_array *self, ferry_elemen
 
 void *ferry_typed_pointer(const ferry_array *array, ferry_element element, int depth) {
     void *root;
-    return array_typed_root(&root, array, element, depth) ? NULL : root;
+    if (!array_typed_root(&root, array, element, depth)) return root;
+    error_note_null_pointer();
+    return NULL;
 }
 
 ferry_shape ferry_shape_of(const ferry_array *array) {

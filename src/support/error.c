@@ -5,7 +5,9 @@
 #include <string.h>
 
 static _Thread_local char last_message[MESSAGE_BYTES];
-static _Thread_local int64_t last_needed;
+static _Thread_local ferry_status last_status;
+static _Thread_local int64_t last_needed, pointer_failures;
+static _Thread_local char pointer_message[MESSAGE_BYTES / 2];
 
 ferry_status ferry_fail(ferry_status status, const char *format, ...) {
     char message[MESSAGE_BYTES];
@@ -14,7 +16,25 @@ ferry_status ferry_fail(ferry_status status, const char *format, ...) {
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     memcpy(last_message, message, strlen(message) + 1);
-    return status;
+    return last_status = status;
+}
+
+ferry_status ferry_last_status(void) {
+    return last_status;
+}
+
+void error_note_null_pointer(void) {
+    pointer_failures++;
+    snprintf(pointer_message, sizeof pointer_message,
+             "; earlier, ferry_pointer returned NULL: %.200s", last_message);
+}
+
+const char *error_null_pointer_note(void) {
+    return pointer_message;
+}
+
+int64_t ferry_pointer_failures(void) {
+    return pointer_failures;
 }
 
 const char *ferry_last_error(void) {

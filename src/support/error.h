@@ -29,6 +29,11 @@ enum { MESSAGE_BYTES = 512 };
 
 void error_set_needed(int64_t needed);
 
+/* A NULL from ferry_pointer usually goes unchecked into a kernel. Its message is kept, as a clause
+ * to end the report of that kernel's crash with; "" if there was none. */
+void error_note_null_pointer(void);
+const char *error_null_pointer_note(void);
+
 /* An error on its way from one thread to another. */
 typedef struct saved_error {
     ferry_status status;

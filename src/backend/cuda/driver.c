@@ -62,8 +62,9 @@ ferry_status cuda_status(int error, const char *doing) {
     if (error == cudaErrorMemoryAllocation) status = FERRY_ERROR_DEVICE_MEMORY;
     if (error >= cudaErrorStreamCaptureUnsupported && error <= cudaErrorStreamCaptureWrongThread)
         status = FERRY_ERROR_CAPTURE;
-    return FAIL(status, "CUDA reported %s while %s: %s", cudaGetErrorName((cudaError_t)error),
-                doing, cudaGetErrorString((cudaError_t)error));
+    return FAIL(status, "CUDA reported %s while %s: %s%s", cudaGetErrorName((cudaError_t)error),
+                doing, cudaGetErrorString((cudaError_t)error),
+                error == cudaErrorIllegalAddress ? error_null_pointer_note() : "");
 }
 
 /* Asking the legacy stream also reveals a capture of any blocking stream, without spoiling it. */
