@@ -20,7 +20,7 @@ typedef enum ferry_line_role_ {
 
 FERRY_API void ferry_start_struct_(struct ferry_lines *lines, const char *name,
                                    ferry_element element);
-FERRY_API void ferry_name_member_(struct ferry_lines *lines, const char *name, size_t offset_bytes);
+FERRY_API void ferry_name_member_(struct ferry_lines *lines, const char *name);
 FERRY_API void ferry_add_line_(struct ferry_lines *lines, ferry_line_role_ role, const char *name,
                                size_t offset_bytes, size_t bytes);
 
@@ -107,8 +107,7 @@ template <class T> struct member_bytes<T[]> : std::integral_constant<size_t, 0> 
 #define FERRY_SELF_TYPE_ FERRY_ENTRY_TYPE_(ferry_self_)
 #define FERRY_SELF_(member) FERRY_MEMBER_(FERRY_SELF_TYPE_, member)
 
-#define FERRY_NAME_(member)                                                                        \
-    ferry_name_member_(ferry_lines_, #member, offsetof(FERRY_SELF_TYPE_, member))
+#define FERRY_NAME_(member) ferry_name_member_(ferry_lines_, #member)
 
 #define FERRY_LINE_(role, member)                                                                  \
     ferry_add_line_(ferry_lines_, role, #member, offsetof(FERRY_SELF_TYPE_, member),               \

@@ -1,0 +1,120 @@
+/* A deep copy's life, and the questions that it answers. */
+#include "deep/copy.h"
+
+#include "array/array.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+ferry_status copy_enter_new(ferry_work *work, ferry_deep **created, const ferry_options *options) {
+    if (!created) return FAIL(FERRY_ERROR_ARGUMENT, "the argument copy is NULL");
+    *created = NULL;
+    TRY(options_settle(&options));
+    TRY(work_enter(work, NULL, options, STREAM_QUEUE));
+    if ((*created = calloc(1, sizeof **created))) return FERRY_OK;
+    work_leave(work, FERRY_OK);
+    return FAIL_HOST_MEMORY("a deep copy");
+}
+
+ferry_status copy_allocate(ferry_deep *self, const ferry_work *work, int64_t bytes,
+                           int64_t alignment) {
+    const int64_t slack = alignment - DEVICE_ALIGNMENT;
+    const ferry_host shape = ferry_dense1((char *)NULL, bytes + slack);
+    TRY(array_new_shaped(&self->storage, work, &shape, &(ferry_options){0}, NULL, NULL));
+    char *first = self->storage->values;
+    self->image = first + ((0 - (uintptr_t)first) & (uintptr_t)(alignment - 1));
+    self->bytes = bytes;
+    return FERRY_OK;
+}
+
+void copy_free_host_side(ferry_deep *self) {
+    if (self->has_original) {
+        map_free(&self->places, &self->books);
+        schema_close(&self->kinds);
+    }
+    free(self);
+}
+
+ferry_status copy_keep(ferry_deep **copy, ferry_status status) {
+    if (!status) return status;
+    array_keep(&(*copy)->storage, status);
+    copy_free_host_side(*copy);
+    *copy = NULL;
+    return status;
+}
+
+ferry_status copy_check(const ferry_deep *self, unsigned needs) {
+    if (!self) return FAIL(FERRY_ERROR_ARGUMENT, "the argument copy is NULL");
+    if (needs & NEEDS_ORIGINAL && !self->has_original)
+        return FAIL(FERRY_ERROR_UNSUPPORTED,
+                    "this deep copy came from another process, so it has no host original");
+    if (self->valid || !(needs & NEEDS_VALUES)) return FERRY_OK;
+    return FAIL(FERRY_ERROR_INVALID_ARRAY, "the deep copy is invalid, as %s",
+                self->has_original ? "a refresh failed while writing it: refresh all of it"
+                                   : "it has not been unpacked to the end");
+}
+
+ferry_status copy_enter(ferry_work *work, const ferry_deep *self, unsigned needs,
+                        const ferry_options **options) {
+    TRY(copy_check(self, needs));
+    return array_enter(work, self->storage, options, STREAM_WAIT);
+}
+
+static ferry_status upload(ferry_deep *self, const ferry_work *work, const ferry_graph *graph) {
+    TRY(copy_survey(self, work, graph));
+    TRY(copy_allocate(self, work, self->places.bytes, self->places.alignment));
+    const extent *near = map_extent_at(&self->places, (uintptr_t)graph->root);
+    self->root_offset = near ? extent_place(near, (uintptr_t)graph->root) : -1;
+    self->root_size = self->kinds.root->size;
+    self->valid = true;
+    return copy_send(self, work, graph);
+}
+
+ferry_status ferry_deep_upload(ferry_deep **copy, const ferry_graph *graph,
+                               const ferry_options *options) {
+    ferry_work work;
+    TRY(copy_enter_new(&work, copy, options));
+    return work_leave(&work, copy_keep(copy, upload(*copy, &work, graph)));
+}
+
+ferry_status ferry_deep_free_on(ferry_deep *copy, struct CUstream_st *stream) {
+    if (!copy) return FERRY_OK;
+    const ferry_status status = ferry_free_on(copy->storage, stream);
+    if (status != FERRY_ERROR_CAPTURE && status != FERRY_ERROR_FORKED) copy_free_host_side(copy);
+    return status;
+}
+
+ferry_status ferry_deep_free(ferry_deep *copy) {
+    return ferry_deep_free_on(copy, NULL);
+}
+
+void *ferry_deep_sized_root(const ferry_deep *copy, size_t size) {
+    if (copy_check(copy, NEEDS_VALUES)) return NULL;
+    if ((int64_t)size == copy->root_size)
+        return copy->root_offset < 0 ? NULL : copy->image + copy->root_offset;
+    ferry_fail(FERRY_ERROR_TYPE, "the root is a struct of %" PRId64 " bytes, not of %zu",
+               copy->root_size, size);
+    return NULL;
+}
+
+void *ferry_deep_find(const ferry_deep *copy, const void *pointer) {
+    if (copy_check(copy, NEEDS_ORIGINAL)) return NULL;
+    const uintptr_t address = (uintptr_t)pointer;
+    if (map_covers(&copy->places, address))
+        return copy->image + extent_place(map_extent_at(&copy->places, address), address);
+    ferry_fail(FERRY_ERROR_ARGUMENT, "%p is in no object that was uploaded", pointer);
+    return NULL;
+}
+
+ferry_deep_info ferry_deep_info_of(const ferry_deep *copy) {
+    if (!copy) return (ferry_deep_info){0};
+    const ferry_info storage = ferry_info_of(copy->storage);
+    const int64_t fixed_bytes = (int64_t)sizeof *copy + copy->schema_bytes;
+    return (ferry_deep_info){.context = storage.context,
+                             .backend = storage.backend,
+                             .device = storage.device,
+                             .valid = copy->valid,
+                             .device_bytes = storage.device_bytes,
+                             .host_bytes = (size_t)(fixed_bytes + copy->books.held_bytes),
+                             .peak_host_bytes = (size_t)(fixed_bytes + copy->books.peak_bytes)};
+}

@@ -1,0 +1,331 @@
+/* Reads elements and follows their hops. */
+#include "deep/lane.h"
+
+#include "deep/lines.h"
+#include "describe/length.h"
+
+#include <inttypes.h>
+
+enum {
+    STEPS = 64,
+    TASK_ELEMENTS = 32,
+    /* A row this long is remembered whole, so that meeting it again costs one look-up. */
+    LONG_ROW = 16,
+    LOWEST_ADDRESS = 4096
+};
+
+#define COLD __attribute__((cold, noinline))
+
+FOLDED uint64_t fold(uint64_t a, uint64_t b) {
+    __extension__ const unsigned __int128 product =
+        (unsigned __int128)(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd6e8feb86659fd93);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+FOLDED void note_pointer(lane *self, const char *at, const char *target, int64_t count,
+                         int kind_number) {
+    self->found.fingerprint += fold(fold((uintptr_t)at, (uintptr_t)target),
+                                    record_key((uintptr_t)count, kind_number));
+}
+
+/* ---- Claiming elements ---- */
+
+typedef enum claim { CLAIM_WON, CLAIM_LOST, CLAIM_BLOCKED } claim;
+
+static void tell_table(lane *self, recent_window *window) {
+    if (!window->untold) return;
+    if (atomic_fetch_or(&window->entry->bits, window->untold) & window->untold)
+        self->found.has_repeats = true;
+    window->untold = 0;
+}
+
+FOLDED recent_window *recent_for(lane *self, const task *item) {
+    return &self->recent[((uintptr_t)item->first / WINDOW_BYTES + 7 * (size_t)item->kind->number) %
+                         RECENT_WINDOWS];
+}
+
+static bool load_window(lane *self, recent_window *window, uint64_t key) {
+    visit *entry = visited_find(&self->walk->table, key, &self->quota);
+    if (!entry) {
+        self->is_blocked = true;
+        return false;
+    }
+    tell_table(self, window);
+    *window =
+        (recent_window){key, atomic_load_explicit(&entry->bits, memory_order_relaxed), 0, entry};
+    return true;
+}
+
+FOLDED claim claim_first(lane *self, const task *item) {
+    if (self->mode == WALK_TREE) return CLAIM_WON;
+    const uint64_t key = visited_key((uintptr_t)item->first, item->kind->number);
+    const uint64_t bit = visited_bit((uintptr_t)item->first);
+    recent_window *window = recent_for(self, item);
+    if (window->key != key && !load_window(self, window, key)) return CLAIM_BLOCKED;
+    bool is_new = !(window->seen & bit);
+    window->seen |= bit;
+    if (is_new && self->mode == WALK_UNSHARED)
+        window->untold |= bit;
+    else if (is_new)
+        is_new = !(atomic_fetch_or_explicit(&window->entry->bits, bit, memory_order_relaxed) & bit);
+    self->found.has_repeats |= !is_new;
+    return is_new ? CLAIM_WON : CLAIM_LOST;
+}
+
+/* Takes off the front of a long row what another pointer has led to already. */
+static void trim_row(lane *self, task *row) {
+    if (self->mode == WALK_TREE || row->count < LONG_ROW || row->kind->needs_holder) return;
+    const uint64_t key = record_key((uintptr_t)row->first, row->kind->number | VISITED_ROW);
+    visit *entry = visited_find(&self->walk->table, key, &self->quota);
+    if (!entry) return;
+    uint64_t met = entry->bits;
+    while (met < (uint64_t)row->count &&
+           !atomic_compare_exchange_weak(&entry->bits, &met, (uint64_t)row->count))
+        continue;
+    const int64_t trimmed = min64((int64_t)met, row->count);
+    self->found.has_repeats |= trimmed > 0;
+    row->first += trimmed * row->kind->size;
+    row->count -= trimmed;
+}
+
+/* ---- Tasks ---- */
+
+FOLDED ferry_status push(lane *self, task item) {
+    if (self->depth == STACK_TASKS) TRY(walk_share(self, PACKET_TASKS));
+    self->stack[self->depth++] = item;
+    return FERRY_OK;
+}
+
+FOLDED ferry_status dequeue(lane *self) {
+    task item = self->queue[self->queue_head++ % QUEUE_TASKS];
+    const claim result = claim_first(self, &item);
+    if (result == CLAIM_LOST) return FERRY_OK;
+    item.count = result == CLAIM_BLOCKED;
+    return push(self, item);
+}
+
+FOLDED ferry_status enqueue(lane *self, task item) {
+    __builtin_prefetch(item.first);
+    __builtin_prefetch(item.first + min64(item.kind->size, CACHE_LINE) - 1);
+    const uint64_t key = visited_key((uintptr_t)item.first, item.kind->number);
+    if (self->mode != WALK_TREE && recent_for(self, &item)->key != key)
+        __builtin_prefetch(&self->walk->table.entries[visited_home(&self->walk->table, key)], 1);
+    if (self->queue_tail - self->queue_head == QUEUE_TASKS) TRY(dequeue(self));
+    self->queue[self->queue_tail++ % QUEUE_TASKS] = item;
+    return FERRY_OK;
+}
+
+FOLDED ferry_status keep_row(lane *self, const char *first, int kind_number, int64_t bytes) {
+    if (!self->keeps_records) return FERRY_OK;
+    record *kept = arena_take(&self->records, sizeof *kept);
+    if (!kept) return FAIL_BOOKKEEPING();
+    *kept = (record){record_key((uintptr_t)first, kind_number), (uint64_t)bytes};
+    return FERRY_OK;
+}
+
+/* ---- Following hops ---- */
+
+/* Without every step, the walk that explains the error will find a better name. */
+static path_text name_row(const lane *self, const trail *step) {
+    const walk_job *job = &self->walk->job;
+    if (self->keeps_trails || !step) return path_of_row(job->graph, job->kinds->root, step);
+    return (path_text){"a member"};
+}
+
+COLD static ferry_status refuse_row(const lane *self, const task *row, const trail *step) {
+    const path_text name = name_row(self, step);
+    if (size_product(row->count, row->kind->size) > self->most_bytes)
+        return FAIL(FERRY_ERROR_DEVICE_MEMORY,
+                    "%s has length %" PRId64 ", which at %" PRId64
+                    " bytes each is more than the device's %" PRId64 " bytes",
+                    name.text, row->count, row->kind->size, self->most_bytes);
+    return FAIL(FERRY_ERROR_ARGUMENT, "%s is %p, which is no host address", name.text,
+                (const void *)row->first);
+}
+
+COLD static ferry_status refuse_null(const lane *self, const trail *step, int64_t count) {
+    const hop *via = step->via;
+    const bool is_named =
+        via->rule.kind == FERRY_LENGTH_FIELD && via->rule_member && !length_is_scaled(&via->rule);
+    return FAIL(FERRY_ERROR_ARGUMENT, "%s is NULL but %s is %" PRId64, name_row(self, step).text,
+                is_named ? via->rule_member : "its length", count);
+}
+
+static ferry_status keep_trail(lane *self, const trail **kept, const trail *step) {
+    trail *copy = arena_take(&self->scratch, sizeof *copy);
+    if (!copy) return FAIL_BOOKKEEPING();
+    *copy = *step;
+    copy->other = step->up && step->up->via->owner == step->via->owner ? step->up->other : step->up;
+    *kept = copy;
+    return FERRY_OK;
+}
+
+/* `step` need not outlive the call. An empty row's pointer may be anything. */
+FOLDED ferry_status reach(lane *self, task row, const trail *step) {
+    const kind *own = row.kind;
+    const uintptr_t address = (uintptr_t)row.first;
+    const int64_t bytes = size_product(row.count, own->size);
+    if (bytes > self->most_bytes || address < LOWEST_ADDRESS ||
+        (address | (address + (uintptr_t)bytes)) >> ADDRESS_BITS)
+        return row.count ? refuse_row(self, &row, step) : FERRY_OK;
+    if (!row.count) return keep_row(self, row.first, 0, 0);
+    if (address & (uintptr_t)(own->alignment - 1)) self->found.has_misaligned = true;
+    if (!own->is_walked) {
+        const walk_job *job = &self->walk->job;
+        if (self->inspects) TRY(job->inspect(job->user, own, row.first, row.count, step));
+        return keep_row(self, row.first, own->number, bytes);
+    }
+    if (step && (self->keeps_trails || own->needs_holder)) TRY(keep_trail(self, &row.trail, step));
+    if (row.count == 1 && !own->needs_holder) return enqueue(self, row);
+    trim_row(self, &row);
+    return row.count ? push(self, row) : FERRY_OK;
+}
+
+/* `at` is where the pointer lies. */
+FOLDED ferry_status follow(lane *self, const trail *step, const char *at, const kind *target,
+                           int64_t count) {
+    note_pointer(self, at, step->first, count, target->number);
+    return reach(self, (task){step->first, target, NULL, count}, step);
+}
+
+static length_fault measure(const lane *self, const trail *step, const char *row, int64_t *count) {
+    const hop *via = step->via;
+    int64_t index[MAX_LEVELS] = {0};
+    row_site site = {via->depth, index, index,       0,
+                     step->holder, row,   step->first, via->target->size};
+    if (via->rule.kind == FERRY_LENGTH_FIXED || length_reads_row(&via->rule))
+        return length_of_row(&via->rule, &site, count);
+    for (int depth = via->depth; depth--; site.entry = step->holder) {
+        step = step->up;
+        index[depth] = (site.entry - step->first) / step->via->target->size;
+    }
+    if (length_reads_entry(&via->rule)) return length_of_row(&via->rule, &site, count);
+    site.number = index[0];
+    ferry_length_rule rule = via->rule;
+    const char *sibling = site.entry + rule.offset_bytes;
+    if (via->reads_sibling) rule.data = rule.count ? sibling : LOAD_AS(const void *, sibling);
+    if (!rule.user) rule.user = self->walk->job.graph->user;
+    return length_of_row(&rule, &site, count);
+}
+
+static ferry_status follow_marker(lane *self, const trail *step, const char *row, int64_t count) {
+    const hop *via = step->via;
+    if (via->rule.kind == FERRY_LENGTH_SENTINEL)
+        row += (count - (via->rule.keep_end != 0)) * via->target->size;
+    return reach(self, (task){row, via->marker, NULL, 1}, step);
+}
+
+static ferry_status follow_rule(lane *self, trail step) {
+    const hop *via = step.via;
+    const char *at = step.holder + via->offset;
+    const char *row = via->indirect ? LOAD_AS(const char *, at) : at;
+    if (!row && via->optional) return FERRY_OK;
+    step.first = address_plus(row, (int64_t)via->rule.head_bytes);
+    int64_t count;
+    const length_fault fault = measure(self, &step, row, &count);
+    if (!row && count > 0) return refuse_null(self, &step, count);
+    if (fault) return length_report(fault, &via->rule, count, name_row(self, &step).text);
+    if (via->marker) TRY(follow_marker(self, &step, row, count));
+    return follow(self, &step, at, via->target, count);
+}
+
+static ferry_status follow_choice(lane *self, trail step) {
+    const walk_job *job = &self->walk->job;
+    const ferry_target target =
+        step.via->chooser(&(ferry_site){step.holder, job->graph->user, step.up});
+    TRY(error_check_reserved(target.reserved, sizeof target.reserved, "ferry_target"));
+    if (!target.type && !target.element.size && !target.element.type) return FERRY_OK;
+    const char *at = step.first = step.holder + step.via->offset;
+    TRY(follow(self, &step, at, step.via->target, 1));
+
+    step.first = LOAD_AS(const char *, at);
+    TRY(schema_choose(job->kinds, &step.via, step.via, target));
+    if (!step.first && step.via->optional) return FERRY_OK;
+    if (target.count < 0)
+        return length_report(LENGTH_NEGATIVE, NULL, target.count, name_row(self, &step).text);
+    if (!step.first && target.count) return refuse_null(self, &step, target.count);
+    return follow(self, &step, at, step.via->target, target.count);
+}
+
+static bool is_in_case(const char *element, const ferry_length_rule *tag) {
+    const int bytes = integer_bytes(tag->type);
+    const uint64_t difference =
+        load_unsigned(element + tag->offset_bytes, bytes) ^ (uint64_t)tag->count;
+    return !(difference << (64 - 8 * bytes));
+}
+
+static ferry_status follow_other(lane *self, trail step) {
+    const hop *via = step.via;
+    const char *at = step.first = step.holder + via->offset;
+    switch (via->way) {
+    case HOP_CHOSEN: return follow_choice(self, step);
+    case HOP_CASE:
+        return is_in_case(step.holder, &via->rule) ? follow(self, &step, at, via->target, 1)
+                                                   : FERRY_OK;
+    default: note_pointer(self, at, LOAD_AS(const char *, at), 0, 0); return FERRY_OK;
+    }
+}
+
+FOLDED ferry_status read_element(lane *self, const task *item) {
+    const kind *own = item->kind;
+    const walk_job *job = &self->walk->job;
+    self->found.elements++;
+    if (self->inspects) TRY(job->inspect(job->user, own, item->first, 1, item->trail));
+    for (const hop *via = own->hops, *end = via + own->hop_count; via < end; via++) {
+        trail step = {.up = item->trail, .via = via, .holder = item->first};
+        if (via->way != HOP_FIXED) {
+            TRY(via->way == HOP_RULE ? follow_rule(self, step) : follow_other(self, step));
+            continue;
+        }
+        const char *at = item->first + via->offset;
+        for (int left = via->repeat; left; left--, at += POINTER_BYTES)
+            if ((step.first = LOAD_AS(const char *, at)))
+                TRY(follow(self, &step, at, via->target, via->rule.count));
+    }
+    return FERRY_OK;
+}
+
+/* A long row is halved again and again, so that the oldest task is worth sharing. */
+static ferry_status read_row(lane *self, task row) {
+    const int64_t size = row.kind->size;
+    while (row.count > TASK_ELEMENTS) {
+        const int64_t kept = row.count / 2;
+        TRY(push(self, (task){row.first + kept * size, row.kind, row.trail, row.count - kept}));
+        row.count = kept;
+    }
+    for (; row.count; row.count--, row.first += size) {
+        const claim result = claim_first(self, &row);
+        if (result == CLAIM_BLOCKED) return push(self, row);
+        if (result == CLAIM_WON || row.kind->needs_holder) TRY(read_element(self, &row));
+    }
+    return FERRY_OK;
+}
+
+ferry_status lane_advance(lane *self) {
+    enum { AHEAD = 8 };
+    for (int steps = 0; steps < STEPS && !self->is_blocked && !lane_is_idle(self); steps++) {
+        if (!self->depth) TRY(dequeue(self));
+        if (!self->depth) continue;
+        const task item = self->stack[--self->depth];
+        if (self->depth >= AHEAD) __builtin_prefetch(self->stack[self->depth - AHEAD].first);
+        TRY(item.count ? read_row(self, item) : read_element(self, &item));
+    }
+    return FERRY_OK;
+}
+
+ferry_status lane_start_at_root(lane *self) {
+    const walk_job *job = &self->walk->job;
+    return reach(self, (task){job->graph->root, job->kinds->root, NULL, job->graph->count}, NULL);
+}
+
+ferry_status lane_retire(lane *self) {
+    for (int i = 0; i < RECENT_WINDOWS; i++) {
+        tell_table(self, &self->recent[i]);
+        self->recent[i].key = 0;
+    }
+    self->is_blocked = false;
+    while (self->queue_head != self->queue_tail)
+        TRY(push(self, self->queue[self->queue_head++ % QUEUE_TASKS]));
+    while (self->depth) TRY(walk_share(self, (int)min64(self->depth, PACKET_TASKS)));
+    return FERRY_OK;
+}

@@ -1,0 +1,83 @@
+/* One thread's part in a walk (lane.c), and what the threads share (walk.c). */
+#ifndef DEEP_LANE_H
+#define DEEP_LANE_H
+
+#include "deep/visited.h"
+#include "deep/walk.h"
+
+enum { PACKET_TASKS = 128, STACK_TASKS = 2 * PACKET_TASKS, QUEUE_TASKS = 16, RECENT_WINDOWS = 64 };
+
+/* Elements to read. A count of 0 means one element, which this lane has claimed already. */
+typedef struct task {
+    const char *first;
+    const kind *kind;
+    const trail *trail;
+    int64_t count;
+} task;
+
+/* Tasks that any lane may take. */
+typedef struct packet {
+    struct packet *next;
+    int64_t count;
+    task tasks[PACKET_TASKS];
+} packet;
+
+typedef struct recent_window {
+    uint64_t key, seen;
+    uint64_t untold; /* in WALK_UNSHARED, bits that the table does not have yet */
+    visit *entry;
+} recent_window;
+
+typedef struct lane {
+    struct walk *walk;
+    walk_mode mode;
+    bool keeps_records, keeps_trails, inspects;
+    bool is_blocked; /* until the table grows */
+    int64_t most_bytes;
+    walk_summary found;
+    int64_t quota;
+    arena records, scratch;
+
+    int depth;
+    unsigned queue_head, queue_tail;
+    recent_window recent[RECENT_WINDOWS];
+    /* Pointers wait here while their targets and table entries are fetched. */
+    task queue[QUEUE_TASKS];
+    task stack[STACK_TASKS];
+} lane;
+
+typedef struct walk {
+    walk_job job;
+    visited table;
+    lane *lanes[MAX_THREADS];
+
+    _Alignas(CACHE_LINE) atomic_bool must_pause; /* every lane hands its tasks back */
+    atomic_bool is_cut_short;
+    atomic_int wanted; /* lanes that wait, less the packets that are there */
+    first_error error;
+
+    _Alignas(CACHE_LINE) _Atomic int64_t elements;
+
+    _Alignas(CACHE_LINE) pthread_mutex_t lock;
+    _Atomic(packet *) full;
+    packet *spare;
+    _Atomic int64_t unfinished; /* packets, and lanes that hold tasks */
+    atomic_int next_lane;
+} walk;
+
+static inline bool lane_is_idle(const lane *self) {
+    return !self->depth && self->queue_head == self->queue_tail;
+}
+
+ferry_status lane_start_at_root(lane *self);
+
+/* Runs a few tasks. */
+ferry_status lane_advance(lane *self);
+
+/* Gives up all its tasks and table entries. */
+ferry_status lane_retire(lane *self);
+
+/* Offers the oldest of a lane's tasks, which tend to lead furthest, to the others. */
+ferry_status walk_share(lane *from, int count);
+
+#endif

@@ -1,0 +1,48 @@
+/* Where each host byte lies in the device's image. The image holds the host's objects in the order
+ * of their addresses, as extents that each move by one amount. So overlaps, interior pointers and
+ * pointers one past the end need no thought anywhere else. */
+#ifndef DEEP_MAP_H
+#define DEEP_MAP_H
+
+#include "deep/record.h"
+
+enum { BLOCK_RECORDS = 64, FENCE_EXTENTS = 16 };
+
+typedef struct extent {
+    uint64_t start, end; /* on the host */
+    union {
+        uint64_t offset; /* in the image */
+        struct {         /* until that is known: it must move by `shift`, modulo `alignment` */
+            uint32_t alignment, shift;
+        };
+    };
+} extent;
+
+/* The highest end address among a block of records, and among all the blocks up to it. */
+typedef struct block_reach {
+    uint64_t own, so_far;
+} block_reach;
+
+typedef struct map {
+    const schema *kinds;
+    record *records; /* by address */
+    int64_t record_count;
+    block_reach *blocks;
+    extent *extents; /* by address; one more follows them, which starts past every address */
+    int64_t extent_count;
+    uint64_t *fences; /* the start of every FENCE_EXTENTS-th */
+    int64_t bytes, alignment; /* of the image */
+} map;
+
+/* Places the records that the map holds. Free it whatever the status. */
+ferry_status map_build(map *self, bool has_misaligned, ledger *books, workers *pool);
+void map_free(map *self, ledger *books);
+
+/* The extent that holds an address or ends at it, or NULL. */
+const extent *map_extent_at(const map *self, uint64_t address);
+
+static inline int64_t extent_place(const extent *self, uint64_t address) {
+    return (int64_t)(self->offset + (address - self->start));
+}
+
+#endif

@@ -1,0 +1,119 @@
+#include "deep/visited.h"
+
+enum {
+    FIRST_CAPACITY = 256,
+    QUOTA = 32,
+    PROBE_STEP = 9, /* past the page's other windows; odd, so that it reaches every entry */
+    SHARE_ENTRIES = 8192
+};
+
+static int64_t most_entries(int64_t capacity) {
+    return capacity / 8 * 5;
+}
+
+visit *visited_find(visited *self, uint64_t key, int64_t *quota) {
+    for (int64_t at = visited_home(self, key);; at = (at + PROBE_STEP) & (self->capacity - 1)) {
+        visit *entry = &self->entries[at];
+        uint64_t found = atomic_load_explicit(&entry->key, memory_order_relaxed);
+        if (found == key) return entry;
+        if (found) continue;
+        if (!*quota) {
+            if (atomic_fetch_add(&self->promised, QUOTA) + QUOTA > most_entries(self->capacity)) {
+                self->promised -= QUOTA;
+                return NULL;
+            }
+            *quota = QUOTA;
+        }
+        const bool is_added = atomic_compare_exchange_strong(&entry->key, &found, key);
+        *quota -= is_added;
+        if (is_added || found == key) return entry;
+    }
+}
+
+static void clear_entries(void *user, int64_t first, int64_t last) {
+    memset((visit *)user + first, 0, (size_t)(last - first) * sizeof(visit));
+}
+
+typedef struct move {
+    const visit *old;
+    visited *table;
+} move;
+
+static void move_entries(void *user, int64_t first, int64_t last) {
+    enum { AHEAD = 32 };
+    const move *job = user;
+    int64_t quota = INT64_MAX;
+    for (int64_t at = first; at < last; at++) {
+        const uint64_t key = job->old[at].key, later = job->old[min64(at + AHEAD, last - 1)].key;
+        if (later) __builtin_prefetch(&job->table->entries[visited_home(job->table, later)], 1);
+        if (key)
+            atomic_store_explicit(&visited_find(job->table, key, &quota)->bits, job->old[at].bits,
+                                  memory_order_relaxed);
+    }
+}
+
+/* Each growth stops every thread, so a small table takes larger steps. */
+static int64_t next_capacity(int64_t capacity) {
+    return capacity * (capacity <= 16 * KIB ? 8 : capacity <= 512 * KIB ? 4 : 2);
+}
+
+ferry_status visited_grow(visited *self, int64_t entries, ledger *books, workers *pool) {
+    visit *old = self->entries;
+    const int64_t old_capacity = self->capacity;
+    int64_t capacity = max64(FIRST_CAPACITY, next_capacity(old_capacity));
+    while (most_entries(capacity) < entries) capacity *= 2;
+    visit *fresh = ledger_allocate(books, capacity * (int64_t)sizeof *fresh);
+    if (!fresh) return FAIL_BOOKKEEPING();
+    workers_for(pool, capacity, SHARE_ENTRIES, clear_entries, fresh);
+    self->entries = fresh;
+    self->capacity = capacity;
+    workers_for(pool, old_capacity, SHARE_ENTRIES / 4, move_entries, &(move){old, self});
+    ledger_free(books, old);
+    return FERRY_OK;
+}
+
+/* The first of a window's elements that lie close together. */
+static uint64_t first_cluster(uint64_t bits, int64_t size) {
+    const int64_t reach = (size + KEPT_GAP_BYTES) / BIT_BYTES;
+    if (reach >= 63) return bits;
+    /* Each element is smeared over the places where its neighbour may start. */
+    uint64_t near = bits;
+    for (int64_t smeared = 1, step; (step = min64(smeared, reach - smeared)); smeared += step)
+        near |= near << step;
+    return bits & ((near + (near & (0 - near))) ^ near) & near;
+}
+
+typedef struct reading {
+    const visit *entries;
+    const schema *kinds;
+} reading;
+
+static int64_t read_windows(void *items, const void *user, int64_t first, int64_t last) {
+    const reading *job = user;
+    record *records = items;
+    int64_t count = 0;
+    for (int64_t at = first; at < last; at++) {
+        const record window = {job->entries[at].key, job->entries[at].bits};
+        if (!window.key || window.key & VISITED_ROW) continue;
+        const int64_t size = record_kind(window, job->kinds)->size;
+        for (uint64_t rest = window.shape, cluster; rest; rest ^= cluster, count++) {
+            cluster = first_cluster(rest, size);
+            const int skipped = __builtin_ctzll(cluster);
+            if (records)
+                records[count] = (record){
+                    window.key + record_key((uintptr_t)skipped * BIT_BYTES, 0), cluster >> skipped};
+        }
+    }
+    return count;
+}
+
+ferry_status visited_records(record **records, int64_t *count, const visited *self,
+                             const schema *kinds, ledger *books, workers *pool) {
+    const reading job = {self->entries, kinds};
+    void *items = NULL;
+    const ferry_status status = ledger_collect(
+        books, &items, count,
+        (production){read_windows, &job, self->capacity, SHARE_ENTRIES, sizeof(record)}, pool);
+    *records = items;
+    return status;
+}

@@ -1,0 +1,50 @@
+/* The elements that a walk has met: an open-addressing table that threads share, with an entry for
+ * each kind and window. It grows only while no thread is in it. */
+#ifndef DEEP_VISITED_H
+#define DEEP_VISITED_H
+
+#include "deep/record.h"
+
+/* In a key's kind: the entry is for a long row, and holds the most elements met at that address. */
+enum { VISITED_ROW = 1 << (KIND_BITS - 1) };
+
+typedef struct visit {
+    _Atomic uint64_t key, bits;
+} visit;
+
+typedef struct visited {
+    visit *entries;
+    int64_t capacity; /* a power of two */
+    _Alignas(CACHE_LINE) _Atomic int64_t promised; /* entries that threads may add, or have */
+} visited;
+
+/* Makes room for at least `entries` in all, or with 0 for more than there is now. */
+ferry_status visited_grow(visited *self, int64_t entries, ledger *books, workers *pool);
+
+/* Elements that are not aligned get windows of their own, which are misaligned alike. */
+static inline uint64_t visited_key(uintptr_t address, int kind_number) {
+    return record_key(address & ~(uintptr_t)(WINDOW_BYTES - BIT_BYTES), kind_number);
+}
+
+static inline uint64_t visited_bit(uintptr_t address) {
+    return (uint64_t)1 << address % WINDOW_BYTES / BIT_BYTES;
+}
+
+/* The windows of a page get neighbouring entries, since neighbours are met together. */
+static inline int64_t visited_home(const visited *self, uint64_t key) {
+    const uint64_t window_bits = (uint64_t)7 * WINDOW_BYTES << KIND_BITS;
+    const uint64_t mixed = (key & ~window_bits) * 0x9e3779b97f4a7c15;
+    const uint64_t page = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93 >> 24;
+    return (int64_t)(page + (key & window_bits) / ((uint64_t)WINDOW_BYTES << KIND_BITS)) &
+           (self->capacity - 1);
+}
+
+/* Finds or adds an entry. `*quota` is the thread's own, and starts at 0. NULL if the table must
+ * grow first. */
+visit *visited_find(visited *self, uint64_t key, int64_t *quota);
+
+/* The windows as records, which are cut wherever elements lie far apart. */
+ferry_status visited_records(record **records, int64_t *count, const visited *self,
+                             const schema *kinds, ledger *books, workers *pool);
+
+#endif

@@ -1,0 +1,226 @@
+/* Runs a walk's lanes. They work in rounds, between which the table grows. */
+#include "deep/lane.h"
+
+#include "support/cores.h"
+
+enum {
+    /* A smaller graph is done before another thread would wake. */
+    LONE_ELEMENTS = 2048,
+    REPORTED_ELEMENTS = 4096,
+    RUN_RECORDS = 16384
+};
+
+ferry_status walk_share(lane *from, int count) {
+    walk *self = from->walk;
+    pthread_mutex_lock(&self->lock);
+    packet *shared = self->spare;
+    if (shared) self->spare = shared->next;
+    pthread_mutex_unlock(&self->lock);
+    if (!shared && !(shared = arena_take(&from->scratch, sizeof *shared)))
+        return FAIL_BOOKKEEPING();
+    shared->count = count;
+    from->depth -= count;
+    memcpy(shared->tasks, from->stack, (size_t)count * sizeof(task));
+    memmove(from->stack, from->stack + count, (size_t)from->depth * sizeof(task));
+
+    pthread_mutex_lock(&self->lock);
+    self->unfinished++;
+    self->wanted--;
+    shared->next = self->full;
+    self->full = shared;
+    pthread_mutex_unlock(&self->lock);
+    return FERRY_OK;
+}
+
+static bool must_stop(const walk *self) {
+    return self->must_pause || self->is_cut_short || self->error.failed;
+}
+
+static bool try_packet(walk *self, lane *taker) {
+    if (!self->full || pthread_mutex_trylock(&self->lock)) return false;
+    packet *taken = self->full;
+    if (taken) {
+        self->full = taken->next;
+        taker->depth = (int)taken->count;
+        memcpy(taker->stack, taken->tasks, (size_t)taken->count * sizeof(task));
+        taken->next = self->spare;
+        self->spare = taken;
+    }
+    pthread_mutex_unlock(&self->lock);
+    return taken;
+}
+
+/* False once the round is over. */
+static bool wait_for_packet(walk *self, lane *taker) {
+    self->wanted++;
+    for (int waited = 0; self->unfinished && !must_stop(self); wait_a_little(&waited))
+        if (try_packet(self, taker)) return true;
+    self->wanted--;
+    return false;
+}
+
+static void report_progress(walk *self, lane *own, int64_t least_elements) {
+    if (own->is_blocked) self->must_pause = true;
+    if (own->mode == WALK_UNSHARED && own->found.has_repeats) self->is_cut_short = true;
+    if (own->found.elements < least_elements) return;
+    const int64_t total = self->elements += own->found.elements;
+    own->found.elements = 0;
+    if (own->mode == WALK_TREE && total > self->job.most_elements) self->is_cut_short = true;
+}
+
+static bool is_alone(const walk *self) {
+    return !self->lanes[1];
+}
+
+static bool wants_company(const walk *self, const lane *own) {
+    return is_alone(self) && self->elements + own->found.elements >= LONE_ELEMENTS &&
+           !self->job.explains && workers_threads(self->job.pool) > 1;
+}
+
+static ferry_status run_tasks(walk *self, lane *own) {
+    while (!lane_is_idle(own) && !must_stop(self)) {
+        TRY(lane_advance(own));
+        report_progress(self, own, REPORTED_ELEMENTS);
+        if (wants_company(self, own)) self->must_pause = true;
+        if (self->wanted > 0 && own->depth > 1) TRY(walk_share(own, own->depth / 2));
+    }
+    return lane_is_idle(own) ? FERRY_OK : lane_retire(own);
+}
+
+static void run_lane(void *user) {
+    walk *self = user;
+    lane *own = self->lanes[self->next_lane++];
+    while (wait_for_packet(self, own)) {
+        first_error_offer(&self->error, 0, run_tasks(self, own));
+        self->unfinished--;
+    }
+    first_error_offer(&self->error, 1, lane_retire(own));
+    report_progress(self, own, 0);
+}
+
+static ferry_status add_lane(walk *self, int number, bool keeps_records) {
+    const walk_job *job = &self->job;
+    lane *added = self->lanes[number] = ledger_allocate(job->books, sizeof *added);
+    if (!added) return FAIL_BOOKKEEPING();
+    memset(added, 0, offsetof(lane, queue));
+    added->walk = self;
+    added->mode = job->mode;
+    added->keeps_records = keeps_records;
+    added->keeps_trails = job->explains || job->kinds->has_choosers;
+    added->inspects = job->inspect;
+    added->most_bytes = job->most_bytes;
+    added->records.ledger = added->scratch.ledger = job->books;
+    return FERRY_OK;
+}
+
+static ferry_status prepare_round(walk *self) {
+    const walk_job *job = &self->job;
+    if (wants_company(self, self->lanes[0]))
+        for (int i = 1; i < workers_threads(job->pool); i++)
+            TRY(add_lane(self, i, self->lanes[0]->keeps_records));
+    else if (self->must_pause)
+        TRY(visited_grow(&self->table, 0, job->books, job->pool));
+    self->must_pause = false;
+    self->next_lane = 0;
+    return FERRY_OK;
+}
+
+static ferry_status run_rounds(walk *self, bool keeps_records) {
+    const walk_job *job = &self->job;
+    if (job->mode != WALK_TREE)
+        TRY(visited_grow(&self->table, job->expected_entries, job->books, job->pool));
+    TRY(add_lane(self, 0, keeps_records));
+    TRY(lane_start_at_root(self->lanes[0]));
+    TRY(lane_retire(self->lanes[0]));
+    while (self->unfinished && !self->is_cut_short && !self->error.failed) {
+        TRY(prepare_round(self));
+        if (self->table.capacity > 200000) deep_tick("g"); /* TUNE */
+        workers_run(job->pool, is_alone(self) ? 0 : MAX_THREADS, run_lane, run_lane, self);
+        if (self->table.capacity > 200000) deep_tick("r"); /* TUNE */
+    }
+    return FERRY_OK;
+}
+
+static walk_summary summarise(const walk *self) {
+    walk_summary all = {.elements = self->elements,
+                        .entries = self->table.promised,
+                        .is_cut_short = self->is_cut_short};
+    for (int i = 0; i < MAX_THREADS && self->lanes[i]; i++) {
+        all.fingerprint += self->lanes[i]->found.fingerprint;
+        all.has_repeats |= self->lanes[i]->found.has_repeats;
+        all.has_misaligned |= self->lanes[i]->found.has_misaligned;
+    }
+    return all;
+}
+
+/* Cuts records into runs of a size that threads can share. With NULL it only counts them. */
+static int64_t add_runs(record_run *runs, int64_t count, record_run whole) {
+    for (int64_t at = 0; at < whole.count; at += RUN_RECORDS, count++)
+        if (runs) runs[count] = (record_run){whole.first + at, min64(RUN_RECORDS, whole.count - at)};
+    return count;
+}
+
+static int64_t list_runs(record_run *runs, const walk *self, record_run windows) {
+    int64_t count = add_runs(runs, 0, windows);
+    for (int i = 0; i < MAX_THREADS && self->lanes[i]; i++)
+        for (const arena_chunk *chunk = self->lanes[i]->records.newest; chunk; chunk = chunk->older)
+            count = add_runs(runs, count,
+                             (record_run){(const record *)chunk->data,
+                                          chunk->used_bytes / (int64_t)sizeof(record)});
+    return count;
+}
+
+static ferry_status sort_records(record **records, int64_t *count, const walk *self,
+                                 record_run windows) {
+    const walk_job *job = &self->job;
+    const int64_t run_count = list_runs(NULL, self, windows);
+    record_run *runs = ledger_allocate(job->books, run_count * (int64_t)sizeof *runs);
+    if (!runs) return FAIL_BOOKKEEPING();
+    list_runs(runs, self, windows);
+    *count = 0;
+    for (int64_t i = 0; i < run_count; i++) *count += runs[i].count;
+    const ferry_status status =
+        records_sort(records, runs, run_count, job->kinds, job->books, job->pool);
+    ledger_free(job->books, runs);
+    return status;
+}
+
+/* Each step frees what the next does not need, to keep the peak low. */
+static ferry_status make_records(record **records, int64_t *count, walk *self) {
+    const walk_job *job = &self->job;
+    for (int i = 0; i < MAX_THREADS && self->lanes[i]; i++) arena_free(&self->lanes[i]->scratch);
+    record *windows;
+    int64_t window_count;
+    TRY(visited_records(&windows, &window_count, &self->table, job->kinds, job->books, job->pool));
+    ledger_free(job->books, self->table.entries);
+    self->table.entries = NULL;
+    deep_tick("windows"); /* TUNE */
+    const ferry_status status =
+        sort_records(records, count, self, (record_run){windows, window_count});
+    deep_tick("sort"); /* TUNE */
+    ledger_free(job->books, windows);
+    return status;
+}
+
+ferry_status walk_graph(walk_summary *summary, record **records, int64_t *record_count,
+                        const walk_job *job) {
+    deep_tick("\n#"); /* TUNE */
+    walk self = {.job = *job};
+    pthread_mutex_init(&self.lock, NULL);
+    first_error_start(&self.error);
+    first_error_offer(&self.error, 2, run_rounds(&self, records));
+    ferry_status status = first_error_finish(&self.error);
+    deep_tick("walk"); /* TUNE */
+    *summary = summarise(&self);
+    if (!status && records && !self.is_cut_short)
+        status = make_records(records, record_count, &self);
+    for (int i = 0; i < MAX_THREADS && self.lanes[i]; i++) {
+        arena_free(&self.lanes[i]->records);
+        arena_free(&self.lanes[i]->scratch);
+        ledger_free(job->books, self.lanes[i]);
+    }
+    ledger_free(job->books, self.table.entries);
+    deep_tick("free"); /* TUNE */
+    pthread_mutex_destroy(&self.lock);
+    return status;
+}
