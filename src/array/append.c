@@ -29,9 +29,10 @@ ferry_status ferry_create_appendable(ferry_array **array, ferry_element element,
     return work_leave(&work, array_keep(array, status));
 }
 
-static ferry_status check_appendable(const ferry_array *array) {
-    TRY(array_check(array));
-    if (array->layout.counts_at >= 0) return FERRY_OK;
+static ferry_status check_appendable(const ferry_array *appendable) {
+    REQUIRE(appendable);
+    TRY(array_check(appendable));
+    if (appendable->layout.counts_at >= 0) return FERRY_OK;
     return FAIL(FERRY_ERROR_ARGUMENT, "the array was not made by ferry_create_appendable");
 }
 

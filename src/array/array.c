@@ -6,13 +6,15 @@
 #include "support/error.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 static ferry_status set_fill(ferry_array *self, const ferry_options *options) {
     const ferry_element element = self->layout.element;
-    self->fill_bytes = options->fill_element || options->fill != 0 ? element.size : 1;
+    const bool is_zero = options->fill == 0 && !signbit(options->fill);
+    self->fill_bytes = options->fill_element || !is_zero ? element.size : 1;
     if (options->fill_element) memcpy(self->fill, options->fill_element, element.size);
-    if (options->fill_element || options->fill == 0) return FERRY_OK;
+    if (options->fill_element || is_zero) return FERRY_OK;
     ferry_type part = element.type;
     if (type_is_complex(part)) part = part == FERRY_COMPLEX64 ? FERRY_FLOAT32 : FERRY_FLOAT64;
     if (part == FERRY_OPAQUE)
@@ -71,6 +73,9 @@ static ferry_status allocate(ferry_array *self, const ferry_work *work, char *st
     const layout *stored = &self->layout;
     const bool is_borrowed = options->into || self->is_wrapped;
     const int64_t bytes = is_borrowed ? stored->index_bytes : layout_device_bytes(stored);
+    if (layout_value_bytes(stored) > SIZE_LIMIT)
+        return explain_size(self, FAIL(FERRY_ERROR_DEVICE_MEMORY,
+                                       "out of device memory: more than 2^48 bytes are needed"));
     if (is_borrowed) TRY(check_into(self, work, options));
     if (storage)
         self->memory = (memory_block){storage, bytes, true};

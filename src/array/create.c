@@ -5,6 +5,7 @@
 ferry_status array_new_shaped(ferry_array **created, const ferry_work *work,
                               const ferry_host *shape, const ferry_options *options,
                               spec_adjuster *adjust, void *user) {
+    REQUIRE(shape);
     outline *lengths;
     TRY(outline_create(&lengths));
     const plan_tools tools = array_plan_tools(work, true);
@@ -28,10 +29,12 @@ ferry_status ferry_create(ferry_array **array, const ferry_host *shape,
     return work_leave(&work, array_keep(array, status));
 }
 
+/* `name` is the model's in the public call. */
 static ferry_status enter_like(ferry_work *work, ferry_array **array, const ferry_array *model,
-                               const ferry_options **options) {
+                               const char *name, const ferry_options **options) {
     REQUIRE(array);
     *array = NULL;
+    if (!model) return FAIL(FERRY_ERROR_ARGUMENT, "the argument %s is NULL", name);
     TRY(array_check(model));
     TRY(array_enter_new(work, array, model, options, STREAM_QUEUE));
     const array_spec spec = array_spec_of(model);
@@ -45,7 +48,7 @@ static ferry_status enter_like(ferry_work *work, ferry_array **array, const ferr
 ferry_status ferry_create_like(ferry_array **array, const ferry_array *model,
                                const ferry_options *options) {
     ferry_work work;
-    TRY(enter_like(&work, array, model, &options));
+    TRY(enter_like(&work, array, model, "model", &options));
     (*array)->text = false;
     return work_leave(&work, array_keep(array, array_initialise(*array, &work, true)));
 }
@@ -65,7 +68,7 @@ ferry_status array_copy_from(ferry_array *self, const ferry_work *work, const fe
 ferry_status ferry_convert(ferry_array **array, const ferry_array *source,
                            const ferry_options *options) {
     ferry_work work;
-    TRY(enter_like(&work, array, source, &options));
+    TRY(enter_like(&work, array, source, "source", &options));
     ferry_status status = array_copy_from(*array, &work, &source->shape, source->layout.element);
     return work_leave(&work, array_keep(array, status));
 }

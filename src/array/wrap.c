@@ -65,13 +65,24 @@ static ferry_status adjust(array_spec *spec, const plan *data, void *user) {
     for (int axis = 0; axis < shape->rank; axis++) {
         const form_axis *own = &shape->axes[axis];
         const bool is_fixed = own->rule.kind == FERRY_LENGTH_FIXED;
-        if (own->indirect || (!is_fixed && (!axis || own->rule.kind != FERRY_LENGTH_OFFSETS)))
-            return refuse_form();
+        if (!is_fixed && (!axis || own->rule.kind != FERRY_LENGTH_OFFSETS)) return refuse_form();
         if (!is_fixed) last_jagged = axis;
         self->options.into = address_plus(self->options.into, own->start_bytes + own->offset_bytes);
     }
     spec->is_wrapped = true;
     return last_jagged ? wrap_packed(self, spec, data, last_jagged) : wrap_block(self, spec, shape);
+}
+
+/* Pointer tables are refused before measuring, which would follow them on the host. */
+static ferry_status check_request(const ferry_host *memory, const ferry_options *options) {
+    REQUIRE(memory);
+    for (int axis = 0; axis < memory->rank && axis < FERRY_MAX_RANK; axis++)
+        if (memory->axes[axis].indirect) return refuse_form();
+    if (options->layout || options->width || options->row_alignment || options->type ||
+        options->into || options->capacity || options->row_capacity)
+        return FAIL(FERRY_ERROR_ARGUMENT, "wrapped memory keeps its layout, type and size: use "
+                                          "ferry_convert to change them");
+    return FERRY_OK;
 }
 
 ferry_status ferry_wrap(ferry_array **array, const ferry_host *memory,
@@ -81,11 +92,7 @@ ferry_status ferry_wrap(ferry_array **array, const ferry_host *memory,
     wrapping wrap = {.work = &work,
                      .described = memory,
                      .options = {.depth = options->depth, .offsets32 = options->offsets32}};
-    ferry_status status = FERRY_OK;
-    if (options->layout || options->width || options->row_alignment || options->type ||
-        options->into || options->capacity || options->row_capacity)
-        status = FAIL(FERRY_ERROR_ARGUMENT, "wrapped memory keeps its layout, type and size: use "
-                                            "ferry_convert to change them");
+    ferry_status status = check_request(memory, options);
     if (!status) status = array_new_shaped(array, &work, memory, &wrap.options, adjust, &wrap);
     if (!status) status = array_initialise(*array, &work, false);
     return work_leave(&work, array_keep(array, status));

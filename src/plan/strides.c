@@ -87,11 +87,14 @@ static void place_rectangle(layout *self, const int *order, const ferry_options 
 
 /* Wrapped memory has its strides already. `order` matters only in that a table needs the last axis
  * innermost. */
-static void adopt_strides(layout *self, int *order, const int64_t *strides) {
+static void adopt_strides(layout *self, int *order, const int64_t *given) {
     const int rank = self->rank;
-    int64_t reach = 1;
+    int64_t *strides = self->strides, reach = 1;
+    /* Strides that no subscript multiplies must not make the axes look permuted. */
+    strides[rank - 1] = self->widths[rank - 1] > 1 ? given[rank - 1] : 1;
+    for (int axis = rank - 2; axis >= 0; axis--)
+        strides[axis] = given[axis] ? given[axis] : strides[axis + 1];
     for (int axis = 0; axis < rank; axis++) {
-        self->strides[axis] = strides[axis];
         reach += size_product(max64(self->widths[axis] - 1, 0), abs64(strides[axis]));
         int at = axis;
         for (; at && abs64(strides[order[at - 1]]) < abs64(strides[axis]); at--)
