@@ -21,7 +21,8 @@ static void binds(const ferry_array *array) {
     for (int axis = 0; axis < 4; axis++) shape.axes[axis].length = ferry_fixed(3);
     CHECK_OK(ferry_create(&blocks, &shape, &(ferry_options){.fill = 2.5}));
     CHECK_OK(ferry_bind(bound_blocks, blocks, NULL));
-    CHECK(&bound_blocks[2][1][0][2] == (double *)ferry_values(blocks) + 65 && ****bound_blocks == 2.5);
+    CHECK(&bound_blocks[2][1][0][2] == (double *)ferry_values(blocks) + 65 &&
+          ****bound_blocks == 2.5);
     CHECK_OK(ferry_free(blocks));
 }
 
@@ -32,7 +33,8 @@ int main(int argc, char **argv) {
     ferry_array *array;
     CHECK_OK(ferry_upload(&array, &host, NULL));
     if (test_backend_is("cuda"))
-        CHECK_FAILS(ferry_bind(bound_rows, array, NULL), FERRY_ERROR_UNSUPPORTED, "compile it with nvcc");
+        CHECK_FAILS(ferry_bind(bound_rows, array, NULL), FERRY_ERROR_UNSUPPORTED,
+                    "compile it with nvcc");
     else
         binds(array);
     CHECK_OK(ferry_free(array));

@@ -147,7 +147,8 @@ static void wrong_options(void) {
     CHECK_WRONG_CONTEXT("threads must be 0 to 256", .threads = 257);
     CHECK_WRONG_CONTEXT("ring_bytes must be 64 KiB to 1 GiB", .ring_bytes = 65535);
     CHECK_WRONG_CONTEXT("memory is no ferry_memory", .memory = (ferry_memory)7);
-    CHECK_WRONG_CONTEXT("both allocate and release", .memory = FERRY_MEMORY_CUSTOM, .allocate = allocate);
+    CHECK_WRONG_CONTEXT("both allocate and release", .memory = FERRY_MEMORY_CUSTOM,
+                        .allocate = allocate);
     CHECK_WRONG_CONTEXT("both allocate and release", .allocate = allocate, .release = release);
     CHECK_WRONG_CONTEXT("reserved fields set", .reserved = {1});
     CHECK_FAILS(ferry_context_create(NULL, NULL), FERRY_ERROR_ARGUMENT, "context is NULL");

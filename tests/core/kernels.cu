@@ -46,7 +46,8 @@ __global__ void append_multiples(ferry_appender rows) {
         ferry_append(rows, int, blockIdx.x, static_cast<int>(threadIdx.x));
 }
 
-/* Gives up after some seconds, so that a call which wrongly waits for it fails and does not hang. */
+/* Gives up after some seconds, so that a call which wrongly waits for it fails and does not hang.
+ */
 __global__ void hold(const volatile int *released) {
     const long long start = clock64();
     while (!*released && clock64() - start < 5000000000LL) continue;
@@ -143,7 +144,8 @@ void appended_rows() {
     }
     append_multiples<<<9, 128>>>(ferry_appender_of(room));
     CHECK_OK(ferry_free(packed));
-    CHECK_FAILS(ferry_compact(&packed, room, nullptr), FERRY_ERROR_CAPACITY, "rows[1] was given 128");
+    CHECK_FAILS(ferry_compact(&packed, room, nullptr), FERRY_ERROR_CAPACITY,
+                "rows[1] was given 128");
     CHECK_OK(ferry_free(back));
     CHECK_OK(ferry_free(room));
 }
@@ -154,11 +156,13 @@ void special_streams() {
         options.stream = stream;
         ferry_array *array = upload(options);
         ferry_task *task;
-        through_tables<<<ROWS, 32, 0, stream>>>(ferry_pointer(array, int, 2), ferry_shape_of(array));
+        through_tables<<<ROWS, 32, 0, stream>>>(ferry_pointer(array, int, 2),
+                                                ferry_shape_of(array));
         CHECK_OK(ferry_download_async(&task, &host, array, &options));
         CHECK_OK(ferry_wait(task));
         CHECK(rows_hold(&rows, 1));
-        through_tables<<<ROWS, 32, 0, stream>>>(ferry_pointer(array, int, 2), ferry_shape_of(array));
+        through_tables<<<ROWS, 32, 0, stream>>>(ferry_pointer(array, int, 2),
+                                                ferry_shape_of(array));
         expect_edition(array, 2, options);
     }
 }

@@ -31,7 +31,8 @@ static void expect(const char *variable, ferry_backend asked, ferry_backend expe
     ferry_context *context;
     if (expected == refused) {
         CHECK(strstr(ferry_last_error(), "FERRY_BACKEND=cpu"));
-        CHECK_FAILS(ferry_context_create(&context, &options), FERRY_ERROR_NO_DEVICE, "FERRY_BACKEND=cpu");
+        CHECK_FAILS(ferry_context_create(&context, &options), FERRY_ERROR_NO_DEVICE,
+                    "FERRY_BACKEND=cpu");
         return;
     }
     CHECK_OK(ferry_context_create(&context, &options));
@@ -42,7 +43,8 @@ static void expect(const char *variable, ferry_backend asked, ferry_backend expe
 static void wrong_variable(const char *value) {
     ferry_context *context;
     CHECK(!setenv("FERRY_BACKEND", value, 1));
-    CHECK_FAILS(ferry_context_create(&context, NULL), FERRY_ERROR_ARGUMENT, "it must be cuda or cpu");
+    CHECK_FAILS(ferry_context_create(&context, NULL), FERRY_ERROR_ARGUMENT,
+                "it must be cuda or cpu");
 }
 
 int main(int argc, char **argv) {
@@ -70,8 +72,10 @@ int main(int argc, char **argv) {
     wrong_variable("gpu");
     if (has_gpu) {
         ferry_context *missing;
-        CHECK_FAILS(ferry_context_create(&missing, &(ferry_context_options){.backend = gpu, .device = FERRY_DEVICE(63)}),
-                    FERRY_ERROR_NO_DEVICE, "device 63 was asked for");
+        CHECK_FAILS(
+            ferry_context_create(
+                &missing, &(ferry_context_options){.backend = gpu, .device = FERRY_DEVICE(63)}),
+            FERRY_ERROR_NO_DEVICE, "device 63 was asked for");
     }
     ferry_context_destroy(probe);
     return test_finish();

@@ -62,7 +62,8 @@ static void nothing_to_carry(ferry_host host, int64_t rows) {
         CHECK_EQUAL(ferry_info_of(array).rows, rows);
         CHECK_EQUAL(ferry_info_of(array).count, 0);
         CHECK(ferry_values(array) != NULL);
-        if (layout == FERRY_PACKED && host.axes[0].indirect) CHECK(ferry_pointer(array, int, 2));
+        if (layout == FERRY_PACKED && host.axes[0].indirect)
+            CHECK(ferry_typed_pointer(array, host.element, 2));
         CHECK_OK(ferry_refresh(array, &host, NULL));
         CHECK_OK(ferry_download(&host, array, NULL));
         CHECK_OK(ferry_download_new(&copy, array, NULL));
@@ -134,7 +135,8 @@ static void *call_repeatedly(void *argument) {
     const ferry_host host = rows_host(&rows), wrong = ferry_dense1(rows.lengths, -1 - self->number);
     snprintf(message, sizeof message, "negative length, %d", -1 - self->number);
     for (int turn = 0; turn < 6; turn++) {
-        const ferry_options options = {.context = self->context, .layout = (ferry_layout)(turn % 3)};
+        const ferry_options options = {.context = self->context,
+                                       .layout = (ferry_layout)(turn % 3)};
         ferry_array *array;
         CHECK_FAILS(ferry_upload(&array, &wrong, &options), FERRY_ERROR_ARGUMENT, message);
         rows_write(&rows, turn);

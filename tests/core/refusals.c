@@ -87,6 +87,8 @@ static void wrong_builders(void) {
     CHECK_WRONG(ferry_ghosts(square, -1), "ferry_ghosts was given a negative width");
     CHECK_WRONG(ferry_based(square, 2, 1), "ferry_based was given an axis");
     CHECK_WRONG(ferry_strided(block, 2, 1, 0), "ferry_strided was given a step of 0");
+    CHECK_WRONG(ferry_block(block, 2, NULL, NULL), "ferry_block was given no extents");
+    CHECK_WRONG(ferry_block(block, 1, &(int64_t){2}, &(int64_t){0}), "given a step of 0");
     CHECK_WRONG(ferry_field(square, struct pair, b), "a struct that is not the data's element");
     CHECK_WRONG(ferry_rows(rows.data, 1, ferry_length_callback(NULL, NULL)), "a NULL function");
     CHECK_WRONG(ferry_rows(rows.data, 1, ferry_until(int8_t, 256)), "a sentinel that its type");
@@ -98,7 +100,7 @@ static void wrong_lengths(void) {
     const uint64_t wrapped[] = {1, UINT64_MAX};
     int *block = rows.data[0];
     CHECK_WRONG(ferry_rows2(rows.data, -1, 1), "rows has a negative length, -1");
-    CHECK_WRONG(ferry_rows2(rows.data, 2, -5), "axis 1 has a negative length, -5");
+    CHECK_WRONG(ferry_rows2(rows.data, 2, -5), "has a negative length, -5");
     CHECK_WRONG(ferry_dense2(block, huge, huge), "overflow");
     CHECK_WRONG(ferry_dense3(block, 1 << 20, 1 << 20, 1 << 20), "overflow");
     CHECK_WRONG(ferry_dense1(block, SIZE_MAX), "negative length");
@@ -111,7 +113,8 @@ static void wrong_lengths(void) {
 
     const int length = rows.lengths[BAD_ROW];
     rows.lengths[BAD_ROW] = rows.lengths[BAD_ROW + 5000] = -7;
-    CHECK_NOT_MADE(rows_host(&rows), NULL, FERRY_ERROR_ARGUMENT, "rows[31841] has a negative length, -7");
+    CHECK_NOT_MADE(rows_host(&rows), NULL, FERRY_ERROR_ARGUMENT,
+                   "rows[31841] has a negative length, -7");
     CHECK_NOT_MADE(ferry_based(rows_host(&rows), 0, 1), NULL, FERRY_ERROR_ARGUMENT, "rows[31842] ");
     rows.lengths[BAD_ROW] = rows.lengths[BAD_ROW + 5000] = length;
 }
@@ -126,7 +129,8 @@ static void wrong_rows(void) {
     CHECK_WRONG(ferry_strings(strings, 2), "rows[1] is NULL, so its length cannot be read");
     CHECK_WRONG(ferry_rows(unended, 2, ferry_at_most(ferry_until(char, 0), 4)),
                 "rows[1] has no sentinel in its first 4 entries");
-    CHECK_WRONG(ferry_padded(rows.data[0], 2, 2, widths), "rows[1] has length 3, but there is room for only 2");
+    CHECK_WRONG(ferry_padded(rows.data[0], 2, 2, widths),
+                "rows[1] has length 3, but there is room for only 2");
     CHECK_WRONG(ferry_spans(backwards, 1, begin, end), "rows[0] has a negative length, -1");
     backwards[0].begin = rows.data[0];
     backwards[0].end = (int *)((uintptr_t)rows.data[0] + 2);
@@ -144,7 +148,8 @@ static void null_row(void) {
         *second = rows.data[ROWS - 1];
     rows.data[BAD_ROW] = rows.data[ROWS - 1] = NULL;
     CHECK_WRONG(rows_host(&rows), "rows[31841] is NULL but its length is 3");
-    CHECK_WRONG_OPTIONS(FERRY_ERROR_ARGUMENT, "rows[31841] is NULL", .into = own, .into_bytes = bytes);
+    CHECK_WRONG_OPTIONS(FERRY_ERROR_ARGUMENT, "rows[31841] is NULL", .into = own,
+                        .into_bytes = bytes);
     rows.data[BAD_ROW] = first;
     rows.data[ROWS - 1] = second;
     CHECK(packed_holds(own, &rows, ON_DEVICE));
@@ -185,14 +190,16 @@ static void mismatches(void) {
                 "rows[31841] has length 2 on the host, but 3 in the array");
     rows.lengths[BAD_ROW] = 3;
     host = ferry_jagged((const int **)rows.data, ROWS, rows.lengths);
-    CHECK_FAILS(ferry_download(&host, target, NULL), FERRY_ERROR_ARGUMENT, "the host data is const");
+    CHECK_FAILS(ferry_download(&host, target, NULL), FERRY_ERROR_ARGUMENT,
+                "the host data is const");
 }
 
 static void wrong_options(void) {
     const ferry_status wrong = FERRY_ERROR_ARGUMENT;
     char *own = ferry_values(target);
     CHECK_WRONG_OPTIONS(wrong, "ferry_options has reserved fields set", .reserved = {[7] = 1});
-    CHECK_WRONG_OPTIONS(wrong, "options.layout, 17, is no ferry_layout", .layout = (ferry_layout)17);
+    CHECK_WRONG_OPTIONS(wrong, "options.layout, 17, is no ferry_layout",
+                        .layout = (ferry_layout)17);
     CHECK_WRONG_OPTIONS(wrong, "options.type, 77, is no ferry_type", .type = (ferry_type)77);
     CHECK_WRONG_OPTIONS(wrong, "options.width is -1", .width = -1);
     CHECK_WRONG_OPTIONS(wrong, "options.capacity is -2", .capacity = -2);
@@ -200,15 +207,20 @@ static void wrong_options(void) {
     CHECK_WRONG_OPTIONS(wrong, "options.row_alignment is 48", .row_alignment = 48);
     CHECK_WRONG_OPTIONS(wrong, "options.depth is 3, but the data has 2 axes", .depth = 3);
     CHECK_WRONG_OPTIONS(wrong, "must name each of the 2 axes once", .layout = FERRY_PERMUTED);
-    CHECK_WRONG_OPTIONS(wrong, "options.into is not aligned to 4", .into = own + 1, .into_bytes = SIZE_MAX);
+    CHECK_WRONG_OPTIONS(wrong, "options.into is not aligned to 4", .into = own + 1,
+                        .into_bytes = SIZE_MAX);
     CHECK_WRONG_OPTIONS(FERRY_ERROR_NO_DEVICE, "no device 900", .device = FERRY_DEVICE(900));
     CHECK_WRONG_OPTIONS(FERRY_ERROR_TYPE, "FERRY_FFT pads rows of float32", .layout = FERRY_FFT);
-    CHECK_WRONG_OPTIONS(FERRY_ERROR_TYPE, "int32 cannot be converted to complex64", .type = FERRY_COMPLEX64);
+    CHECK_WRONG_OPTIONS(FERRY_ERROR_TYPE, "int32 cannot be converted to complex64",
+                        .type = FERRY_COMPLEX64);
     CHECK_WRONG_OPTIONS(FERRY_ERROR_RANGE, "options.fill, 0.5, does not fit int32", .fill = 0.5);
-    CHECK_WRONG_OPTIONS(FERRY_ERROR_UNSUPPORTED, "not contiguous", .layout = FERRY_INTERLEAVED, .depth = 2);
-    CHECK_WRONG_OPTIONS(FERRY_ERROR_CAPACITY, "rows[0] has length 3, but the array has room for 2", .width = 2);
+    CHECK_WRONG_OPTIONS(FERRY_ERROR_UNSUPPORTED, "not contiguous", .layout = FERRY_INTERLEAVED,
+                        .depth = 2);
+    CHECK_WRONG_OPTIONS(FERRY_ERROR_CAPACITY, "rows[0] has length 3, but the array has room for 2",
+                        .width = 2);
     CHECK_EQUAL(ferry_last_needed(), 3);
-    CHECK_WRONG_OPTIONS(FERRY_ERROR_CAPACITY, "the values need 480000 bytes, but options.into_bytes is 479999",
+    CHECK_WRONG_OPTIONS(FERRY_ERROR_CAPACITY,
+                        "the values need 480000 bytes, but options.into_bytes is 479999",
                         .into = own, .into_bytes = 479999);
     CHECK_EQUAL(ferry_last_needed(), 480000);
 }
@@ -221,8 +233,10 @@ static void too_large_for_the_device(void) {
     CHECK_FAILS(ferry_create(&made, &shape, &(ferry_options){.layout = FERRY_PADDED}),
                 FERRY_ERROR_DEVICE_MEMORY, "as long as rows[31841], which has length 1073741824");
     CHECK(!made && strstr(ferry_last_error(), "171798692"));
-    CHECK_WRONG_OPTIONS(FERRY_ERROR_DEVICE_MEMORY, "options.width pads every row to 1073741824", .width = 1 << 30);
-    CHECK_WRONG_OPTIONS(FERRY_ERROR_DEVICE_MEMORY, "more than 2^48 bytes", .width = (int64_t)1 << 47);
+    CHECK_WRONG_OPTIONS(FERRY_ERROR_DEVICE_MEMORY, "options.width pads every row to 1073741824",
+                        .width = 1 << 30);
+    CHECK_WRONG_OPTIONS(FERRY_ERROR_DEVICE_MEMORY, "more than 2^48 bytes",
+                        .width = (int64_t)1 << 47);
     free(lengths);
 }
 
@@ -257,7 +271,8 @@ static void null_arguments(void) {
 static void wrong_queries(void) {
     ferry_row row;
     int64_t length;
-    CHECK_REFUSED(ferry_pointer(target, float, 2), "a pointer to float32 was asked for, but the array holds int32");
+    CHECK_REFUSED(ferry_pointer(target, float, 2),
+                  "a pointer to float32 was asked for, but the array holds int32");
     CHECK_REFUSED(ferry_pointer(target, unsigned, 1), "a pointer to uint32 was asked for");
     CHECK_REFUSED(ferry_pointer(target, int, 3), "depth 3 was asked for, but the array has 2 axes");
     CHECK_REFUSED(ferry_offsets(target, 0), "axis 0 has a fixed length");

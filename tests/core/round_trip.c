@@ -1,5 +1,5 @@
-/* Seeded random jagged rows, up and down, against a plain loop. Half the cases end a row at an
- * unreadable page, and every row has guard bytes round it. */
+/* Seeded random jagged rows, up and down, against a plain loop. The last row in memory ends
+ * at an unreadable page, and any gaps between rows hold guard bytes. */
 #include "check.h"
 
 #include <sys/mman.h>
@@ -102,15 +102,15 @@ static void run_case(uint64_t seed, ferry_context *context, int64_t most_bytes) 
 
 int main(int argc, char **argv) {
     test_start(argc, argv);
-    /* A tiny ring makes rows straddle pieces, and eight threads turn narrowing on. */
+    /* A tiny ring makes rows straddle pieces, and many threads open every route across the bus. */
     const ferry_context_options setups[] = {{.threads = 1, .ring_bytes = 64 << 10},
                                             {.threads = 3, .ring_bytes = 256 << 10},
-                                            {.threads = 8}};
+                                            {.threads = 12, .ring_bytes = 2 << 20}};
     for (int setup = 0; setup < 3; setup++) {
         ferry_context *context = test_context(&setups[setup]);
         for (uint64_t seed = 0; seed < 60; seed++)
             run_case(seed + 1000 * (uint64_t)setup, context, seed % 3 ? 200 << 10 : 3 << 20);
-        if (setup == 2) run_case(7, context, 40 << 20);
+        for (uint64_t seed = 0; setup == 2 && seed < 6; seed++) run_case(seed, context, 9 << 20);
         ferry_context_destroy(context);
     }
     return test_finish();

@@ -70,7 +70,8 @@ static void convert_follows(scene *self) {
 }
 
 static void memcpy_follows(scene *self) {
-    int *plain = host_allocate(self->rows.total, sizeof *plain), *other = device_allocate(self->bytes);
+    int *plain = host_allocate(self->rows.total, sizeof *plain),
+        *other = device_allocate(self->bytes);
     start_kernel(self);
     CHECK_OK(ferry_memcpy(other, ferry_values(self->array), self->bytes, &self->options));
     CHECK_OK(ferry_memcpy(plain, other, self->bytes, &self->options));
@@ -88,7 +89,8 @@ static void memcpy_follows(scene *self) {
 static void lengths_follow(scene *self) {
     const size_t bytes = (size_t)self->rows.count * sizeof(int);
     int *zeros = host_allocate(self->rows.count, sizeof *zeros);
-    int *lengths = device_copy_of(zeros, bytes), *computed = device_copy_of(self->rows.lengths, bytes);
+    int *lengths = device_copy_of(zeros, bytes),
+        *computed = device_copy_of(self->rows.lengths, bytes);
     const ferry_host shape = ferry_jagged((int **)NULL, self->rows.count, lengths);
     ferry_array *made;
     stream_copy_slowly(self->stream, lengths, computed, bytes);
@@ -156,10 +158,17 @@ static void async_uploads_run_together(scene *self) {
 }
 
 static void run_cases(scene *self) {
-    static void (*const cases[])(scene *) = {
-        download_follows, download_new_follows, refresh_follows, upload_into_follows,
-        convert_follows, memcpy_follows, lengths_follow, free_follows, async_download_follows,
-        async_refresh_follows, async_uploads_run_together};
+    static void (*const cases[])(scene *) = {download_follows,
+                                             download_new_follows,
+                                             refresh_follows,
+                                             upload_into_follows,
+                                             convert_follows,
+                                             memcpy_follows,
+                                             lengths_follow,
+                                             free_follows,
+                                             async_download_follows,
+                                             async_refresh_follows,
+                                             async_uploads_run_together};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         rows_write(&self->rows, UPLOADED);
         CHECK_OK(ferry_upload(&self->array, &self->host, &self->options));

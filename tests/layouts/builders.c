@@ -83,7 +83,8 @@ static void rows_that_hold_their_length(void) {
 }
 
 static void blocks(void) {
-    int padded[3][4] = {{1, 2, 9, 9}, {9, 9, 9, 9}, {3, 4, 5, 6}}, framed[] = {9, 9, 1, 2, 3, 4, 5, 6};
+    int padded[3][4] = {{1, 2, 9, 9}, {9, 9, 9, 9}, {3, 4, 5, 6}},
+        framed[] = {9, 9, 1, 2, 3, 4, 5, 6};
     int by_columns[] = {1, 4, 2, 5, 3, 6};
     const int lengths[] = {2, 0, 4}, offsets[] = {2, 5, 5, 8};
     const int64_t extents[] = {2, 3, 1, 1}, steps[] = {4, 8};
@@ -94,7 +95,8 @@ static void blocks(void) {
     expect_counting(ferry_padded(&padded[0][0], 3, 4, lengths), "204");
     expect_counting(ferry_packed(framed, 3, offsets), "303");
     expect_counting(ferry_ghosts(ferry_dense2(counting, 0, 1), 1), "33");
-    expect(ferry_crop(ferry_packed(framed, 3, offsets), 0, 1, 2), counting + 3, sizeof(int[3]), "03");
+    expect(ferry_crop(ferry_packed(framed, 3, offsets), 0, 1, 2), counting + 3, sizeof(int[3]),
+           "03");
 }
 
 static void strings(void) {

@@ -29,7 +29,8 @@ static uint16_t nearest_short_float(long double value, ferry_type type) {
     const long double *list = magnitudes[type - FERRY_FLOAT16], size = fabsl(value);
     if (isnan(value)) return 0x7fff;
     int below = 0, above = infinity_of(type);
-    while (above - below > 1) *(list[(below + above) / 2] <= size ? &below : &above) = (below + above) / 2;
+    while (above - below > 1)
+        *(list[(below + above) / 2] <= size ? &below : &above) = (below + above) / 2;
     const long double middle = (list[below] + list[above]) / 2;
     const int bits = size < middle || (size == middle && below % 2 == 0) ? below : above;
     return (uint16_t)(bits | (signbit(value) ? SIGN : 0));
@@ -37,7 +38,9 @@ static uint16_t nearest_short_float(long double value, ferry_type type) {
 
 static long double short_float_value(uint16_t bits, ferry_type type) {
     const int size = bits & (SIGN - 1), infinity = infinity_of(type);
-    const long double value = size > infinity ? NAN : size == infinity ? INFINITY : magnitudes[type - FERRY_FLOAT16][size];
+    const long double value = size > infinity    ? NAN
+                              : size == infinity ? INFINITY
+                                                 : magnitudes[type - FERRY_FLOAT16][size];
     return bits & SIGN ? -value : value;
 }
 
@@ -82,14 +85,17 @@ static ferry_host typed(const void *values, int64_t count, ferry_type type) {
     return host;
 }
 
-static void check_converted(const void *results, ferry_type to, const void *values, ferry_type from, int64_t count) {
+static void check_converted(const void *results, ferry_type to, const void *values, ferry_type from,
+                            int64_t count) {
     for (int64_t at = 0; at < count; at++) {
         double rounded[1];
         store(rounded, 0, to, load(values, at, from));
         const long double actual = load(results, at, to), expected = load(rounded, 0, to);
-        if (isnan(expected) ? !isnan(actual) : actual != expected || !signbit(actual) != !signbit(expected))
-            test_fail(__FILE__, __LINE__, "the %s %La became the %s %La, not %La", ferry_type_name(from),
-                      load(values, at, from), ferry_type_name(to), actual, expected);
+        if (isnan(expected) ? !isnan(actual)
+                            : actual != expected || !signbit(actual) != !signbit(expected))
+            test_fail(__FILE__, __LINE__, "the %s %La became the %s %La, not %La",
+                      ferry_type_name(from), load(values, at, from), ferry_type_name(to), actual,
+                      expected);
     }
 }
 
@@ -127,14 +133,17 @@ static void short_floats(ferry_type type, ferry_type other) {
 
 enum { MOST_EDGES = 1024 };
 
-/* The type's values near powers of two, and near the ties of each float type that lie above them. */
+/* The type's values near powers of two, and near the ties of each float type that lie above them.
+ */
 static int list_edges(void *values, ferry_type type) {
     static const int powers[] = {0, 1, 7, 8, 11, 15, 16, 24, 31, 32, 53, 60, 63, 64, 128};
     static const int tie_bits[] = {8, 11, 24, 53, 200};
-    static const long double others[] = {0.5, -0.0, NAN, INFINITY, -INFINITY, 1e-40, 1e-320L, 1e300};
+    static const long double others[] = {0.5,       -0.0,  NAN,     INFINITY,
+                                         -INFINITY, 1e-40, 1e-320L, 1e300};
     int count = 0;
     for (int i = 0; i < COUNT_OF(powers) * COUNT_OF(tie_bits) * 6; i++) {
-        const int power = powers[i / 6 / COUNT_OF(tie_bits)], tie = tie_bits[i / 6 % COUNT_OF(tie_bits)];
+        const int power = powers[i / 6 / COUNT_OF(tie_bits)],
+                  tie = tie_bits[i / 6 % COUNT_OF(tie_bits)];
         const long double size = ldexpl(1, power) + ldexpl(1, power - tie) + (i % 3 - 1);
         const long double value = i % 2 ? -size : size;
         if (fits(value, type)) store(values, count++, type, value);
@@ -148,14 +157,17 @@ static void check_misfit(ferry_type to, ferry_type from, long double value) {
     double values[3] = {0};
     char message[80];
     store(values, 2, from, value);
-    snprintf(message, sizeof message, "the %s at rows[2] does not fit %s", ferry_type_name(from), ferry_type_name(to));
+    snprintf(message, sizeof message, "the %s at rows[2] does not fit %s", ferry_type_name(from),
+             ferry_type_name(to));
     const ferry_host host = typed(values, 3, from);
     ferry_array *array;
-    CHECK_FAILS(ferry_upload(&array, &host, &(ferry_options){.type = to}), FERRY_ERROR_RANGE, message);
+    CHECK_FAILS(ferry_upload(&array, &host, &(ferry_options){.type = to}), FERRY_ERROR_RANGE,
+                message);
     CHECK(!array);
 }
 
-/* Of the values that do not fit, the nearest whole one on each side and each other kind is tried. */
+/* Of the values that do not fit, the nearest whole one on each side and each other kind is tried.
+ */
 static void edges(ferry_type to, ferry_type from) {
     double values[MOST_EDGES];
     long double misfits[5] = {0};
@@ -163,7 +175,10 @@ static void edges(ferry_type to, ferry_type from) {
     int kept = 0;
     for (int at = 0; at < count; at++) {
         const long double value = load(values, at, from);
-        long double *misfit = &misfits[isnan(value) ? 0 : isinf(value) ? 1 : value != truncl(value) ? 2 : 3 + (value < 0)];
+        long double *misfit = &misfits[isnan(value)             ? 0
+                                       : isinf(value)           ? 1
+                                       : value != truncl(value) ? 2
+                                                                : 3 + (value < 0)];
         if (fits(value, to))
             store(values, kept++, from, value);
         else if (*misfit == 0 || fabsl(value) < fabsl(*misfit))
@@ -178,7 +193,8 @@ static void edges(ferry_type to, ferry_type from) {
 /* The first of several is named, by the host's subscripts, in every call that converts. */
 static void misfits_are_named(void) {
     int_rows rows = rows_make(1, 3000, 50, 60);
-    for (int64_t i = 0; i < rows.count; i++) memset(rows.data[i], 0, (size_t)rows.lengths[i] * sizeof(int));
+    for (int64_t i = 0; i < rows.count; i++)
+        memset(rows.data[i], 0, (size_t)rows.lengths[i] * sizeof(int));
     rows.data[1841][12] = rows.data[1841][13] = rows.data[2999][0] = -1;
     const ferry_host host = rows_host(&rows), range = ferry_crop(host, 0, 1000, 1000);
     const ferry_host as_unsigned = ferry_jagged((unsigned **)rows.data, rows.count, rows.lengths);
@@ -198,7 +214,8 @@ static void misfits_are_named(void) {
     rows_free(&rows);
 
     const int by_columns[] = {0, 0, 0, 0, -1, 0};
-    const ferry_host permuted = ferry_based(ferry_block(by_columns, 2, ((int64_t[]){2, 3}), ((int64_t[]){4, 8})), 0, 1);
+    const ferry_host permuted =
+        ferry_based(ferry_block(by_columns, 2, ((int64_t[]){2, 3}), ((int64_t[]){4, 8})), 0, 1);
     CHECK_FAILS(ferry_upload(&array, &permuted, &narrowing), FERRY_ERROR_RANGE, "at rows[1][2] ");
 }
 
@@ -209,11 +226,13 @@ static void other_types_on_request(void) {
     ferry_array *array;
     CHECK_OK(ferry_upload(&array, &wide, &(ferry_options){.type = FERRY_FLOAT16}));
     CHECK(device_equals(ferry_pointer(array, uint16_t, 1), (uint16_t[]){0x3e00, 0xc000}, 4));
-    CHECK_FAILS(ferry_refresh(array, &narrow, NULL), FERRY_ERROR_TYPE, "set options.type to float16");
+    CHECK_FAILS(ferry_refresh(array, &narrow, NULL), FERRY_ERROR_TYPE,
+                "set options.type to float16");
     CHECK_OK(ferry_refresh(array, &narrow, &(ferry_options){.type = FERRY_FLOAT16}));
     CHECK_OK(ferry_download(&wide, array, NULL));
     floats[0] = 0;
-    CHECK_FAILS(ferry_download(&narrow, array, NULL), FERRY_ERROR_TYPE, "set options.type to float32");
+    CHECK_FAILS(ferry_download(&narrow, array, NULL), FERRY_ERROR_TYPE,
+                "set options.type to float32");
     CHECK_OK(ferry_download(&narrow, array, &(ferry_options){.type = FERRY_FLOAT32}));
     CHECK(doubles[0] == 3 && doubles[1] == 4 && floats[0] == 3);
     CHECK_OK(ferry_free(array));

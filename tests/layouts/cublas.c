@@ -31,7 +31,9 @@ static batch batch_upload(uint64_t seed, int count, int rows, int columns, size_
         }
     }
     const ferry_host host = host_of(&self);
-    CHECK_OK(ferry_upload(&self.array, &host, &(ferry_options){.layout = FERRY_COLUMN_MAJOR, .row_alignment = alignment}));
+    CHECK_OK(
+        ferry_upload(&self.array, &host,
+                     &(ferry_options){.layout = FERRY_COLUMN_MAJOR, .row_alignment = alignment}));
     self.leading = (int)ferry_info_of(self.array).leading_dimension;
     return self;
 }

@@ -34,7 +34,8 @@ static void view_round_trip(ferry_host host, uint16_t **rows, int top, int down,
 
 /* Every row touches a page that can be neither read nor written, at its start or at its end. */
 static void rows_between_closed_pages(bool at_end) {
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE), step = 2 * page, bytes = HEIGHT * step + page;
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE), step = 2 * page,
+                 bytes = HEIGHT * step + page;
     char *memory = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     uint16_t *rows[HEIGHT];
     CHECK(memory != MAP_FAILED);
@@ -49,7 +50,8 @@ static void rows_between_closed_pages(bool at_end) {
     view_round_trip(pointers, rows, 0, 1, 0);
     view_round_trip(strided, rows, 0, 1, 0);
     view_round_trip(flipped, rows, HEIGHT - 1, -1, 0);
-    view_round_trip(ferry_crop(ferry_crop(pointers, 0, 3, 20), 1, WIDTH - 9, 9), rows, 3, 1, WIDTH - 9);
+    view_round_trip(ferry_crop(ferry_crop(pointers, 0, 3, 20), 1, WIDTH - 9, 9), rows, 3, 1,
+                    WIDTH - 9);
     view_round_trip(ferry_crop(ferry_crop(strided, 1, 100, 50), 1, 110, 33), rows, 0, 1, 110);
     view_round_trip(ferry_crop(flipped, 0, 10, 5), rows, HEIGHT - 11, -1, 0);
     munmap(memory, bytes);
@@ -57,9 +59,7 @@ static void rows_between_closed_pages(bool at_end) {
 
 /* A pitch in bytes is of no use to a kernel unless it is also a whole number of elements. */
 static void pitch_holds_whole_elements(void) {
-    static struct state {
-        uint64_t words[6];
-    } states[5][33];
+    static struct state { uint64_t words[6]; } states[5][33];
     states[4][32].words[5] = 99;
     const ferry_host host = ferry_dense2(&states[0][0], 5, 33);
     ferry_array *array;
@@ -91,7 +91,8 @@ static void permuted_axes(void) {
     CHECK_OK(ferry_free(array));
 
     const ferry_counters before = ferry_counters_of(NULL);
-    CHECK_OK(ferry_upload(&array, &host, &(ferry_options){.layout = FERRY_PERMUTED, .order = {3, 2, 1, 0}}));
+    CHECK_OK(ferry_upload(&array, &host,
+                          &(ferry_options){.layout = FERRY_PERMUTED, .order = {3, 2, 1, 0}}));
     CHECK_EQUAL(counters_since(NULL, before).copies, 1);
     CHECK(device_equals(ferry_values(array), planes, sizeof(float[COUNT])));
     CHECK_OK(ferry_free(array));

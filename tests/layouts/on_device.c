@@ -12,7 +12,8 @@ static void created_arrays_hold_the_fill(void) {
     CHECK(row == (double *)ferry_values(array) + 25);
     CHECK_VALUES(row, double, 1.5, 1.5, 1.5, 1.5, 1.5);
     CHECK_OK(ferry_create_like(&like, array, &(ferry_options){.type = FERRY_INT16}));
-    CHECK(ferry_pointer(like, int16_t, 3) && device_equals(ferry_values(like), (int16_t[30]){0}, 60));
+    CHECK(ferry_pointer(like, int16_t, 3) &&
+          device_equals(ferry_values(like), (int16_t[30]){0}, 60));
     CHECK_OK(ferry_free(like));
     CHECK_OK(ferry_create_like(&like, array, &(ferry_options){.fill = -0.0}));
     CHECK_VALUES(ferry_values(like), double, -0.0);
@@ -45,7 +46,8 @@ static void lengths_from_a_kernel(void) {
     shape = ferry_packed((int *)NULL, 20000, ferry_offsets(array, 1));
     CHECK_OK(ferry_create(&from_offsets, &shape, NULL));
     int *results = rows_on_device(&rows, 1);
-    CHECK_OK(ferry_memcpy(ferry_values(from_offsets), results, (size_t)rows.total * sizeof(int), NULL));
+    CHECK_OK(
+        ferry_memcpy(ferry_values(from_offsets), results, (size_t)rows.total * sizeof(int), NULL));
     CHECK_OK(ferry_download(&host, from_offsets, NULL));
     CHECK(rows_hold(&rows, 1));
     CHECK_OK(ferry_free(from_offsets));
@@ -53,7 +55,8 @@ static void lengths_from_a_kernel(void) {
 
     test_write_device(lengths + 1841, &(int){-4}, sizeof(int));
     shape = ferry_jagged((int **)NULL, 20000, lengths);
-    CHECK_FAILS(ferry_create(&array, &shape, NULL), FERRY_ERROR_ARGUMENT, "rows[1841] has a negative");
+    CHECK_FAILS(ferry_create(&array, &shape, NULL), FERRY_ERROR_ARGUMENT,
+                "rows[1841] has a negative");
     shape = ferry_strings((char **)NULL, 2);
     CHECK_FAILS(ferry_create(&array, &shape, NULL), FERRY_ERROR_ARGUMENT, "the root is NULL");
     device_free(results);
@@ -68,7 +71,8 @@ static ferry_array *wrap(ferry_host memory, ferry_options options, const int *ex
     ferry_array *array, *copy;
     CHECK_OK(ferry_wrap(&array, &memory, &options));
     CHECK_OK(ferry_download_new(&copy, array, NULL));
-    CHECK(memcmp(ferry_values(copy), expected, (size_t)ferry_info_of(copy).count * sizeof(int)) == 0);
+    CHECK(memcmp(ferry_values(copy), expected, (size_t)ferry_info_of(copy).count * sizeof(int)) ==
+          0);
     CHECK_OK(ferry_free(copy));
     return array;
 }
@@ -85,16 +89,19 @@ static void wrapped_blocks(int *block) {
     array = wrap(by_columns, plain, (int[]){0, 4, 8, 1, 5, 9});
     CHECK_EQUAL(ferry_info_of(array).leading_dimension, 4);
     CHECK_OK(ferry_free(array));
-    CHECK_FAILS(ferry_wrap(&array, &by_columns, &tables), FERRY_ERROR_UNSUPPORTED, "not contiguous");
+    CHECK_FAILS(ferry_wrap(&array, &by_columns, &tables), FERRY_ERROR_UNSUPPORTED,
+                "not contiguous");
     /* The step of an axis with one entry says nothing about the order. */
-    array = wrap(ferry_block(block, 2, ((int64_t[]){3, 1}), ((int64_t[]){8, 400})), tables, (int[]){0, 2, 4});
+    array = wrap(ferry_block(block, 2, ((int64_t[]){3, 1}), ((int64_t[]){8, 400})), tables,
+                 (int[]){0, 2, 4});
     CHECK(device_pointer_at(ferry_pointer(array, int, 2), 2) == block + 4);
     CHECK_OK(ferry_free(array));
     CHECK_OK(ferry_free(wrap(ferry_dense2(block, 3, 0), tables, counting)));
 
     /* The gaps are the caller's, and so is the shape. */
     const ferry_host fresh = ferry_dense2(counting, 2, 2), shorter = ferry_dense2(counting, 1, 2);
-    array = wrap(ferry_crop(ferry_crop(ferry_dense2(block, 3, 4), 0, 1, 2), 1, 1, 2), plain, (int[]){5, 6, 9, 10});
+    array = wrap(ferry_crop(ferry_crop(ferry_dense2(block, 3, 4), 0, 1, 2), 1, 1, 2), plain,
+                 (int[]){5, 6, 9, 10});
     CHECK_FAILS(ferry_refresh(array, &shorter, NULL), FERRY_ERROR_SHAPE, "length 1 on the host");
     CHECK_OK(ferry_refresh(array, &fresh, NULL));
     CHECK_OK(ferry_free(array));
@@ -113,7 +120,8 @@ static void wrapped_offsets(int *block) {
     CHECK_VALUES(ferry_offsets(array, 1), int64_t, 0, 1, 1, 5);
     CHECK(device_pointer_at(ferry_pointer(array, int, 2), 1) == block + 3);
     CHECK_OK(ferry_free(array));
-    array = wrap(ferry_crop(ferry_packed(block, 3, offsets), 0, 1, 2), (ferry_options){.offsets32 = 1}, counting + 5);
+    array = wrap(ferry_crop(ferry_packed(block, 3, offsets), 0, 1, 2),
+                 (ferry_options){.offsets32 = 1}, counting + 5);
     CHECK_VALUES(ferry_offsets32(array, 1), int32_t, 0, 0, 7);
     CHECK_OK(ferry_free(array));
     device_free(offsets);
@@ -131,11 +139,14 @@ static void wrapping(void) {
     const ferry_host memory = ferry_dense1(block, 12);
     ferry_array *array;
     check_not_wrapped(ferry_rows2(&block, 1, 2), FERRY_ERROR_UNSUPPORTED, "only one strided block");
-    check_not_wrapped(ferry_padded(block, 2, 3, counting), FERRY_ERROR_UNSUPPORTED, "only one strided");
+    check_not_wrapped(ferry_padded(block, 2, 3, counting), FERRY_ERROR_UNSUPPORTED,
+                      "only one strided");
     check_not_wrapped(ferry_strided(block, 2, 1, 6), FERRY_ERROR_UNSUPPORTED, "no whole number");
-    check_not_wrapped(ferry_dense1((int *)NULL, 2), FERRY_ERROR_ARGUMENT, "the memory to wrap is NULL");
+    check_not_wrapped(ferry_dense1((int *)NULL, 2), FERRY_ERROR_ARGUMENT,
+                      "the memory to wrap is NULL");
     if (!test_backend_is("cpu"))
-        check_not_wrapped(ferry_dense1(counting, 2), FERRY_ERROR_ARGUMENT, "is not memory of device");
+        check_not_wrapped(ferry_dense1(counting, 2), FERRY_ERROR_ARGUMENT,
+                          "is not memory of device");
     CHECK_FAILS(ferry_wrap(&array, &memory, &(ferry_options){.type = FERRY_INT8}),
                 FERRY_ERROR_ARGUMENT, "use ferry_convert");
     wrapped_offsets(block);
@@ -143,12 +154,14 @@ static void wrapping(void) {
     device_free(block);
 }
 
-/* Does what a kernel's ferry_append does: row i gets 100 * i, 100 * i + 1, ... while there is room. */
+/* Does what a kernel's ferry_append does: row i gets 100 * i, 100 * i + 1, ... while there is room.
+ */
 static void append(ferry_appender rows, const unsigned long long *counts) {
     test_write_device(rows.counts, counts, (size_t)rows.rows * sizeof *counts);
     for (int64_t i = 0; i < rows.rows; i++)
         for (int64_t j = 0; j < (int64_t)counts[i] && j < rows.width; j++)
-            test_write_device((int *)rows.values + i * rows.width + j, &(int){(int)(100 * i + j)}, sizeof(int));
+            test_write_device((int *)rows.values + i * rows.width + j, &(int){(int)(100 * i + j)},
+                              sizeof(int));
 }
 
 static void appendable_rows(void) {
@@ -171,7 +184,9 @@ static void appendable_rows(void) {
     append(rows, (unsigned long long[]){1, 2, 0, 1});
     CHECK_FAILS(ferry_compact(&packed, room, &(ferry_options){.type = FERRY_INT8}),
                 FERRY_ERROR_RANGE, "rows[3][0] does not fit int8");
-    CHECK_OK(ferry_compact(&packed, room, &(ferry_options){.layout = FERRY_INTERLEAVED, .type = FERRY_FLOAT64, .fill = -1}));
+    CHECK_OK(ferry_compact(
+        &packed, room,
+        &(ferry_options){.layout = FERRY_INTERLEAVED, .type = FERRY_FLOAT64, .fill = -1}));
     CHECK_VALUES(ferry_values(packed), double, 0, 100, -1, 300, -1, 101, -1, -1);
     CHECK_OK(ferry_free(packed));
 
@@ -186,7 +201,8 @@ static void appendable_rows(void) {
 static void appendable_corners(void) {
     ferry_array *room, *packed;
     const ferry_element element = FERRY_ELEMENT(int);
-    CHECK_FAILS(ferry_create_appendable(&room, element, -1, 3, NULL), FERRY_ERROR_ARGUMENT, "negative");
+    CHECK_FAILS(ferry_create_appendable(&room, element, -1, 3, NULL), FERRY_ERROR_ARGUMENT,
+                "negative");
     CHECK_FAILS(ferry_create_appendable(&room, element, 1, 3, &(ferry_options){.width = 9}),
                 FERRY_ERROR_ARGUMENT, "give these options to ferry_compact");
     for (int64_t rows = 0; rows <= 30000; rows += 30000) {

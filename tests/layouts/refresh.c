@@ -107,11 +107,14 @@ static void failure_in_flight(void) {
     int64_t values[2][2] = {{1, 2}, {300, 4}};
     const ferry_host host = ferry_dense2(values[0], 2, 2);
     ferry_array *array, *copy;
-    CHECK_OK(ferry_create(&array, &host, &(ferry_options){.type = FERRY_INT8, .width = 3, .fill = 7}));
-    CHECK_FAILS(refresh(array, host), FERRY_ERROR_RANGE, "the int64 at rows[1][0] does not fit int8");
+    CHECK_OK(
+        ferry_create(&array, &host, &(ferry_options){.type = FERRY_INT8, .width = 3, .fill = 7}));
+    CHECK_FAILS(refresh(array, host), FERRY_ERROR_RANGE,
+                "the int64 at rows[1][0] does not fit int8");
     CHECK(!ferry_info_of(array).valid);
     CHECK_REFUSED(ferry_values(array), "the array is invalid");
-    CHECK_FAILS(ferry_download(&host, array, NULL), FERRY_ERROR_INVALID_ARRAY, "refresh or free it");
+    CHECK_FAILS(ferry_download(&host, array, NULL), FERRY_ERROR_INVALID_ARRAY,
+                "refresh or free it");
     CHECK_FAILS(ferry_refresh_part(array, &host, NULL, NULL), FERRY_ERROR_INVALID_ARRAY, "invalid");
     CHECK_FAILS(ferry_convert(&copy, array, NULL), FERRY_ERROR_INVALID_ARRAY, "invalid");
     values[1][0] = 3;
@@ -131,7 +134,8 @@ static void parts_of_jagged_rows(void) {
     int_rows rows = rows_make(1, 1000, 1, 9);
     ferry_array *array = upload(rows_host(&rows), (ferry_options){0});
     const ferry_host range = ferry_crop(rows_host(&rows), 0, 300, 400);
-    const int64_t late[] = {601, 0}, shifted[] = {301, 0}, inside[] = {300, 1}, far[] = {INT64_MIN, 0};
+    const int64_t late[] = {601, 0}, shifted[] = {301, 0}, inside[] = {300, 1},
+                  far[] = {INT64_MIN, 0};
     rows_write(&rows, 1);
     CHECK_WRONG_PART(range, late, FERRY_ERROR_SHAPE,
                      "400 entries of axis 0 from 601 on, but the array's are 0 to 999");
@@ -143,7 +147,8 @@ static void parts_of_jagged_rows(void) {
     CHECK_OK(ferry_refresh_part(array, &range, NULL, NULL));
     const ferry_host host = rows_host(&rows);
     CHECK_OK(ferry_download(&host, array, NULL));
-    for (int i = 0; i < 1000; i++) CHECK_EQUAL(rows.data[i][0], rows_value(i, 0, i >= 300 && i < 700));
+    for (int i = 0; i < 1000; i++)
+        CHECK_EQUAL(rows.data[i][0], rows_value(i, 0, i >= 300 && i < 700));
     CHECK_OK(ferry_free(array));
     rows_free(&rows);
 }
@@ -154,9 +159,11 @@ static void parts_of_a_rectangle(void) {
     const ferry_host square = ferry_dense2(patch, 2, 2), corner = ferry_crop(ghosted, 0, -1, 1);
     const int64_t low[] = {-1, 1}, too_low[] = {-2, 0}, too_high[] = {0, 2};
     ferry_array *array = upload(ghosted, (ferry_options){.layout = FERRY_COLUMN_MAJOR});
-    CHECK_WRONG_PART(square, too_low, FERRY_ERROR_SHAPE, "axis 0 from -2 on, but the array's are -1 to 2");
+    CHECK_WRONG_PART(square, too_low, FERRY_ERROR_SHAPE,
+                     "axis 0 from -2 on, but the array's are -1 to 2");
     CHECK_WRONG_PART(square, too_high, FERRY_ERROR_SHAPE, "axis 1 from 2 on");
-    CHECK_WRONG_PART(ferry_jagged(rows, 2, patch), low, FERRY_ERROR_SHAPE, "axis 1 is jagged on the host");
+    CHECK_WRONG_PART(ferry_jagged(rows, 2, patch), low, FERRY_ERROR_SHAPE,
+                     "axis 1 is jagged on the host");
     CHECK_OK(ferry_refresh_part(array, &square, low, NULL));
     CHECK_OK(ferry_download_part(&corner, array, NULL, NULL));
     CHECK(memcmp(grid, (int[4][4]){{0, 0, 1, 2}}, sizeof grid) == 0);

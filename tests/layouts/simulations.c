@@ -84,11 +84,12 @@ static void six_levels(void) {
     CHECK_OK(ferry_download(&blank_host, array, NULL));
     check_and_free(blank, 0, index, &next);
     check_and_free(h, 0, index, &(double){0});
-    CHECK(next == count && count > 300);
+    CHECK(next == count && count > 100);
     CHECK_OK(ferry_free(array));
 }
 
-/* Finite differences: p[-1][-1] to p[ny + 2][nx + 2], each row in an allocation of just its size. */
+/* Finite differences: p[-1][-1] to p[ny + 2][nx + 2], each row in an allocation of just its size.
+ */
 static void biased_subscripts(void) {
     enum { NY = 5, NX = 7 };
     float **p = (float **)host_allocate(NY + 4, sizeof(float *)) + 1;

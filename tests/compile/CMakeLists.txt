@@ -1,0 +1,80 @@
+# The public headers under each compiler that this machine has: no warning for right calls, and
+# Ferry's own diagnostic for each wrong pointer level.
+set(source ${CMAKE_CURRENT_SOURCE_DIR}/builders.c)
+set(common -I${PROJECT_SOURCE_DIR}/include -fsyntax-only)
+set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wcast-qual -Wundef -Werror)
+set(gcc_language -x c -std=c11)
+set(clang_language ${gcc_language})
+set(g++_language -x c++ -std=c++17)
+set(clang++_language ${g++_language})
+
+set(compilers)
+foreach(compiler gcc clang g++ clang++)
+  find_program(FERRY_${compiler}_PROGRAM ${compiler})
+  if(FERRY_${compiler}_PROGRAM)
+    list(APPEND compilers ${compiler})
+    set(${compiler}_command ${FERRY_${compiler}_PROGRAM} ${${compiler}_language} ${common})
+    add_test(NAME headers.${compiler} COMMAND ${${compiler}_command} ${warnings} ${source})
+    set_tests_properties(headers.${compiler} PROPERTIES LABELS core)
+  endif()
+endforeach()
+
+if(FERRY_WITH_CUDA)
+  add_test(NAME headers.nvcc
+           COMMAND ${CMAKE_CUDA_COMPILER} -x cu -std=c++17 -I${PROJECT_SOURCE_DIR}/include
+                   -Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror -c ${source} -o builders.o)
+  set_tests_properties(headers.nvcc PROPERTIES LABELS core)
+endif()
+
+# One test, which passes if every compiler refuses the call with that diagnostic.
+function(refuse name diagnostic call)
+  set(commands)
+  foreach(compiler IN LISTS compilers)
+    list(APPEND commands --compile ${${compiler}_command} "-DWRONG=${call}" ${source})
+  endforeach()
+  add_test(NAME refuses_${name}
+           COMMAND ${CMAKE_COMMAND} "-Ddiagnostic=${diagnostic}"
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/must_fail.cmake -- ${commands} --compile)
+  set_tests_properties(refuses_${name} PROPERTIES LABELS core)
+endfunction()
+
+if(NOT compilers)
+  return()
+endif()
+
+set(too_many "ferry: the elements must be numbers or plain structs")
+set(not_pointers "ferry: the rows must be pointers")
+set(not_integers "ferry: lengths and offsets must be integers")
+# With a level too few there is no element to ask about, so the words are the compiler's.
+set(too_few "invalid type argument of unary|indirection requires pointer")
+
+refuse(pointers_as_dense1 "${too_many}" "ferry_dense1(rows, 4)")
+refuse(rows_as_dense2 "${too_many}" "ferry_dense2(rows, 4, 5)")
+refuse(matrix_as_dense2 "${too_many}" "ferry_dense2(matrix, 4, 5)")
+refuse(planes_as_dense3 "${too_many}" "ferry_dense3(planes, 4, 5, 6)")
+refuse(rows_as_block "${too_many}" "ferry_block(rows, 1, sizes, NULL)")
+refuse(rows_as_strided "${too_many}" "ferry_strided(rows, 4, 5, 32)")
+refuse(rows_as_padded "${too_many}" "ferry_padded(rows, 4, 5, lengths)")
+refuse(rows_as_packed "${too_many}" "ferry_packed(rows, 4, lengths)")
+refuse(planes_as_rows "${too_many}" "ferry_rows2(planes, 4, 5)")
+refuse(planes_as_jagged "${too_many}" "ferry_jagged(planes, 4, lengths)")
+refuse(tuples_as_jagged "${too_many}" "ferry_jagged(tuples, 4, lengths)")
+refuse(matrix_as_rows "${not_pointers}" "ferry_rows2(matrix, 4, 5)")
+refuse(pitched_as_jagged "${not_pointers}" "ferry_jagged(pitched, 4, lengths)")
+refuse(flat_as_rows "${too_few}" "ferry_rows2(flat, 4, 5)")
+refuse(rows_as_planes "${too_few}" "ferry_rows3(rows, 4, 5, 6)")
+refuse(grid_as_planes "${not_pointers}" "ferry_rows3(grid, 4, 5, 6)")
+refuse(tuples_as_planes "${not_pointers}" "ferry_nested(tuples, 3)")
+refuse(planes_as_tuples "ferry: tuples must be T" "ferry_tuples(planes, 4, ferry_fixed(2))")
+refuse(ints_as_strings "ferry: strings must be char" "ferry_strings(nested, 4)")
+refuse(names_as_strings "${not_pointers}" "ferry_strings(names, 4)")
+refuse(floats_as_lengths "${not_integers}" "ferry_jagged(rows, 4, flat)")
+refuse(nested_as_lengths "${not_integers}" "ferry_jagged(rows, 4, nested)")
+refuse(floats_as_offsets "${not_integers}" "ferry_packed(flat, 4, flat)")
+refuse(table_as_nested_lengths "ferry: nested lengths must be pointers"
+       "ferry_jagged3(planes, 4, lengths, table)")
+refuse(inline_member_as_row "${not_pointers}" "ferry_struct_rows(structs, 4, inline_data, count)")
+refuse(table_member_as_row "${too_many}" "ferry_struct_rows(structs, 4, table, count)")
+refuse(double_member_as_length "${not_integers}" "ferry_struct_rows(structs, 4, data, weight)")
+refuse(count_as_end "${not_pointers}" "ferry_spans(structs, 4, data, count)")
+refuse(pointer_as_field "${too_many}" "ferry_field(ferry_dense1(structs, 4), row, data)")

@@ -1,0 +1,68 @@
+/* Every builder, used rightly, in the C that C++ also accepts. It must compile without a warning
+ * everywhere. With -DWRONG=<call> it also holds a call that must not compile. */
+#include <ferry/extend.h>
+#include <ferry/ferry.h>
+
+typedef struct row {
+    float *data, *end, inline_data[4], **table;
+    int count;
+    double weight;
+} row;
+
+extern float *flat, **rows, ***planes, matrix[4][5], (*pitched)[5], *grid[4][5], (**tuples)[3];
+extern int *lengths, **nested, table[4][5];
+extern const int64_t sizes[1];
+extern char **strings, names[4][8];
+extern const char *const *constant_strings;
+extern row *structs, **struct_pointers;
+
+#ifdef __CUDACC__
+__device__ float **bound;
+#else
+extern float **bound;
+#endif
+
+void use(ferry_host host);
+void describe_everything(int n, size_t m);
+float **use_an_array(ferry_array *array);
+
+void describe_everything(int n, size_t m) {
+    use(ferry_dense1(flat, 4));
+    use(ferry_dense2(rows[0], 4, 5));
+    use(ferry_dense2(matrix[0], 4, 5));
+    use(ferry_dense3(flat, 4, 5, 6));
+    use(ferry_block(flat, 1, sizes, NULL));
+    use(ferry_strided(flat, 4, 5, 32));
+    use(ferry_padded(flat, 4, 5, lengths));
+    use(ferry_packed(flat, 4, lengths));
+    use(ferry_rows2(rows, 4, 5));
+    use(ferry_jagged(rows, 4, lengths));
+    use(ferry_rows2(grid[0], 4, 5));
+    use(ferry_jagged(struct_pointers, 4, lengths));
+    use(ferry_rows3(planes, 4, 5, 6));
+    use(ferry_nested(planes, 3));
+    use(ferry_tuples(tuples, 4, ferry_fixed(2)));
+    use(ferry_strings(strings, 4));
+    use(ferry_jagged(rows, 4, table[0]));
+    use(ferry_jagged3(planes, 4, lengths, nested));
+    use(ferry_struct_rows(structs, 4, data, count));
+    use(ferry_spans(structs, 4, data, end));
+    use(ferry_field(ferry_dense1(structs, 4), row, weight));
+    use(ferry_strings(constant_strings, m));
+    use(ferry_rows(rows, n, ferry_scaled(ferry_offset_array(lengths), 2, 1)));
+    use(ferry_rows(nested, m, ferry_head_count(int)));
+    use(ferry_rows(rows, n, ferry_head_field(row, count, inline_data)));
+    use(ferry_rows(nested, n, ferry_at_most(ferry_until(int, -1), 9)));
+    use(ferry_rows(struct_pointers, n, ferry_keep_end(ferry_until_field(row, count, 0))));
+    use(ferry_ghosts(ferry_based(ferry_crop(ferry_rows2(rows, n, m), 0, 1, 2), 1, 1), 1));
+#ifdef WRONG
+    use(WRONG);
+#endif
+}
+
+float **use_an_array(ferry_array *array) {
+    ferry_options options = FERRY_DEFAULTS;
+    options.layout = FERRY_PADDED;
+    if (ferry_bind(bound, array, &options) || !ferry_pointer(array, float[3], 1)) return NULL;
+    return ferry_pointer(array, float, 2);
+}
