@@ -1,5 +1,6 @@
 /* The library's half of the launches of <ferry/kernel.h>. */
 #include "array/array.h"
+#include "ops/order.h"
 #include "ops/walk.h"
 #include "support/error.h"
 
@@ -13,6 +14,7 @@ typedef struct launch {
     ferry_code_ code;
     const void *call;
     const ferry_shape *shape;
+    const char *table; /* the pointers to the rows of the last subscript; or NULL */
 } launch;
 
 static void run_share(void *user, int64_t first, int64_t last) {
@@ -26,6 +28,34 @@ static void run_share(void *user, int64_t first, int64_t last) {
     }
 }
 
+/* A box with more padding than this for each entry takes longer than scattered accesses do. */
+enum { BOX_SLOTS_AN_ENTRY = 8 };
+
+static ferry_sweep_ plan_sweep(const launch *self) {
+    const ferry_shape *shape = self->shape;
+    const int depth = self->code.depth;
+    ferry_sweep_ sweep = {.table = self->table};
+    ferry_shape walked = *shape;
+    int order[FERRY_MAX_RANK];
+    if (order_by_storage(order, shape, depth)) {
+        const ferry_shape box = order_as_box(shape, order, depth);
+        sweep.is_box = box.count <= shape->axes[depth - 1].total * BOX_SLOTS_AN_ENTRY;
+        if (sweep.is_box) walked = box;
+    }
+    for (int place = 0; place < depth; place++) sweep.places[order[place]] = place;
+    memcpy(sweep.walked, walked.axes, sizeof sweep.walked);
+    memcpy(sweep.axes, shape->axes, sizeof sweep.axes);
+    if (depth == shape->rank && walked.packed && shape->element_size <= PREFETCHED_ELEMENT_BYTES) {
+        sweep.values = shape->values;
+        sweep.element_size = (int)shape->element_size;
+    }
+    sweep.pace = order_pace(walked.axes[depth - 1].total, sweep.element_size);
+    sweep.knob = knob("K_FLAGS", 0);
+    if (sweep.knob & 2) sweep.values = NULL;
+    if (sweep.knob & 4) sweep.table = NULL;
+    return sweep;
+}
+
 static ferry_status run(const ferry_work *work, launch self) {
     const int64_t count = self.shape->axes[self.code.depth - 1].total;
     if (work->backend == FERRY_BACKEND_CUDA && !self.code.on_cuda)
@@ -33,8 +63,10 @@ static ferry_status run(const ferry_work *work, launch self) {
                     "the data is on a GPU, but this file was not compiled by nvcc, so the kernel "
                     "has no GPU code: compile it with nvcc -x cu, or set FERRY_BACKEND=cpu");
     if (!count) return FERRY_OK;
-    if (work->backend == FERRY_BACKEND_CUDA)
-        return self.code.on_cuda(self.call, self.shape, work->stream);
+    if (work->backend == FERRY_BACKEND_CUDA) {
+        const ferry_sweep_ sweep = plan_sweep(&self);
+        return self.code.on_cuda(self.call, &sweep, work->stream);
+    }
     /* The call lives in the caller's frame, so it cannot be queued. */
     if (!work->waits) TRY(work_wait(work, work->stream));
     ferry_parallel_for(work->context, count, divide_up(count, HOST_SHARES), run_share, &self);
@@ -47,9 +79,12 @@ ferry_status ferry_for_each_(const ferry_array *array, ferry_code_ code, const v
     if (code.depth > array->shape.rank)
         return FAIL(FERRY_ERROR_SHAPE, "the kernel has %d subscripts, but the array has %d axes",
                     code.depth, array->shape.rank);
+    launch self = {code, call, &array->shape, NULL};
+    if (code.depth > 1 && code.depth <= array->layout.depth)
+        self.table = array->memory.address + array->layout.tables_at[code.depth - 2];
     ferry_work work;
     TRY(ferry_work_begin(&work, array, options));
-    return ferry_work_end(&work, run(&work, (launch){code, call, &array->shape}));
+    return ferry_work_end(&work, run(&work, self));
 }
 
 ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const void *call,
@@ -64,5 +99,5 @@ ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const void *call,
     ferry_work work;
     TRY(options_settle(&options));
     TRY(work_enter(&work, NULL, options, STREAM_QUEUE));
-    return ferry_work_end(&work, run(&work, (launch){code, call, &items}));
+    return ferry_work_end(&work, run(&work, (launch){code, call, &items, NULL}));
 }

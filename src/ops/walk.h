@@ -4,7 +4,7 @@
 
 #include "support/integer.h"
 
-#include <ferry/shape.h>
+#include <ferry/kernel.h>
 
 /* Where a walk over the entries of axis depth - 1 stands. */
 typedef struct walk {
@@ -16,24 +16,13 @@ typedef struct walk {
     int64_t last;
 } walk;
 
-/* The row that holds an ordinal, given that it is row `low` or a later one. */
-static inline int64_t walk_find_row(const ferry_shape_axis *axis, int64_t ordinal, int64_t low,
-                                    int64_t rows) {
-    int64_t high = low + 1;
-    for (int64_t step = 1; high < rows && ferry_axis_offset(*axis, high) <= ordinal; step *= 2) {
-        low = high;
-        high = min64(high + step, rows);
-    }
-    return high - low == 1 ? low : ferry_axis_row(*axis, ordinal, low, high);
-}
-
 static inline void walk_move_to(walk *self, int64_t ordinal) {
     const ferry_shape_axis *axes = self->shape->axes;
     self->count = self->last - ordinal;
     if (!self->count) return;
     for (int axis = self->depth - 1; axis > 0; axis--) {
         const int64_t row =
-            walk_find_row(&axes[axis], ordinal, self->ordinals[axis - 1], axes[axis - 1].total);
+            ferry_row_from_(axes[axis], ordinal, self->ordinals[axis - 1], axes[axis - 1].total);
         if (axis == self->depth - 1)
             self->count = min64(self->count, ferry_axis_offset(axes[axis], row + 1) - ordinal);
         self->ordinals[axis] = ordinal;

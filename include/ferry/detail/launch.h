@@ -3,6 +3,7 @@
 #define FERRY_DETAIL_LAUNCH_H
 
 #include "lists.h"
+#include "sweep.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -15,7 +16,7 @@ typedef struct ferry_code_ {
     void (*on_host)(const void *call, const int64_t *index, int64_t count);
     /* NULL without nvcc. It launches from the caller's file, as only the copy of the CUDA runtime
      * that is linked there knows the kernel. */
-    ferry_status (*on_cuda)(const void *call, const ferry_shape *shape, struct CUstream_st *stream);
+    ferry_status (*on_cuda)(const void *call, const ferry_sweep_ *plan, struct CUstream_st *stream);
 } ferry_code_;
 
 FERRY_API ferry_status ferry_for_each_(const ferry_array *array, ferry_code_ code, const void *call,

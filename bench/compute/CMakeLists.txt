@@ -1,0 +1,1 @@
+ferry_add_bench(compute SOURCES compute.cu lengths.c)

@@ -1,0 +1,36 @@
+/* How a launch is shared out. The library plans it, and sweep.cuh follows the plan. */
+#ifndef FERRY_DETAIL_SWEEP_H
+#define FERRY_DETAIL_SWEEP_H
+
+/* Each warp takes `span` consecutive entries of the last walked axis. */
+typedef struct ferry_pace_ {
+    int span;
+    int ahead; /* entries that it prefetches at a time */
+} ferry_pace_;
+
+typedef struct ferry_sweep_ {
+    ferry_pace_ pace;
+    int element_size;
+    int knob;
+    const char *values; /* to prefetch from, if entry e lies at values[e]; or NULL */
+    const char *table;  /* likewise, a pointer for each row */
+    /* A permuted layout is walked as a box in storage order, whose padding is then skipped. */
+    int is_box;
+    int places[FERRY_MAX_RANK]; /* of each axis among the walked ones */
+    ferry_shape_axis walked[FERRY_MAX_RANK], axes[FERRY_MAX_RANK];
+} ferry_sweep_;
+
+/* The row that holds an ordinal, given that it is row `low` or not far after it. */
+FERRY_INLINE int64_t ferry_row_from_(ferry_shape_axis axis, int64_t ordinal, int64_t low,
+                                     int64_t rows) {
+    int64_t high = low + 1;
+    if (ordinal < ferry_axis_offset(axis, high)) return low;
+    for (int64_t step = 1; axis.offsets && high < rows && axis.offsets[high] <= ordinal;
+         step *= 2) {
+        low = high;
+        high = step < rows - high ? high + step : rows;
+    }
+    return ferry_axis_row(axis, ordinal, low, high);
+}
+
+#endif

@@ -1,0 +1,41 @@
+#include "ops/order.h"
+
+#include "plan/layout.h"
+
+bool order_by_storage(int *order, const ferry_shape *shape, int depth) {
+    bool is_permuted = false;
+    for (int axis = 0; axis < depth; axis++) {
+        const int64_t stride = abs64(shape->axes[axis].stride);
+        int place = axis;
+        for (; shape->starts_axis < 0 && place &&
+               abs64(shape->axes[order[place - 1]].stride) < stride;
+             place--)
+            order[place] = order[place - 1];
+        order[place] = axis;
+        is_permuted = is_permuted || place != axis;
+    }
+    return is_permuted;
+}
+
+ferry_shape order_as_box(const ferry_shape *shape, const int *order, int depth) {
+    ferry_shape box = {.values = shape->values,
+                       .element_size = shape->element_size,
+                       .rank = depth,
+                       .starts_axis = -1};
+    for (int place = 0; place < depth; place++) {
+        box.axes[place] = shape->axes[order[place]];
+        box.axes[place].offsets = NULL;
+    }
+    shape_settle(&box);
+    return box;
+}
+
+/* Spans are long enough to pay for their search, unless that would leave a large GPU idle. */
+ferry_pace_ order_pace(int64_t entries, int element_size) {
+    enum { LANES = 32, WANTED_SPANS = 1 << 15, MOST_SPANS = 1 << 30 };
+    const int LONG_SPAN = knob("K_SPAN", 2048), PREFETCH_BYTES = knob("K_AHEAD", 1024);
+    const int64_t span = max64(min64(entries / WANTED_SPANS, LONG_SPAN), entries / MOST_SPANS + 1);
+    const int whole_batches = (int)round_up(span, LANES);
+    return (ferry_pace_){whole_batches,
+                         element_size ? PREFETCH_BYTES / element_size : whole_batches};
+}

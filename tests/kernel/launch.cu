@@ -1,0 +1,2 @@
+/* The same text, through another compiler. */
+#include "launch.c" /* NOLINT(bugprone-suspicious-include) */

@@ -1,0 +1,7 @@
+add_library(ferry_test_samples STATIC sample.c)
+target_include_directories(ferry_test_samples PUBLIC .)
+target_link_libraries(ferry_test_samples PUBLIC ferry_test_support)
+
+foreach(name elementwise reduce)
+  ferry_add_test(ops_${name} LABEL ops SOURCES ${name}.c LIBRARIES ferry_test_samples)
+endforeach()
