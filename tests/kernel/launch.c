@@ -38,7 +38,7 @@ static ferry_status mark(const ferry_array *array, int depth, uint64_t *marks) {
 
 /* NOLINTNEXTLINE(misc-no-recursion): one level an axis */
 static void check_marks(const sample *marks, int axis, int64_t row, int64_t *index) {
-    if (axis == marks->rank) {
+    if (axis == marks->rank || axis == FERRY_MAX_RANK) {
         CHECK_EQUAL(((const uint64_t *)(const void *)marks->values)[row], mark_of(axis, index));
         return;
     }

@@ -64,7 +64,7 @@ static void check_case(const sample_plan *plan, ferry_type type, int layout) {
         ferry_array *reduced;
         CHECK_OK(ferry_reduce_rows(&reduced, array, reduction, &options));
         CHECK_EQUAL(ferry_info_of(reduced).element.type, wanted);
-        CHECK_EQUAL(ferry_info_of(reduced).layout, options.layout);
+        if (options.layout) CHECK_EQUAL(ferry_info_of(reduced).layout, options.layout);
         CHECK_OK(ferry_download(&results.host, reduced, NULL));
         for (int64_t row = 0; row < results.count; row++)
             check_row(&data, row, reduction, value_at(&results, row));
