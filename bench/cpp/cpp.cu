@@ -53,30 +53,44 @@ double seconds_of(
     job.user = steps;
     job.run = [](void *user) { (*static_cast<const action **>(user)[0])(); };
     job.before = [](void *user) { (*static_cast<const action **>(user)[1])(); };
-    job.seconds = 0.1;
+    job.seconds = 0.03;
     return bench_time(job);
 }
 
-template <class Data> std::array<double, 2> time_transfers(sample &rows, Data &data) {
-    ferry::array<int, 2> a;
-    const double up = seconds_of([&] { a = ferry::array<int, 2>(data); }, [&] { a = {}; });
-    const action download = [&] { a.download(data); };
-    const double down = seconds_of(download);
-    check_download(rows, download);
-    return {up, down};
+/* The median seconds of two actions that take turns, so that both meet the same conditions. */
+std::array<double, 2> seconds_in_turn(const action &first, const action &second,
+                                      const action &before) {
+    constexpr int TURNS = 5;
+    std::array<double, TURNS> firsts, seconds;
+    for (int turn = 0; turn < TURNS; turn++) {
+        firsts[turn] = seconds_of(first, before);
+        seconds[turn] = seconds_of(second, before);
+    }
+    std::sort(firsts.begin(), firsts.end());
+    std::sort(seconds.begin(), seconds.end());
+    return {firsts[TURNS / 2], seconds[TURNS / 2]};
 }
 
 void race_transfers(sample &rows) {
     const int64_t bytes = rows.count * sizeof(int);
     const ferry_host host =
         ferry_jagged(rows.pointers.data(), rows.pointers.size(), rows.lengths.data());
-    const auto pointers = time_transfers(rows, host), vectors = time_transfers(rows, rows.vectors);
-    bench_report("int ** up", bytes, pointers[0]);
-    bench_report("vector up", bytes, vectors[0]);
-    bench_report("int ** down", bytes, pointers[1]);
-    bench_report("vector down", bytes, vectors[1]);
-    bench_at_most("time up, over int **", vectors[0] / pointers[0], 1.15);
-    bench_at_most("time down, over int **", vectors[1] / pointers[1], 1.15);
+    ferry::array<int, 2> a;
+    const action pointers_up = [&] { a = ferry::array<int, 2>(host); };
+    const action vectors_up = [&] { a = ferry::array(rows.vectors); };
+    const action pointers_down = [&] { a.download(host); };
+    const action vectors_down = [&] { a.download(rows.vectors); };
+    const auto up = seconds_in_turn(pointers_up, vectors_up, [&] { a = {}; });
+    const auto down = seconds_in_turn(pointers_down, vectors_down, [] {});
+    check_download(rows, pointers_down);
+    pointers_up();
+    check_download(rows, vectors_down);
+    bench_report("int ** up", bytes, up[0]);
+    bench_report("vector up", bytes, up[1]);
+    bench_report("int ** down", bytes, down[0]);
+    bench_report("vector down", bytes, down[1]);
+    bench_at_most("time up, over int **", up[1] / up[0], 1.15);
+    bench_at_most("time down, over int **", down[1] / down[0], 1.15);
 }
 
 /* ---- Each kernel adds 1 to every element, with `Team` threads a row ---- */
