@@ -10,7 +10,7 @@
 namespace ferry {
 
 class error : public std::runtime_error {
-  public:
+public:
     error(ferry_status status, const std::string &message, int64_t needed = 0)
         : std::runtime_error(message), status_(status), needed_(needed) {}
 
@@ -23,7 +23,7 @@ class error : public std::runtime_error {
         return needed_;
     }
 
-  private:
+private:
     ferry_status status_;
     int64_t needed_;
 };
@@ -57,7 +57,7 @@ inline void check_kind(const ferry_array *handle, ferry_element element, int ran
 /* Throws where the C calls that have no status would return zeros. */
 inline ferry_shape checked_shape(const ferry_array *handle) {
     const ferry_shape shape = ferry_shape_of(handle);
-    if (!shape.rank) check(handle ? FERRY_ERROR_INVALID_ARRAY : FERRY_ERROR_ARGUMENT);
+    if (!shape.rank) check(ferry_last_status());
     return shape;
 }
 

@@ -42,7 +42,7 @@ template <class T, int Rank> class array {
     template <class Data>
     static constexpr bool is_data = std::is_class_v<Data> || std::is_array_v<Data>;
 
-  public:
+public:
     array() = default;
 
     /* Uploads. Numbers of another type are converted to `T`. */
@@ -103,7 +103,7 @@ template <class T, int Rank> class array {
     template <int Depth = Rank> auto pointer() const {
         detail::checked_shape(get());
         void *root = ferry_typed_pointer(get(), FERRY_ELEMENT(T), Depth);
-        if (!root && Depth > 1) check(Depth > Rank ? FERRY_ERROR_SHAPE : FERRY_ERROR_UNSUPPORTED);
+        if (!root && Depth > 1) check(ferry_last_status());
         return static_cast<typename detail::stars<T, Depth>::type>(root);
     }
 
@@ -127,7 +127,7 @@ template <class T, int Rank> class array {
         return handle_.release();
     }
 
-  private:
+private:
     template <class Data> static ferry_host describe_data(Data &data) {
         if constexpr (std::is_same_v<std::remove_cv_t<Data>, ferry_host>)
             return data;

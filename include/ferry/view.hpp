@@ -108,7 +108,7 @@ template <> struct path<true> {
 };
 
 template <class View> class view_iterator {
-  public:
+public:
     using reference = typename View::reference;
     using value_type = bare<reference>;
     using pointer = void;
@@ -142,7 +142,7 @@ template <class View> class view_iterator {
         return !(*this == other);
     }
 
-  private:
+private:
     View row_;
     int64_t subscript_ = 0;
 };
@@ -155,7 +155,7 @@ template <class View> class view_iterator {
 template <class T, int Rank, bool Checked = FERRY_CHECKS_BOUNDS_> class view {
     static_assert(Rank >= 1 && Rank <= FERRY_MAX_RANK, "ferry: the rank must be 1 to 8");
 
-  public:
+public:
     using reference = std::conditional_t<Rank == 1, T &, view<T, Rank - 1, Checked>>;
     using iterator = detail::view_iterator<view>;
 
@@ -205,7 +205,7 @@ template <class T, int Rank, bool Checked = FERRY_CHECKS_BOUNDS_> class view {
         return {*this, lower() + length_};
     }
 
-  private:
+private:
     template <class, int, bool> friend class view;
 
     FERRY_ANYWHERE_ view(const detail::axes<Rank> &axes, T *entry, int64_t row,

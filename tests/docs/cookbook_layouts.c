@@ -50,9 +50,8 @@ static void blas(void) {
     EXPECT_AND_FREE(a, float, 1, 4, 2, 5, 3, 6);
 
     /* [batched] */
-    /* float **matrices, each one malloc of m * n: a third axis lies inline in the second. */
-    ferry_host host = ferry_rows2(matrices, count, m);
-    host.axes[host.rank++].length = ferry_fixed(n);
+    /* float **matrices, each one malloc of m * n */
+    ferry_host host = ferry_split(ferry_rows2(matrices, count, m), n);
     check(ferry_upload(&batch, &host, &(ferry_options){.layout = FERRY_COLUMN_MAJOR}));
     float **table = ferry_pointer(batch, float, 2);     /* for cublasSgemmBatched */
     int64_t stride = ferry_info_of(batch).batch_stride; /* for cublasSgemmStridedBatched */
