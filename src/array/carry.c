@@ -49,8 +49,10 @@ static ferry_status upload_with_index(const ferry_array *array, const ferry_work
     segment segments[MAX_SEGMENTS];
     int count = 0;
     if (fill_values || has_padding(array)) segments[count++] = fill_segment(&builder);
-    /* Kernels come last where they can, since they may have to wait for the caller's. */
-    const bool elements_first = elements->device && !count && !index_is_built_on_host(array);
+    /* The index goes first, while the threads start gathering, unless its kernels may have to wait
+     * for the caller's. */
+    const bool elements_first =
+        elements->device && !count && !work->waits && !index_is_built_on_host(array);
     if (elements_first) segments[count++] = *elements;
     count += index_segments(&segments[count], &builder);
     if (!elements_first) segments[count++] = *elements;

@@ -73,8 +73,7 @@ static ferry_status gather_narrow(pipeline *self, const piece *work, slot *state
 static ferry_status gather(pipeline *self, int64_t number, const piece *work, slot *state) {
     const bool kernels_run = self->kernels_run;
     int64_t done = 0;
-    state->route = route_choose(self->transfer, work->part, kernels_run, &self->trial,
-                                number / self->slot_count);
+    state->route = route_choose(self->transfer, work->part, kernels_run);
     state->bus_bytes = (int32_t)work->bytes;
     if (kernels_run && number >= self->plain_until &&
         route_may_narrow(self->transfer, work->part)) {

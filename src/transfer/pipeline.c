@@ -5,6 +5,11 @@
 
 enum { SMALLEST_PIECE_BYTES = 32 * KIB, PIECES_BETWEEN_PROBES = 256, PROBED_BYTES = 2 * MIB };
 
+typedef struct stretch {
+    route way;
+    int64_t first_piece, nanoseconds; /* the pieces done, and the time, at its start */
+} stretch;
+
 /* The calling thread's own state. */
 typedef struct dispatcher {
     pipeline shared;
@@ -16,6 +21,7 @@ typedef struct dispatcher {
     int64_t batch_ends[RING_EVENTS];
     int64_t next_probe; /* the piece at which a download next tries narrowing */
     bool waits_for_probe;
+    stretch stretch;
 } dispatcher;
 
 static int64_t piece_count(const pipeline *self) {
@@ -75,8 +81,6 @@ static ferry_status queue_crossing(const pipeline *self, const piece *batch, cha
     char *on_host = job->ring->slots + batch->ring_offset;
     if (way < ROUTE_KERNEL) return transfer_copy(job, on_device, on_host, batch->bytes, in);
     narrow_job blocks = {on_device, on_host, NULL, batch->bytes, route_lane_bytes(batch->part)};
-    if (way == ROUTE_KERNEL && job->direction == UPLOAD && tuning.wide)
-        blocks.lane_bytes = 16 + (int)tuning.wide; /* TUNE */
     const int64_t count = divide_up(batch->bytes, NARROW_BLOCK_BYTES);
     const bool uploads = job->direction == UPLOAD;
     if (way == ROUTE_NARROWED) {
@@ -94,9 +98,26 @@ static route route_of_download(dispatcher *self, const segment *part) {
     const bool kernels_run = shared->kernels_run, is_due = self->queued >= self->next_probe;
     if (!kernels_run || !route_may_narrow(shared->transfer, part) ||
         !(shared->narrowing_pays || is_due))
-        return route_choose(shared->transfer, part, kernels_run, &shared->trial, 0);
+        return route_choose(shared->transfer, part, kernels_run);
     self->next_probe = self->queued + PIECES_BETWEEN_PROBES;
     return ROUTE_NARROWED;
+}
+
+/* A stretch of batches on one route starts when the ring has filled once, as a steady rate does. */
+static void time_batch(dispatcher *self, const segment *part, route way) {
+    const bool is_steady = self->queued >= self->shared.slot_count && !part->is_costly;
+    if (!is_steady || way != self->stretch.way)
+        self->stretch =
+            (stretch){is_steady ? way : ROUTE_NARROWED, self->shared.bus_done, clock_nanoseconds()};
+}
+
+static void end_timing(const dispatcher *self) {
+    const pipeline *shared = &self->shared;
+    const int64_t pieces = piece_count(shared) - self->stretch.first_piece;
+    if (self->stretch.way != ROUTE_NARROWED && self->stretch.nanoseconds &&
+        pieces > piece_count(shared) / 2)
+        route_note_rate(shared->transfer, self->stretch.way, pieces * shared->piece_bytes,
+                        clock_nanoseconds() - self->stretch.nanoseconds);
 }
 
 static ferry_status queue_batch(dispatcher *self, piece batch, int64_t count) {
@@ -106,7 +127,7 @@ static ferry_status queue_batch(dispatcher *self, piece batch, int64_t count) {
     const bool uploads = job->direction == UPLOAD;
     slot *states = &shared->slots[self->queued % shared->slot_count];
     const route way = uploads ? states->route : route_of_download(self, part);
-    if (way == ROUTE_NARROWED && shared->trial.is_on) shared->trial.is_on = false;
+    if (part->element_bytes) time_batch(self, part, way);
     int64_t bus_bytes = 0;
     for (int64_t i = 0; i < count; i++) {
         if (uploads) bus_bytes += states[i].bus_bytes;
@@ -168,8 +189,6 @@ static ferry_status poll_device(dispatcher *self, bool *progress) {
         TRY(job->device->backend->event_poll(job->device, job->ring->events[turn], &reached));
         if (!reached) break;
         self->batches_done++;
-        if (self->batch_ends[turn] % shared->slot_count == 0)
-            route_end_lap(&shared->trial, job, self->batch_ends[turn] / shared->slot_count - 1);
         atomic_store_explicit(&shared->bus_done, self->batch_ends[turn], memory_order_release);
         *progress = true;
     }
@@ -213,6 +232,7 @@ static ferry_status dispatch(dispatcher *self) {
         else
             wait_a_little(&waited);
     }
+    if (!shared->error.failed) end_timing(self);
     return FERRY_OK;
 }
 
@@ -247,7 +267,7 @@ ferry_status transfer_in_pipeline(transfer *self) {
 
     dispatcher work = {.shared.transfer = self};
     cut_into_pieces(&work, self);
-    route_start_trial(&work.shared.trial, self);
+    self->prefers_demoting = route_prefers_demoting(self);
     TRY(probe_device(&work));
     first_error_start(&work.shared.error);
     const int64_t helpers = min64(piece_count(&work.shared) / 2, self->share.threads - 1);

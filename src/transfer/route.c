@@ -1,7 +1,6 @@
 #include "transfer/route.h"
 
 #include "simd/simd.h"
-#include "support/cores.h"
 
 enum {
     /* With fewer threads or bytes, gathering or latency is the limit and not the bus. */
@@ -11,7 +10,8 @@ enum {
     DEMOTING_THREADS = 12,
     /* Below this, the quicker start of a copy counts for more than the memory traffic of streaming.
      */
-    LONG_TRANSFER_BYTES = 8 * MIB
+    LONG_TRANSFER_BYTES = 8 * MIB,
+    TIMED_BYTES = 48 * MIB
 };
 
 static int threads_of(const transfer *job) {
@@ -33,47 +33,34 @@ static bool may_demote_upload(const transfer *job, const segment *part) {
     return cache_can_demote() && !part->is_costly && threads_of(job) >= DEMOTING_THREADS;
 }
 
-/* The other way differs when kernels must be avoided, so that has a verdict of its own. */
-static demoting_verdict *verdict_for(const transfer *job) {
-    return &job->engine->demoting[job->device_is_idle];
+bool route_prefers_demoting(const transfer *job) {
+    enum { UPLOADS_A_TRIAL = 32, FIRST_TRIAL = 2 };
+    const route_record *record = &job->engine->record;
+    const bool is_trial =
+        job->bytes >= TIMED_BYTES && record->uploads % UPLOADS_A_TRIAL == FIRST_TRIAL;
+    return (record->demoted_rate > record->kernel_rate) != is_trial;
 }
 
-void route_start_trial(route_trial *trial, const transfer *job) {
-    enum { UPLOADS_A_TRIAL = 16 };
-    const segment *largest = job->segments;
-    for (int i = 1; i < job->count; i++)
-        if (job->segments[i].bytes > largest->bytes) largest = &job->segments[i];
-    if (job->direction == UPLOAD && may_demote_upload(job, largest) &&
-        largest->bytes >= LONG_TRANSFER_BYTES &&
-        largest->bytes >= TRIAL_LAPS * job->share.ring_bytes)
-        trial->is_on = verdict_for(job)->uploads++ % UPLOADS_A_TRIAL == 0;
+/* One slow upload says little on a busy machine, so the kernel's rate only sinks slowly. */
+void route_note_rate(const transfer *job, route way, int64_t bytes, int64_t nanoseconds) {
+    route_record *record = &job->engine->record;
+    if (job->direction != UPLOAD || job->bytes < TIMED_BYTES) return;
+    const int64_t rate = bytes * 1000 / max64(nanoseconds, 1);
+    if (way == ROUTE_DEMOTED) record->demoted_rate = rate;
+    if (way == ROUTE_KERNEL)
+        record->kernel_rate = max64(rate, record->kernel_rate - record->kernel_rate / 64);
+    record->uploads++;
 }
 
-/* Each way's first lap is left out: it still finds the ring as the other way left it. */
-void route_end_lap(route_trial *trial, const transfer *job, int64_t lap) {
-    if (!trial->is_on) return;
-    const int64_t *ends = trial->lap_ends;
-    trial->lap_ends[lap] = clock_nanoseconds();
-    if (lap < TRIAL_LAPS - 1) return;
-    /* Where demoting loses it loses by far, so a lap's noise is settled in its favour. */
-    verdict_for(job)->pays = (ends[3] - ends[2]) * 9 <= (ends[1] - ends[0]) * 10;
-    trial->is_on = false;
-}
-
-route route_choose(const transfer *job, const segment *part, bool kernels_run,
-                   const route_trial *trial, int64_t lap) {
+route route_choose(const transfer *job, const segment *part, bool kernels_run) {
     const bool is_long = job->bytes >= LONG_TRANSFER_BYTES;
-    /* A kernel of the caller's may start at any time, so beside one a copy is the safer way. */
-    const bool by_kernel =
-        kernels_run && route_lane_bytes(part) && (job->device_is_idle || part->is_costly);
+    const bool by_kernel = kernels_run && route_lane_bytes(part);
     if (tuning.route && route_lane_bytes(part)) return (route)(tuning.route - 1); /* TUNE */
     if (job->direction == DOWNLOAD)
         return by_kernel                       ? ROUTE_KERNEL
                : is_long && cache_can_demote() ? ROUTE_DEMOTED
                                                : ROUTE_COPY;
     if (!is_long) return ROUTE_COPY;
-    if (may_demote_upload(job, part) &&
-        (trial->is_on ? lap >= TRIAL_LAPS / 2 : verdict_for(job)->pays))
-        return ROUTE_DEMOTED;
+    if (may_demote_upload(job, part) && (job->prefers_demoting || !by_kernel)) return ROUTE_DEMOTED;
     return by_kernel ? ROUTE_KERNEL : ROUTE_COPY;
 }

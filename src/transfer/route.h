@@ -14,20 +14,14 @@ typedef enum route {
 } route;
 
 /* Demoting is the quickest way up on some machines and the slowest on others, by where the cores
- * and the GPU sit. So now and then a long upload times two laps of the ring each way. */
-enum { TRIAL_LAPS = 4 };
+ * and the GPU sit. So long uploads are timed, and take the way that was quicker; now and then one
+ * takes the other, in case that has changed. */
+bool route_prefers_demoting(const transfer *job);
+/* Records the steady rate of an upload whose pieces took one route. */
+void route_note_rate(const transfer *job, route way, int64_t bytes, int64_t nanoseconds);
 
-typedef struct route_trial {
-    atomic_bool is_on;
-    int64_t lap_ends[TRIAL_LAPS]; /* in nanoseconds */
-} route_trial;
-
-void route_start_trial(route_trial *trial, const transfer *job);
-void route_end_lap(route_trial *trial, const transfer *job, int64_t lap);
-
-/* The route, in some lap of the ring, of a segment's pieces that are not narrowed. */
-route route_choose(const transfer *job, const segment *part, bool kernels_run,
-                   const route_trial *trial, int64_t lap);
+/* The route of a segment's pieces that are not narrowed. */
+route route_choose(const transfer *job, const segment *part, bool kernels_run);
 
 /* Whether narrowing could pay, if the values allow it. */
 bool route_may_narrow(const transfer *job, const segment *part);

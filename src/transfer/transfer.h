@@ -31,11 +31,10 @@ typedef struct ring {
     int pinned_count;
 } ring;
 
-/* See route_trial. */
-typedef struct demoting_verdict {
-    atomic_bool pays;
-    atomic_uint uploads;
-} demoting_verdict;
+/* See route_prefers_demoting. The rates are in bytes a microsecond, and 0 until they are known. */
+typedef struct route_record {
+    _Atomic int64_t kernel_rate, demoted_rate, uploads;
+} route_record;
 
 struct engine {
     device *device;
@@ -43,7 +42,7 @@ struct engine {
     pthread_mutex_t lock;
     pthread_cond_t ring_freed;
     ring rings[MAX_RINGS];
-    demoting_verdict demoting[2];
+    route_record record;
     _Atomic int64_t copies, bus_bytes[2], pinned_bytes, staging_bytes;
 };
 
@@ -63,7 +62,7 @@ typedef struct transfer {
     segment segments[MAX_SEGMENTS];
     int count;
     int64_t bytes;
-    bool device_is_idle;
+    bool device_is_idle, prefers_demoting;
     bool is_finished;     /* nothing of it is left in the queues */
     transfer_share share; /* its ring_bytes are those that the transfer uses, once it has a ring */
 } transfer;

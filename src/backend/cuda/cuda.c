@@ -14,6 +14,7 @@ typedef struct cuda_device {
     unsigned long long context_id; /* changes when the device is reset */
     cudaMemPool_t pool;            /* NULL: plain cudaMalloc */
     cudaStream_t pool_stream;
+    _Atomic int64_t blocks;
 } cuda_device;
 
 enum { SAVED_CONTEXT, SAVED_CAPTURE_MODE };
@@ -160,13 +161,22 @@ static cudaError_t forgetting_failure(bool was_clean, cudaError_t error) {
     return error;
 }
 
+/* A pool's first allocation takes as long as a hundred small cudaMallocs, so a program's first few
+ * small blocks do without it. cudaFreeAsync takes either kind. */
+static bool is_pool_worth_starting(cuda_device *self, size_t bytes) {
+    enum { PLAIN_BLOCKS = 32 };
+    if (bytes > MIB) self->blocks = PLAIN_BLOCKS;
+    return self->blocks++ >= PLAIN_BLOCKS;
+}
+
 static ferry_status cuda_allocate(device *base, void **memory, size_t bytes) {
     cuda_device *self = cuda(base);
     bool was_clean = cudaPeekAtLastError() == cudaSuccess;
-    cudaError_t error = self->pool
+    const bool from_pool = self->pool && is_pool_worth_starting(self, bytes);
+    cudaError_t error = from_pool
                             ? cudaMallocFromPoolAsync(memory, bytes, self->pool, self->pool_stream)
                             : cudaMalloc(memory, bytes);
-    if (!error && self->pool) error = cudaStreamSynchronize(self->pool_stream);
+    if (!error && from_pool) error = cudaStreamSynchronize(self->pool_stream);
     return cuda_status(forgetting_failure(was_clean, error), "allocating device memory");
 }
 

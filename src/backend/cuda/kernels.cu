@@ -103,41 +103,6 @@ __device__ void copy_short_block(char *to, const char *from, int bytes) {
 __global__ void widen(const narrow_job job, int64_t count) {
     __shared__ narrow_header headers[WARPS];
     const int64_t first = static_cast<int64_t>(blockIdx.x) * WARPS;
-#if __CUDA_ARCH__ >= 900 /* TUNE */
-    if (job.lane_bytes > 16 && (first + WARPS) * 4096 <= job.bytes) {
-        const char *from = job.narrow + first * 4096;
-        uint4 *to = (uint4 *)(job.wide + first * 4096);
-        if (job.lane_bytes == 17) {
-            uint4 v[8];
-            for (int i = 0; i < 8; i++)
-                asm volatile("ld.global.L2::256B.v4.u32 {%0,%1,%2,%3}, [%4];"
-                             : "=r"(v[i].x), "=r"(v[i].y), "=r"(v[i].z), "=r"(v[i].w)
-                             : "l"(from + (i * 256 + threadIdx.x) * 16));
-            for (int i = 0; i < 8; i++) to[i * 256 + threadIdx.x] = v[i];
-        } else {
-            __shared__ __align__(128) uint4 tile[2048];
-            __shared__ uint64_t bar;
-            unsigned b = (unsigned)__cvta_generic_to_shared(&bar),
-                     t = (unsigned)__cvta_generic_to_shared(tile);
-            if (threadIdx.x == 0) {
-                asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(b));
-                asm volatile("fence.proxy.async;");
-                asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], 32768;" ::"r"(b));
-                asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
-                             "[%0], [%1], 32768, [%2];" ::"r"(t),
-                             "l"(from), "r"(b)
-                             : "memory");
-            }
-            __syncthreads();
-            asm volatile(
-                "{.reg .pred p; W: mbarrier.try_wait.parity.shared.b64 p, [%0], 0; @!p bra W;}" ::
-                    "r"(b)
-                : "memory");
-            for (int i = 0; i < 8; i++) to[i * 256 + threadIdx.x] = tile[i * 256 + threadIdx.x];
-        }
-        return;
-    }
-#endif
     if (threadIdx.x < WARPS && first + threadIdx.x < count)
         headers[threadIdx.x] =
             job.headers ? job.headers[first + threadIdx.x] : plain_header(job.lane_bytes);
