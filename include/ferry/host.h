@@ -88,6 +88,14 @@ typedef struct ferry_host {
     FERRY_STRUCT_ROWS_(rows, n, begin_member,                                                      \
                        ferry_end_pointer(FERRY_ENTRY_TYPE_(rows), end_member))
 
+/* struct { int count; T items[]; } **rows: ferry_flexible_rows(rows, n, items, count). */
+#define ferry_flexible_rows(rows, n, array_member, length_member)                                  \
+    (FERRY_REQUIRE_(FERRY_IS_POINTER_(*(rows)) && FERRY_IS_ARRAY_((*(rows))->array_member),        \
+                    "ferry: flexible rows must point at structs that hold their array inline"),    \
+     ferry_with_lengths_(FERRY_HOST_(rows, *(*(rows))->array_member, 2, 1), ferry_fixed(n),        \
+                         FERRY_HEAD_OF_(FERRY_ENTRY_TYPE_(*(rows)), array_member, length_member),  \
+                         ferry_fixed(0)))
+
 /* ---- One block; `first` is a T * to its first element ---- */
 
 #define ferry_dense1(first, n) FERRY_BLOCK_(first, 1, n, ferry_fixed(0), 0)

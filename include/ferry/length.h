@@ -95,11 +95,6 @@ static inline ferry_length_rule ferry_head_rule_(ferry_type type, size_t offset_
 #define ferry_head_count(Integer)                                                                  \
     ferry_head_rule_(FERRY_CHECKED_INTEGER_(*(Integer *)0), 0, sizeof(Integer))
 
-/* The row is a struct that holds its length and ends in its entries, as a flexible array. */
-#define ferry_head_field(Struct, length_member, array_member)                                      \
-    ferry_head_rule_(FERRY_CHECKED_INTEGER_(FERRY_MEMBER_(Struct, length_member)),                 \
-                     offsetof(Struct, length_member), offsetof(Struct, array_member))
-
 /* The row ends before the first entry that equals `value`. */
 #define ferry_until(Integer, value)                                                                \
     ferry_make_rule_(FERRY_LENGTH_SENTINEL, FERRY_CHECKED_INTEGER_(*(Integer *)0), 0,              \

@@ -78,3 +78,5 @@ refuse(table_member_as_row "${too_many}" "ferry_struct_rows(structs, 4, table, c
 refuse(double_member_as_length "${not_integers}" "ferry_struct_rows(structs, 4, data, weight)")
 refuse(count_as_end "${not_pointers}" "ferry_spans(structs, 4, data, count)")
 refuse(pointer_as_field "${too_many}" "ferry_field(ferry_dense1(structs, 4), row, data)")
+refuse(pointer_as_flexible_array "ferry: flexible rows must"
+       "ferry_flexible_rows(struct_pointers, 4, data, count)")

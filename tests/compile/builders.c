@@ -51,7 +51,7 @@ void describe_everything(int n, size_t m) {
     use(ferry_strings(constant_strings, m));
     use(ferry_rows(rows, n, ferry_scaled(ferry_offset_array(lengths), 2, 1)));
     use(ferry_rows(nested, m, ferry_head_count(int)));
-    use(ferry_rows(rows, n, ferry_head_field(row, count, inline_data)));
+    use(ferry_flexible_rows(struct_pointers, n, inline_data, count));
     use(ferry_rows(nested, n, ferry_at_most(ferry_until(int, -1), 9)));
     use(ferry_rows(struct_pointers, n, ferry_keep_end(ferry_until_field(row, count, 0))));
     use(ferry_ghosts(ferry_based(ferry_crop(ferry_rows2(rows, n, m), 0, 1, 2), 1, 1), 1));

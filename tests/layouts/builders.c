@@ -77,8 +77,8 @@ static void rows_that_hold_their_length(void) {
     packet *one = host_allocate(1, sizeof *one + sizeof counting);
     one->count = 6;
     memcpy(one->items, counting, sizeof counting);
-    int *packets[] = {(int *)one};
-    expect_counting(ferry_rows(packets, 1, ferry_head_field(packet, count, items)), "6");
+    packet none = {0}, *packets[] = {&none, one};
+    expect_counting(ferry_flexible_rows(packets, 2, items, count), "06");
     free(one);
 }
 

@@ -31,13 +31,15 @@ static inline ferry_host ferry_with_step_(ferry_host host, int64_t step_bytes) {
 
 static inline ferry_host ferry_with_axes_(ferry_host host, const int64_t *extents,
                                           const int64_t *steps_bytes) {
-    if (!extents) host.problem = "ferry_block was given no extents";
+    int is_empty = 0, repeats = 0;
     for (int axis = 0; extents && axis < host.rank && axis < FERRY_MAX_RANK; axis++) {
         host.axes[axis].length = ferry_fixed(extents[axis]);
         host.axes[axis].step_bytes = steps_bytes ? steps_bytes[axis] : 0;
-        if (steps_bytes && !steps_bytes[axis] && extents[axis] > 1)
-            host.problem = "ferry_block was given a step of 0 bytes";
+        is_empty |= extents[axis] == 0;
+        repeats |= steps_bytes && !steps_bytes[axis] && extents[axis] > 1;
     }
+    if (!extents) host.problem = "ferry_block was given no extents";
+    if (repeats && !is_empty) host.problem = "ferry_block was given a step of 0 bytes";
     return host;
 }
 
@@ -73,6 +75,10 @@ static inline ferry_axis *ferry_fixed_axis_(ferry_host *host, int axis) {
 
 #define FERRY_BLOCK_(first, rank, n, rule, k)                                                      \
     ferry_with_lengths_(FERRY_HOST_(first, *(first), rank, 0), ferry_fixed(n), rule, ferry_fixed(k))
+
+#define FERRY_HEAD_OF_(Struct, array_member, length_member)                                        \
+    ferry_head_rule_(FERRY_CHECKED_INTEGER_(FERRY_MEMBER_(Struct, length_member)),                 \
+                     offsetof(Struct, length_member), offsetof(Struct, array_member))
 
 #define FERRY_STRUCT_ROWS_(rows, n, pointer_member, rule)                                          \
     (FERRY_REQUIRE_POINTER_((rows)->pointer_member),                                               \
