@@ -2,6 +2,8 @@
 # CMakeLists.txt sets the variables in capitals.
 set -euo pipefail
 unset FERRY_BACKEND PYTHONPATH CMAKE_ARGS MAKEFLAGS DESTDIR
+# The MPI program is one process, and needs neither a launcher nor a network.
+export OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self OMPI_MCA_osc=sm
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -R "$SOURCE"/tests/install/{programs,find_package,fetch_content} "$work"
