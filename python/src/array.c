@@ -1,0 +1,209 @@
+/* The class ferry.Array. */
+#include "array.h"
+
+#include <ferry/ops.h>
+
+array_object *array_adopt(ferry_array *array, bool offsets32) {
+    DLManagedTensorVersioned *values;
+    /* Given a stream, an export waits for nothing. */
+    const bool is_exported =
+        succeeded(ferry_to_dlpack(&values, array, &(ferry_options){.stream = LEGACY_STREAM}));
+    ferry_free(array);
+    array_object *self = is_exported ? (void *)PyType_GenericAlloc(&array_class, 0) : NULL;
+    if (!self) {
+        dlpack_delete(values);
+        return NULL;
+    }
+    self->array = array;
+    self->values = values;
+    self->offsets32 = offsets32;
+    const ferry_shape shape = ferry_shape_of(array);
+    for (int axis = 1; axis < shape.rank; axis++)
+        if (shape.axes[axis].offsets) self->last_jagged = axis;
+    return self;
+}
+
+static void destroy(PyObject *object) {
+    array_object *self = (array_object *)object;
+    dlpack_delete(self->values);
+    Py_XDECREF(self->fill);
+    Py_TYPE(object)->tp_free(object);
+}
+
+static ferry_status wait_for_device(const ferry_array *array) {
+    ferry_work work;
+    const ferry_status status = ferry_work_begin(&work, array, NULL);
+    return status ? status : ferry_work_end(&work, FERRY_OK);
+}
+
+bool array_settle(array_object *self, struct CUstream_st *stream) {
+    if (!self->pending || (stream == self->pending && stream != PER_THREAD_STREAM)) return true;
+    /* The stream itself may have been destroyed by now. */
+    if (!WITHOUT_GIL(wait_for_device(self->array))) return false;
+    self->pending = NULL;
+    return true;
+}
+
+/* ---- Attributes ---- */
+
+static bool require_jagged(const array_object *self) {
+    return self->last_jagged || REFUSE(PyExc_ValueError, "the array has no jagged axis");
+}
+
+static PyObject *get_values(PyObject *self, void *Py_UNUSED(closure)) {
+    return (PyObject *)tensor_of((array_object *)self, 0);
+}
+
+static PyObject *get_offsets(PyObject *object, void *Py_UNUSED(closure)) {
+    array_object *self = (array_object *)object;
+    return require_jagged(self) ? (PyObject *)tensor_of(self, self->last_jagged) : NULL;
+}
+
+static PyObject *get_nested_offsets(PyObject *object, void *Py_UNUSED(closure)) {
+    array_object *self = (array_object *)object;
+    PyObject *all = PyTuple_New(self->last_jagged);
+    for (int axis = 1; all && axis <= self->last_jagged; axis++) {
+        PyObject *offsets = (PyObject *)tensor_of(self, axis);
+        PyTuple_SET_ITEM(all, axis - 1, offsets);
+        if (!offsets) Py_CLEAR(all);
+    }
+    return all;
+}
+
+static PyObject *get_lengths(PyObject *object, void *Py_UNUSED(closure)) {
+    const array_object *self = (array_object *)object;
+    if (!require_jagged(self)) return NULL;
+    const npy_intp count = ferry_shape_of(self->array).axes[self->last_jagged - 1].total;
+    PyObject *lengths = PyArray_SimpleNew(1, &count, NPY_INT64);
+    if (lengths && !succeeded(ferry_read_lengths(PyArray_DATA((PyArrayObject *)lengths),
+                                                 self->array, self->last_jagged, 0, count)))
+        Py_CLEAR(lengths);
+    return lengths;
+}
+
+static PyObject *get_shape(PyObject *object, void *Py_UNUSED(closure)) {
+    const array_object *self = (array_object *)object;
+    const ferry_shape shape = ferry_shape_of(self->array);
+    int64_t extents[FERRY_MAX_RANK];
+    for (int axis = 0; axis < shape.rank; axis++) extents[axis] = shape.axes[axis].extent;
+    PyObject *tuple = tuple_of(extents, shape.rank);
+    for (int axis = 1; tuple && axis <= self->last_jagged; axis++)
+        PyTuple_SetItem(tuple, axis, Py_NewRef(Py_None));
+    return tuple;
+}
+
+static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure)) {
+    return dtype_of(ferry_info_of(((array_object *)self)->array).element.type);
+}
+
+PyObject *array_device(const array_object *self) {
+    const DLDevice place = self->values->dl_tensor.device;
+    return place.device_type == kDLCPU ? PyUnicode_FromString("cpu")
+                                       : PyUnicode_FromFormat("cuda:%d", (int)place.device_id);
+}
+
+static PyObject *get_device(PyObject *self, void *Py_UNUSED(closure)) {
+    return array_device((array_object *)self);
+}
+
+static PyObject *get_fill(PyObject *self, void *Py_UNUSED(closure)) {
+    PyObject *fill = ((array_object *)self)->fill;
+    return Py_NewRef(fill ? fill : Py_None);
+}
+
+/* ---- Methods ---- */
+
+static PyObject *download(array_object *self, PyObject *arguments, PyObject *keywords) {
+    ferry_options options = {0};
+    if (!parse_dtype_and_stream(&options, arguments, keywords)) return NULL;
+    return array_download(self, options);
+}
+
+static PyObject *cpu(array_object *self, PyObject *arguments, PyObject *keywords) {
+    ferry_options options = {0};
+    if (!parse_dtype_and_stream(&options, arguments, keywords)) return NULL;
+    return (PyObject *)array_on_host(self, &options);
+}
+
+static PyObject *reduce_rows(array_object *self, ferry_reduction reduction, PyObject *arguments,
+                             PyObject *keywords) {
+    ferry_options options = {.depth = 1, .offsets32 = self->offsets32};
+    ferry_array *reduced;
+    if (!parse_dtype_and_stream(&options, arguments, keywords) ||
+        !array_settle(self, options.stream) ||
+        !WITHOUT_GIL(ferry_reduce_rows(&reduced, self->array, reduction, &options)))
+        return NULL;
+    array_object *result = array_adopt(reduced, self->offsets32);
+    if (!result) return NULL;
+    result->pending = options.stream;
+    if (result->last_jagged) return (PyObject *)result;
+    tensor_object *values = tensor_of(result, 0);
+    Py_DECREF(result);
+    return (PyObject *)values;
+}
+
+static PyObject *sum(array_object *self, PyObject *arguments, PyObject *keywords) {
+    return reduce_rows(self, FERRY_SUM, arguments, keywords);
+}
+
+static PyObject *minimum(array_object *self, PyObject *arguments, PyObject *keywords) {
+    return reduce_rows(self, FERRY_MINIMUM, arguments, keywords);
+}
+
+static PyObject *maximum(array_object *self, PyObject *arguments, PyObject *keywords) {
+    return reduce_rows(self, FERRY_MAXIMUM, arguments, keywords);
+}
+
+static PyObject *mean(array_object *self, PyObject *arguments, PyObject *keywords) {
+    return reduce_rows(self, FERRY_MEAN, arguments, keywords);
+}
+
+static PyObject *to_torch(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+    return call_python("to_torch", self);
+}
+
+static PyMethodDef methods[] = {
+    WITH_KEYWORDS("download", download,
+                  "download" DTYPE_AND_STREAM
+                  "The rows as a list of NumPy arrays or strings, nested as they were uploaded."),
+    WITH_KEYWORDS("cpu", cpu, "cpu" DTYPE_AND_STREAM "A packed copy in host memory."),
+    WITH_KEYWORDS("sum", sum, "sum" DTYPE_AND_STREAM "The sums along the last axis."),
+    WITH_KEYWORDS("min", minimum, "min" DTYPE_AND_STREAM "The minima along the last axis."),
+    WITH_KEYWORDS("max", maximum, "max" DTYPE_AND_STREAM "The maxima along the last axis."),
+    WITH_KEYWORDS("mean", mean, "mean" DTYPE_AND_STREAM "The means along the last axis."),
+    {"to_torch", to_torch, METH_NOARGS,
+     "to_torch($self, /)\n--\n\n"
+     "A PyTorch jagged nested tensor, or for padded rows a plain tensor, with no copy."},
+    WITH_KEYWORDS("__arrow_c_array__", array_to_arrow,
+                  "__arrow_c_array__($self, /, requested_schema=None)\n--\n\n"
+                  "Arrow capsules of the rows, in host memory."),
+    WITH_KEYWORDS("__arrow_c_device_array__", array_to_arrow_device,
+                  "__arrow_c_device_array__($self, /, requested_schema=None, **kwargs)\n--\n\n"
+                  "Arrow capsules of the rows, on their device."),
+    {"__reduce__", pickle_by_download, METH_NOARGS, NULL},
+    {0}};
+
+static PyGetSetDef attributes[] = {
+    {"values", get_values, NULL, "The elements: row after row, or a padded rectangle.", NULL},
+    {"offsets", get_offsets, NULL, "The running sums of the innermost rows' lengths.", NULL},
+    {"nested_offsets", get_nested_offsets, NULL, "Each jagged axis's, outermost first.", NULL},
+    {"lengths", get_lengths, NULL, "The innermost rows' lengths, as a NumPy array.", NULL},
+    {"shape", get_shape, NULL, "The length of each axis, or None where it varies.", NULL},
+    {"dtype", get_dtype, NULL, "A NumPy dtype, or 'bfloat16'.", NULL},
+    {"device", get_device, NULL, "'cpu' or 'cuda:N'.", NULL},
+    {"fill", get_fill, NULL, "The value of the padding; None if there is none.", NULL},
+    {0}};
+
+PyTypeObject array_class = {.ob_base = {PyObject_HEAD_INIT(NULL) 0},
+                            .tp_name = "ferry.Array",
+                            .tp_doc =
+                                "Rows of varying length on a device, as ferry.upload makes them.",
+                            .tp_basicsize = sizeof(array_object),
+                            .tp_flags = Py_TPFLAGS_DEFAULT,
+                            .tp_dealloc = destroy,
+                            .tp_repr = represent,
+                            .tp_iter = PySeqIter_New,
+                            .tp_as_sequence = &array_as_sequence,
+                            .tp_as_mapping = &array_as_mapping,
+                            .tp_methods = methods,
+                            .tp_getset = attributes};

@@ -1,0 +1,79 @@
+/* ferry.Array, which owns a ferry_array, and ferry.Tensor, a rectangular view into one. */
+#ifndef PYTHON_ARRAY_H
+#define PYTHON_ARRAY_H
+
+#include "module.h"
+
+typedef struct array_object {
+    PyObject ob_base;
+    ferry_array *array;
+    DLManagedTensorVersioned *values; /* owns `array`, so that it ends as every export does */
+    int last_jagged;                  /* axes 1 to this one are jagged, and the others are not */
+    bool offsets32;
+    PyObject *fill;              /* NULL unless the rows are padded */
+    struct CUstream_st *pending; /* where the values are still being computed; or NULL */
+} array_object;
+
+typedef struct tensor_object {
+    PyObject ob_base;
+    array_object *owner;
+    int axis;             /* whose offsets it views; 0 for the values */
+    int64_t offset_bytes; /* into those */
+    ferry_type type;
+    int rank;
+    int64_t shape[FERRY_MAX_RANK], strides[FERRY_MAX_RANK];
+} tensor_object;
+
+extern PyTypeObject array_class, tensor_class;
+
+/* Takes over the array, even when it fails. */
+array_object *array_adopt(ferry_array *array, bool offsets32);
+
+/* Makes sure that work queued in `stream`, or with NULL in any, sees the finished values. */
+bool array_settle(array_object *self, struct CUstream_st *stream);
+
+PyObject *array_device(const array_object *self);
+
+/* A view of all the values (axis 0), or of an axis's offsets. */
+tensor_object *tensor_of(array_object *owner, int axis);
+
+/* The signature of the methods that call parse_dtype_and_stream, for their docstrings. */
+#define DTYPE_AND_STREAM "($self, /, *, dtype=None, stream=None)\n--\n\n"
+
+/* ---- upload.c ---- */
+
+PyObject *upload(PyObject *module, PyObject *arguments, PyObject *keywords);
+PyObject *from_dlpack(PyObject *module, PyObject *arguments, PyObject *keywords);
+
+/* ---- tensor_export.c ---- */
+
+/* A rectangular array over the view's memory, to be used in `stream`. */
+array_object *tensor_as_array(const tensor_object *self, struct CUstream_st *stream);
+
+PyObject *tensor_dlpack(tensor_object *self, PyObject *arguments, PyObject *keywords);
+PyObject *tensor_dlpack_device(PyObject *self, PyObject *unused);
+PyObject *tensor_cuda_interface(PyObject *self, void *unused);
+PyObject *tensor_to_torch(PyObject *self, PyObject *unused);
+
+/* ---- indexing.c ---- */
+
+extern PySequenceMethods array_as_sequence, tensor_as_sequence;
+extern PyMappingMethods array_as_mapping, tensor_as_mapping;
+
+/* ---- download.c ---- */
+
+/* A packed copy in host memory. */
+array_object *array_on_host(array_object *self, const ferry_options *options);
+
+/* Nested lists of NumPy arrays or of strings; one NumPy array if no axis is jagged. */
+PyObject *array_download(array_object *self, ferry_options options);
+PyObject *tensor_download(const tensor_object *self, ferry_options options);
+
+PyObject *decode_text(const char *first, int64_t bytes);
+
+/* ---- arrow.c ---- */
+
+PyObject *array_to_arrow(array_object *self, PyObject *arguments, PyObject *keywords);
+PyObject *array_to_arrow_device(array_object *self, PyObject *arguments, PyObject *keywords);
+
+#endif

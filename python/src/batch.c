@@ -1,0 +1,249 @@
+/* Walks nested lists down to their rows, and checks that the rows are alike. */
+#include "batch.h"
+
+#include <inttypes.h>
+
+/* Rows ahead to prefetch. Reading a short row is little more than waiting for its object. */
+enum { AHEAD = 8 };
+
+static bool reserve(column *self, int64_t more) {
+    if (self->count + more <= self->capacity) return true;
+    const int64_t capacity = Py_MAX(self->count + more, 2 * self->capacity);
+    void *items = realloc(self->items, (size_t)capacity * sizeof(int64_t));
+    if (!items) return REFUSE_MEMORY();
+    self->items = items;
+    self->capacity = capacity;
+    return true;
+}
+
+#define PUSH(column, T, value) (((T *)(column).items)[(column).count++] = (value))
+
+static bool reserve_rows(batch *self, int64_t more) {
+    return reserve(&self->addresses, more) && reserve(&self->lengths, more) &&
+           reserve(&self->owners, more);
+}
+
+static void forget_rows(batch *self) {
+    PyObject **owners = self->owners.items;
+    for (int64_t i = 0; i < self->owners.count; i++) {
+        if (i + 2 * AHEAD < self->owners.count) __builtin_prefetch(owners[i + 2 * AHEAD], 1);
+        Py_DECREF(owners[i]);
+    }
+    column *columns[] = {&self->addresses, &self->lengths, &self->owners, &self->strided};
+    for (size_t i = 0; i < sizeof columns / sizeof(column *); i++) free(columns[i]->items);
+    for (int axis = 0; axis < FERRY_MAX_RANK; axis++) free(self->offsets[axis].items);
+    free(self->packed);
+    *self = (batch){.depth = self->depth, .reader = self->reader};
+}
+
+void batch_release(batch *self) {
+    forget_rows(self);
+    Py_CLEAR(self->reader.tensor_class);
+}
+
+/* ---- Messages ---- */
+
+typedef struct row_name {
+    char text[8 + FERRY_MAX_RANK * 22];
+} row_name;
+
+static row_name name_of(const int64_t *index, int count) {
+    row_name name = {"rows"};
+    for (int axis = 0; axis < count; axis++) {
+        const size_t used = strlen(name.text);
+        snprintf(name.text + used, sizeof name.text - used, "[%" PRId64 "]", index[axis]);
+    }
+    return name;
+}
+
+/* Puts the row's name before the message of the exception that reading it raised. */
+static bool blame_row(const batch *self) {
+    PyObject *kind = PyErr_ExceptionMatches(PyExc_OverflowError) ? PyExc_OverflowError
+                     : PyErr_ExceptionMatches(PyExc_ValueError)  ? PyExc_ValueError
+                                                                 : PyExc_TypeError;
+    if (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError))
+        return false;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyErr_NormalizeException(&type, &value, &traceback);
+    PyErr_Format(kind, "%s: %S", name_of(self->index, self->depth).text, value);
+    Py_XDECREF(type);
+    Py_XDECREF(value);
+    Py_XDECREF(traceback);
+    return false;
+}
+
+static const char *type_name(const row *own) {
+    return own->is_text ? "str" : ferry_type_name(own->type);
+}
+
+static bool refuse_unlike(const batch *self, const row *own) {
+    const row *model = &self->model;
+    const row_name name = name_of(self->index, self->depth),
+                   model_name = name_of(self->model_index, self->depth);
+    if (own->type != model->type || own->is_text != model->is_text)
+        return REFUSE(PyExc_TypeError, "%s has dtype %s, but %s has dtype %s", name.text,
+                      type_name(own), model_name.text, type_name(model));
+    PyObject *shape = tuple_of(own->shape, own->rank);
+    PyObject *model_shape = shape ? tuple_of(model->shape, model->rank) : NULL;
+    if (model_shape)
+        PyErr_Format(PyExc_ValueError,
+                     "%s has shape %R, but %s has shape %R: only the first dimension may differ",
+                     name.text, shape, model_name.text, model_shape);
+    Py_XDECREF(shape);
+    Py_XDECREF(model_shape);
+    return false;
+}
+
+/* ---- Rows ---- */
+
+static bool adopt_model(batch *self, const row *own) {
+    if (self->depth + own->rank > FERRY_MAX_RANK)
+        return REFUSE(PyExc_ValueError, "with the %d dimensions of %s there are more than %d axes",
+                      own->rank, name_of(self->index, self->depth).text, FERRY_MAX_RANK);
+    self->model = *own;
+    self->element_bytes = (int64_t)ferry_element_of(own->type).size;
+    memcpy(self->model_index, self->index, sizeof self->index);
+    return true;
+}
+
+static bool is_like(const row *own, const row *model) {
+    bool is_same =
+        own->type == model->type && own->is_text == model->is_text && own->rank == model->rank;
+    for (int axis = 1; is_same && axis < own->rank; axis++)
+        is_same = own->shape[axis] == model->shape[axis];
+    return is_same;
+}
+
+static bool note_steps(batch *self, const row *own) {
+    int64_t bytes = self->element_bytes;
+    bool is_adjacent = true;
+    for (int axis = own->rank - 1; axis >= 0; axis--) {
+        if (own->shape[axis] == 0) return true;
+        if (own->shape[axis] == 1) continue;
+        const int64_t step = own->step_bytes[axis];
+        if (!self->shared_steps[axis]) self->shared_steps[axis] = step;
+        self->steps_differ |= !step || step != self->shared_steps[axis];
+        is_adjacent &= step == bytes;
+        if (__builtin_mul_overflow(bytes, own->shape[axis], &bytes) || bytes < 0)
+            return REFUSE_MEMORY();
+    }
+    if (is_adjacent) return true;
+    if (!reserve(&self->strided, strided_row_items(self))) return false;
+    PUSH(self->strided, int64_t, self->addresses.count - 1);
+    PUSH(self->strided, int64_t, self->strided_bytes);
+    for (int axis = 0; axis < own->rank; axis++)
+        PUSH(self->strided, int64_t, own->step_bytes[axis]);
+    /* A broadcast row can claim any size. */
+    if (!__builtin_add_overflow(self->strided_bytes, bytes, &self->strided_bytes)) return true;
+    return REFUSE_MEMORY();
+}
+
+/* There is room for it already. */
+static bool add_row(batch *self, PyObject *object) {
+    row own;
+    if (!row_read(&own, object, &self->reader)) return blame_row(self);
+    PUSH(self->owners, PyObject *, own.owner);
+    PUSH(self->addresses, char *, own.first);
+    PUSH(self->lengths, int64_t, own.shape[0]);
+    if (!own.type || self->reader.has_widened) return true;
+    if (!self->model.rank && !adopt_model(self, &own)) return false;
+    return is_like(&own, &self->model) ? note_steps(self, &own) : refuse_unlike(self, &own);
+}
+
+static void prefetch_rows(PyObject *const *ahead) {
+    __builtin_prefetch(ahead[2 * AHEAD], 1);
+    __builtin_prefetch((const char *)ahead[2 * AHEAD] + offsetof(PyArrayObject_fields, descr));
+    if (!PyArray_CheckExact(ahead[AHEAD])) return;
+    __builtin_prefetch(PyArray_DIMS((PyArrayObject *)ahead[AHEAD]));
+}
+
+/* ---- Lists ---- */
+
+static bool add_list(batch *self, PyObject *list, int axis);
+
+static bool add_inner_list(batch *self, PyObject *list, int axis) {
+    if (!is_list(list))
+        return REFUSE(PyExc_TypeError,
+                      "%s is of type %s, but the other rows' depth calls for a list",
+                      name_of(self->index, axis).text, Py_TYPE(list)->tp_name);
+    Py_INCREF(list);
+    const bool is_added = add_list(self, list, axis);
+    Py_DECREF(list);
+    column *offsets = &self->offsets[axis];
+    if (!is_added || !reserve(offsets, 1)) return false;
+    const int64_t before = ((int64_t *)offsets->items)[offsets->count - 1];
+    PUSH(*offsets, int64_t, before + self->index[axis]);
+    return true;
+}
+
+/* Leaves index[axis] at the list's length. */
+static bool add_list(batch *self, PyObject *list, int axis) {
+    const Py_ssize_t length = PySequence_Fast_GET_SIZE(list);
+    const bool holds_rows = axis == self->depth - 1;
+    if (holds_rows && !reserve_rows(self, length)) return false;
+    for (Py_ssize_t i = 0; (self->index[axis] = i) < length && !self->reader.has_widened; i++) {
+        if (PySequence_Fast_GET_SIZE(list) != length)
+            return REFUSE(PyExc_ValueError, "%s changed while it was being read",
+                          name_of(self->index, axis).text);
+        PyObject **item = PySequence_Fast_ITEMS(list) + i;
+        if (i + 2 * AHEAD < length) prefetch_rows(item);
+        if (!(holds_rows ? add_row(self, *item) : add_inner_list(self, *item, axis + 1)))
+            return false;
+    }
+    return true;
+}
+
+/* The first item that is no list tells the depth. Failing that, the innermost lists are the rows.
+ */
+static bool find_depth(int *depth, PyObject *list, int level) {
+    if (level > FERRY_MAX_RANK) {
+        *depth = level;
+        return true;
+    }
+    *depth = Py_MAX(*depth, level - 1);
+    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(list); i++) {
+        PyObject *item = PySequence_Fast_GET_ITEM(list, i);
+        if (is_list(item) && !find_depth(depth, item, level + 1)) continue;
+        if (!is_list(item)) *depth = is_number(item) ? level - 1 : level;
+        return true;
+    }
+    return false;
+}
+
+static bool collect_once(batch *self, PyObject *rows) {
+    forget_rows(self);
+    self->reader.has_widened = false;
+    for (int axis = 1; axis < self->depth; axis++) {
+        if (!reserve(&self->offsets[axis], 1)) return false;
+        PUSH(self->offsets[axis], int64_t, 0);
+    }
+    if (!reserve_rows(self, 1)) return false;
+    return self->depth ? add_list(self, rows, 0) : add_row(self, rows);
+}
+
+static bool collect(batch *self, PyObject *rows) {
+    self->depth = is_list(rows);
+    if (self->depth) find_depth(&self->depth, rows, 1);
+    if (self->depth >= FERRY_MAX_RANK)
+        return REFUSE(PyExc_ValueError, "the lists are nested too deeply: at most %d axes fit",
+                      FERRY_MAX_RANK);
+    do {
+        if (!collect_once(self, rows)) return false;
+    } while (self->reader.has_widened);
+    return true;
+}
+
+bool batch_collect(batch *self, PyObject *rows, ferry_type type) {
+    self->reader.unsigned_integers = type == FERRY_UINT64;
+    const bool is_ready = is_list(rows) || is_array(rows);
+    if (!is_ready && (PyUnicode_Check(rows) || PyDict_Check(rows) || PyAnySet_Check(rows)))
+        return REFUSE(PyExc_TypeError, "rows must be a list of rows or one array, not %s",
+                      Py_TYPE(rows)->tp_name);
+    PyObject *own = is_ready ? Py_NewRef(rows) : PySequence_List(rows);
+    const bool is_collected = own && collect(self, own);
+    Py_XDECREF(own);
+    if (is_collected && !self->model.rank)
+        self->model = (row){.type = type ? type : FERRY_FLOAT64, .rank = 1};
+    return is_collected;
+}

@@ -1,0 +1,99 @@
+/* What every file of the extension uses. Unless it says otherwise, a function that returns a
+ * pointer or a bool gives NULL or false with a Python exception set, and objects are new
+ * references. */
+#ifndef PYTHON_MODULE_H
+#define PYTHON_MODULE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL ferry_numpy_api
+#ifndef DEFINES_NUMPY_API
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include <numpy/arrayscalars.h>
+
+#include <ferry/extend.h>
+#include <ferry/interop.h>
+#include <stdbool.h>
+
+/* Raises, and is false. */
+#define REFUSE(...) (PyErr_Format(__VA_ARGS__), false)
+#define REFUSE_MEMORY() (PyErr_NoMemory(), false)
+
+/* Makes a Ferry call with the GIL released, and is true if it succeeded. */
+#define WITHOUT_GIL(call)                                                                          \
+    __extension__({                                                                                \
+        PyThreadState *thread_ = PyEval_SaveThread();                                              \
+        const ferry_status status_ = (call);                                                       \
+        PyEval_RestoreThread(thread_);                                                             \
+        succeeded(status_);                                                                        \
+    })
+
+/* An entry of a method table, for a function that takes keywords. */
+#define WITH_KEYWORDS(name, function, text)                                                        \
+    { name, (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS, text }
+
+/* ---- errors.c ---- */
+
+/* Raises the exception that suits a failed status, with ferry_last_error as its message. */
+bool succeeded(ferry_status status);
+
+void watch_for_fork(void);
+bool refuse_forked_loader(void);
+
+/* ---- options.c ---- */
+
+/* Converters for PyArg_ParseTupleAndKeywords, to a ferry_type and a stream. None gives zero. */
+int parse_dtype(PyObject *object, void *type);
+int parse_stream(PyObject *object, void *stream);
+
+/* The keywords `dtype` and `stream`, which many methods take. */
+bool parse_dtype_and_stream(ferry_options *options, PyObject *arguments, PyObject *keywords);
+
+/* Sets the options' context or device, and says whether a GPU was asked for by name. */
+bool parse_device(ferry_options *options, bool *wants_gpu, PyObject *object);
+
+/* A context of the CPU backend, which lives as long as the process. */
+ferry_context *host_context(void);
+
+/* cudaStreamLegacy: to Ferry, a stream of NULL means no stream at all. */
+#define LEGACY_STREAM ((struct CUstream_st *)1)
+#define PER_THREAD_STREAM ((struct CUstream_st *)2)
+
+/* ---- dtypes.c ---- */
+
+/* These two give FERRY_OPAQUE, and raise nothing, for what Ferry has no type for. */
+ferry_type type_of_descriptor(PyArray_Descr *descriptor);
+ferry_type type_of_format(const char *format, Py_ssize_t item_bytes);
+
+/* NumPy has no bfloat16, so for that there is no descriptor, and its dtype is a string. */
+PyArray_Descr *descriptor_of(ferry_type type);
+PyObject *dtype_of(ferry_type type);
+
+/* ---- dlpack.c ---- */
+
+/* Calls an object's __dlpack__, and takes the tensor out of the capsule. */
+DLManagedTensorVersioned *dlpack_take(PyObject *producer);
+
+/* A capsule that owns the tensor, which is deleted if there is no memory for one. */
+PyObject *dlpack_capsule(DLManagedTensorVersioned *tensor, bool is_versioned);
+
+/* Keeps any exception that is set. NULL is ignored. */
+void dlpack_delete(DLManagedTensorVersioned *tensor);
+
+/* ---- module.c ---- */
+
+/* Calls a function of ferry._methods. */
+PyObject *call_python(const char *function, PyObject *self);
+
+/* __repr__ and __reduce__ of both classes. */
+PyObject *represent(PyObject *self);
+PyObject *pickle_by_download(PyObject *self, PyObject *unused);
+
+PyObject *tuple_of(const int64_t *numbers, int count);
+
+#endif

@@ -1,0 +1,127 @@
+/* The protocols by which other libraries take a Tensor. */
+#include "array.h"
+
+static DLDevice device_of(const tensor_object *self) {
+    return self->owner->values->dl_tensor.device;
+}
+
+/* A view has no more axes than the whole, so it fits in the whole's export. */
+static DLManagedTensorVersioned *tensor_export(const tensor_object *self) {
+    const ferry_array *array = self->owner->array;
+    const ferry_options options = {.stream = LEGACY_STREAM, .offsets32 = self->owner->offsets32};
+    DLManagedTensorVersioned *managed;
+    if (!succeeded(self->axis ? ferry_offsets_to_dlpack(&managed, array, self->axis, &options)
+                              : ferry_to_dlpack(&managed, array, &options)))
+        return NULL;
+    DLTensor *view = &managed->dl_tensor;
+    view->ndim = self->rank;
+    if (view->data) view->data = (char *)view->data + self->offset_bytes;
+    for (int axis = 0; axis < self->rank; axis++) {
+        view->shape[axis] = self->shape[axis];
+        view->strides[axis] = self->strides[axis];
+        if (!self->shape[axis]) view->data = NULL;
+    }
+    return managed;
+}
+
+array_object *tensor_as_array(const tensor_object *self, struct CUstream_st *stream) {
+    DLManagedTensorVersioned *managed =
+        array_settle(self->owner, stream) ? tensor_export(self) : NULL;
+    const ferry_options options = {.stream = stream,
+                                   .context = ferry_info_of(self->owner->array).context};
+    ferry_array *array;
+    if (managed && WITHOUT_GIL(ferry_from_dlpack(&array, managed, NULL, &options)))
+        return array_adopt(array, false);
+    dlpack_delete(managed);
+    return NULL;
+}
+
+static DLManagedTensorVersioned *export_copy(const tensor_object *self, bool to_host) {
+    array_object *source = tensor_as_array(self, NULL);
+    if (!source) return NULL;
+    ferry_array *copy = NULL;
+    DLManagedTensorVersioned *managed = NULL;
+    if (WITHOUT_GIL((to_host ? ferry_download_new : ferry_convert)(&copy, source->array, NULL)) &&
+        WITHOUT_GIL(ferry_to_dlpack(&managed, copy, NULL)))
+        managed->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
+    ferry_free(copy);
+    Py_DECREF(source);
+    return managed;
+}
+
+/* The consumer names its own stream: None for the legacy one, or -1 to do without any order. */
+static bool settle_for_consumer(const tensor_object *self, PyObject *stream) {
+    if (stream == Py_None) return array_settle(self->owner, LEGACY_STREAM);
+    const long long handle = PyLong_AsLongLong(stream);
+    if (handle == -1) return !PyErr_Occurred();
+    if (handle <= 0)
+        return REFUSE(PyExc_BufferError, "DLPack does not allow a stream of %lld", handle);
+    return array_settle(self->owner, (struct CUstream_st *)(intptr_t)handle);
+}
+
+static int parse_pair(PyObject *object, void *pair) {
+    int32_t *numbers = pair;
+    return object == Py_None || PyArg_Parse(object, "(ii)", &numbers[0], &numbers[1]);
+}
+
+PyObject *tensor_dlpack(tensor_object *self, PyObject *arguments, PyObject *keywords) {
+    static char *names[] = {"stream", "max_version", "dl_device", "copy", NULL};
+    const DLDevice own = device_of(self);
+    PyObject *stream = Py_None, *copy = Py_None;
+    int32_t version[2] = {0, 0}, place[2] = {own.device_type, own.device_id};
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|$OO&O&O", names, &stream, parse_pair,
+                                     version, parse_pair, place, &copy))
+        return NULL;
+    const bool moves = place[0] != own.device_type || place[1] != own.device_id;
+    if (moves && (place[0] != kDLCPU || copy == Py_False))
+        return PyErr_Format(PyExc_BufferError,
+                            "the tensor is on DLPack device (%d, %d), and can move only to the "
+                            "host, as a copy",
+                            (int)own.device_type, (int)own.device_id);
+    if (!settle_for_consumer(self, stream)) return NULL;
+    DLManagedTensorVersioned *managed =
+        moves || copy == Py_True ? export_copy(self, moves) : tensor_export(self);
+    return managed ? dlpack_capsule(managed, version[0] >= DLPACK_MAJOR_VERSION) : NULL;
+}
+
+PyObject *tensor_dlpack_device(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+    const DLDevice own = device_of((tensor_object *)self);
+    return Py_BuildValue("(ii)", own.device_type, own.device_id);
+}
+
+/* Given a capsule, PyTorch skips looking up its stream, which is most of its time. */
+PyObject *tensor_to_torch(PyObject *object, PyObject *Py_UNUSED(arguments)) {
+    static PyObject *take_capsule;
+    const tensor_object *self = (tensor_object *)object;
+    if (!take_capsule) {
+        PyObject *torch = PyImport_ImportModule("torch");
+        take_capsule = torch ? PyObject_GetAttrString(torch, "from_dlpack") : NULL;
+        Py_XDECREF(torch);
+    }
+    if (!take_capsule || !array_settle(self->owner, NULL)) return NULL;
+    DLManagedTensorVersioned *managed = tensor_export(self);
+    PyObject *result = managed ? dlpack_capsule(managed, false) : NULL;
+    if (result) Py_SETREF(result, PyObject_CallOneArg(take_capsule, result));
+    return result;
+}
+
+/* Not every consumer of this interface waits for a stream, so the values are finished first. */
+PyObject *tensor_cuda_interface(PyObject *object, void *Py_UNUSED(closure)) {
+    const tensor_object *self = (tensor_object *)object;
+    if (device_of(self).device_type != kDLCUDA || self->type == FERRY_BFLOAT16)
+        return PyErr_Format(PyExc_AttributeError,
+                            "only a tensor on a GPU, of a NumPy type, has a CUDA array interface");
+    DLManagedTensorVersioned *managed =
+        array_settle(self->owner, NULL) ? tensor_export(self) : NULL;
+    if (!managed) return NULL;
+    void *first = managed->dl_tensor.data;
+    dlpack_delete(managed);
+    int64_t steps[FERRY_MAX_RANK];
+    for (int axis = 0; axis < self->rank; axis++)
+        steps[axis] = self->strides[axis] * (int64_t)ferry_element_of(self->type).size;
+    PyObject *name = dtype_of(self->type);
+    if (name) Py_SETREF(name, PyObject_GetAttrString(name, "str"));
+    return Py_BuildValue("{sNsNsNs(NO)si}", "shape", tuple_of(self->shape, self->rank), "strides",
+                         tuple_of(steps, self->rank), "typestr", name, "data",
+                         PyLong_FromVoidPtr(first), Py_False, "version", 3);
+}

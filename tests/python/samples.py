@@ -1,0 +1,35 @@
+"""Seeded rows, and how to compare them."""
+
+from typing import Any
+
+import numpy as np
+
+DTYPES = [
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    *("bool", "float16", "float32", "float64", "complex64", "complex128"),
+]
+
+
+def make_rows(
+    count: int, dtype: Any = "float32", trailing: tuple[int, ...] = (), longest: int = 9
+) -> list[Any]:
+    random = np.random.default_rng(count)
+    top = 2 if dtype == "bool" else 100
+    lengths = random.integers(0, longest + 1, count)
+    return [random.integers(0, top, (length, *trailing)).astype(dtype) for length in lengths]
+
+
+def offsets_of(rows: list[Any]) -> list[int]:
+    return [0, *np.cumsum([len(row) for row in rows]).tolist()]
+
+
+def assert_same(actual: Any, expected: Any) -> None:
+    """The same nesting, and in each row the same dtype, shape and bits."""
+    if isinstance(expected, list):
+        assert isinstance(actual, list)
+        for pair in zip(actual, expected, strict=True):
+            assert_same(*pair)
+        return
+    actual = np.asarray(actual)
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    assert actual.tobytes() == expected.tobytes()

@@ -1,0 +1,147 @@
+"""Against PyTorch, CuPy and JAX. Each test skips where its library is not installed."""
+
+from typing import Any
+
+import numpy as np
+import pytest
+from samples import DTYPES, assert_same, make_rows, offsets_of
+
+import ferry
+
+
+def address_of(tensor: ferry.Tensor) -> int:
+    if tensor.device == "cpu":
+        return int(np.from_dlpack(tensor).ctypes.data)
+    return int(tensor.__cuda_array_interface__["data"][0])
+
+
+def test_torch_example(torch: Any, device: str) -> None:
+    rows = [torch.randn(length, 80) for length in (5, 2, 7)]
+    # [torch]
+    batch = ferry.upload(rows)  # each row is a CPU tensor of shape (length, 80)
+    values = torch.from_dlpack(batch.values)  # (total length, 80)
+    nested = batch.to_torch()  # a jagged nested tensor over the same memory
+    padded = ferry.upload(rows, pad=True).to_torch()  # (rows, longest, 80)
+
+    doubled = ferry.from_dlpack(2 * values, batch.offsets).download()
+    # [/torch]
+    assert str(values.device) == device
+    assert values.data_ptr() == nested.values().data_ptr() == address_of(batch.values)
+    assert nested.layout == torch.jagged
+    del batch, values
+    assert all(torch.equal(a.cpu(), b) for a, b in zip(nested.unbind(), rows, strict=True))
+    assert torch.equal(padded.cpu(), torch.nn.utils.rnn.pad_sequence(rows, batch_first=True))
+    assert torch.equal(nested.to_padded_tensor(0.0), padded)
+    assert_same(doubled, [2 * row.numpy() for row in rows])
+
+
+@pytest.mark.parametrize("name", [*DTYPES, "bfloat16"])
+def test_torch_dtypes(torch: Any, name: str) -> None:
+    rows = [torch.from_numpy(row).to(getattr(torch, name)) for row in make_rows(9, trailing=(2,))]
+    values = torch.from_dlpack(ferry.upload(rows).values).cpu()
+    assert (values.dtype, values.tolist()) == (rows[0].dtype, torch.cat(rows).tolist())
+
+
+def test_torch_views(torch: Any) -> None:
+    block = torch.arange(24.0).reshape(4, 6)
+    rows = [block.T[2:], block[1:, 1:5], block[0, :4].expand(2, 4), torch.ones(0, 4)]
+    rows += [torch.nn.Parameter(torch.ones(1, 4)), torch.ones(2, 4, requires_grad=True) * 2]
+    assert ferry.upload(rows).values.download().tolist() == torch.cat(rows).tolist()
+    assert_same(ferry.upload(block.T).download(), block.T.numpy())
+
+
+def test_torch_lazy_conjugates(torch: Any) -> None:
+    row = torch.tensor([1 + 2j, 3 - 4j])
+    assert ferry.upload([row.conj()]).values.download().tolist() == [1 - 2j, 3 + 4j]
+    rows = [row.conj().imag, row[:1].conj().imag]
+    assert ferry.upload(rows).values.download().tolist() == [-2, 4, -2]
+
+
+def test_torch_options(torch: Any, device: str) -> None:
+    batch = ferry.upload([[1.5], []], dtype=torch.bfloat16, device=torch.device(device))
+    assert (batch.to_torch().dtype, batch.device) == (torch.bfloat16, device)
+    assert ferry.upload([[1], [2, 3]], offsets32=True).offsets.to_torch().dtype == torch.int32
+    assert ferry.upload([[], []]).values.to_torch().shape == (0,)
+
+
+def test_torch_refusals(torch: Any, device: str) -> None:
+    good = torch.ones(2)
+    bad = [good.double(), good.to_sparse(), good.to("meta"), good.to(torch.float8_e5m2)]
+    for row in bad if device == "cpu" else [*bad, good.cuda()]:
+        with pytest.raises(TypeError, match=r"rows\[1\]"):
+            ferry.upload([good, row])
+    with pytest.raises(ValueError, match="one jagged axis"):
+        ferry.upload([[good]]).to_torch()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_torch_data_loader(torch: Any) -> None:
+    rows = make_rows(8)
+    options = {"batch_size": 4, "num_workers": 1, "timeout": 30, "multiprocessing_context": "fork"}
+    with pytest.raises(RuntimeError, match=r"forked worker.*main process"):
+        next(iter(torch.utils.data.DataLoader(rows, collate_fn=ferry.upload, **options)))
+    # [loader]
+    loader = torch.utils.data.DataLoader(rows, collate_fn=list, **options)
+    batches = [ferry.upload(samples) for samples in loader]
+    # [/loader]
+    assert_same([row for batch in batches for row in batch.download()], rows)
+
+
+@pytest.mark.usefixtures("gpu")
+def test_torch_streams(torch: Any) -> None:
+    producer, consumer = torch.cuda.Stream(), torch.cuda.Stream()
+    rows = [torch.ones(3).pin_memory(), torch.ones(2)]
+    for take in (torch.from_dlpack, ferry.Tensor.to_torch, torch.as_tensor):
+        batch = ferry.upload(rows, stream=producer)
+        values = torch.from_dlpack(batch.values)
+        with torch.cuda.stream(producer):
+            torch.cuda._sleep(50_000_000)
+            values += 1
+        sums = batch.sum(stream=producer)
+        with torch.cuda.stream(consumer):
+            assert take(sums).tolist() == [6, 4]
+
+
+@pytest.mark.usefixtures("gpu")
+def test_an_upload_on_a_stream_waits_for_no_other(torch: Any) -> None:
+    busy = torch.cuda.Stream()
+    ferry.upload([[1.0]])
+    with torch.cuda.stream(busy):
+        torch.cuda._sleep(400_000_000)
+    batch = ferry.upload([[1.0]], stream=torch.cuda.current_stream())
+    values = torch.from_dlpack(batch.values)
+    assert not busy.query()
+    assert values.tolist() == [1]
+
+
+@pytest.mark.usefixtures("gpu")
+def test_cupy() -> None:
+    cupy = pytest.importorskip("cupy")
+    rows = make_rows(30, trailing=(3,))
+    stream = cupy.cuda.Stream(non_blocking=True)
+    batch = ferry.upload(rows, stream=stream, device=cupy.cuda.Device(0))
+    values, offsets = cupy.from_dlpack(batch.values), cupy.asarray(batch.offsets)
+    assert (values.data.ptr, offsets.data.ptr) == tuple(
+        map(address_of, (batch.values, batch.offsets))
+    )
+    del batch
+    assert_same(values.get(), np.concatenate(rows))
+    assert offsets.get().tolist() == offsets_of(rows)
+    assert_same(ferry.from_dlpack(values, offsets).download(), rows)
+
+
+def test_jax(device: str) -> None:
+    jax = pytest.importorskip("jax")
+    if device != "cpu" and jax.default_backend() != "gpu":
+        pytest.skip("this JAX has no CUDA")
+    rows = make_rows(30, trailing=(3,))
+    batch = ferry.upload(rows, offsets32=True)
+    for tensor, expected in (
+        (batch.values, np.concatenate(rows)),
+        (batch.offsets, np.array(offsets_of(rows), "int32")),
+    ):
+        shared = jax.numpy.from_dlpack(tensor)
+        assert shared.unsafe_buffer_pointer() == address_of(tensor)
+        assert_same(shared, expected)
+    short = np.array([1.5, -2], jax.numpy.bfloat16)
+    assert ferry.upload([short]).values.download().tolist() == [1.5, -2]

@@ -1,0 +1,144 @@
+"""References, threads and forks."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import pytest
+from samples import assert_same, make_rows
+
+import ferry
+
+
+def test_no_reference_is_kept() -> None:
+    row, buffer = np.arange(6, dtype="uint8"), bytearray(b"ab")
+    rows = [[row, row[::2], buffer], [[]]]
+    before = [sys.getrefcount(item) for item in (row, buffer, rows[0], rows)]
+    batch = ferry.upload(rows)
+    with pytest.raises(TypeError):
+        ferry.upload([*rows, [None]])
+    with pytest.raises(ValueError, match="width"):
+        ferry.upload(rows, width=1)
+    assert [sys.getrefcount(item) for item in (row, buffer, rows[0], rows)] == before
+    buffer.append(0)
+
+    references = sys.getrefcount(batch)
+    repr([batch, batch.values, batch.nested_offsets, batch[:], batch.sum(), batch.download()])
+    assert sys.getrefcount(batch) == references
+
+
+def test_a_list_that_changes_while_it_is_read() -> None:
+    class Row:
+        def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+            rows.clear()
+            return np.ones(1)
+
+    class Number(np.int64):
+        def __int__(self) -> int:
+            numbers.clear()
+            return 1
+
+    rows = [np.ones(1), Row(), *make_rows(50, "float64")]
+    with pytest.raises(ValueError, match="rows changed"):
+        ferry.upload(rows)
+    numbers = [Number(1), 2, 3]
+    with pytest.raises(ValueError, match=r"rows\[0\]: the list changed"):
+        ferry.upload([numbers])
+
+
+def test_other_threads_run_while_the_rows_stay_alive() -> None:
+    """With no switching by time, the other thread runs only if the upload lets go of the GIL."""
+    rows: list[Any] = []
+    is_done = False
+
+    def drop_rows() -> None:
+        while not is_done:
+            rows.clear()
+            time.sleep(1e-4)
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    thread = threading.Thread(target=drop_rows)
+    thread.start()
+    try:
+        for _ in range(50):
+            rows += [np.full(1 << 20, number) for number in range(4)]
+            batch = ferry.upload(rows)
+            was_dropped = not rows
+            rows.clear()
+            assert_same(batch.values, np.arange(4).repeat(1 << 20))
+            if was_dropped:
+                break
+    finally:
+        is_done = True
+        sys.setswitchinterval(interval)
+        thread.join()
+    assert was_dropped
+
+
+def test_many_threads() -> None:
+    def round_trip(count: int) -> None:
+        rows = make_rows(count, longest=2000)
+        assert_same(ferry.upload(rows).download(), rows)
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(round_trip, range(100, 130)))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_is_refused() -> None:
+    batch = ferry.upload(make_rows(300, longest=20_000))
+    child = os.fork()
+    if not child:
+        code = 1
+        try:
+            signal.alarm(20)
+            calls = [batch.download, batch.sum, batch.values.__dlpack__, batch.__arrow_c_array__]
+            for call in (lambda: ferry.upload([[1]]), *calls):
+                with pytest.raises(RuntimeError, match=r"forked.*DataLoader"):
+                    call()
+            assert "unreadable" in repr(batch)
+            del batch, calls, call
+            code = 0
+        finally:
+            os._exit(code)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def run_script(text: str) -> str:
+    command = [sys.executable, "-c", text]
+    return subprocess.run(command, check=True, timeout=60, stdout=subprocess.PIPE, text=True).stdout
+
+
+@pytest.mark.usefixtures("gpu")
+def test_a_fork_after_another_library_started_cuda() -> None:
+    output = run_script("""
+import ctypes, os, ferry
+assert ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+if os.fork():
+    os.wait()
+else:
+    try:
+        ferry.upload([[1]])
+    except RuntimeError as error:
+        print(error, flush=True)
+    os._exit(0)
+""")
+    assert "forked" in output
+
+
+def test_exit_with_everything_alive() -> None:
+    output = run_script("""
+import sys, ferry
+batch = ferry.upload([[1, 2], [3]])
+kept = [batch.values.__dlpack__(), batch.__arrow_c_device_array__(), batch.download()]
+kept.append(ferry.from_dlpack(batch.values, batch.offsets))
+print("torch" in sys.modules, "cupy" in sys.modules)
+""")
+    assert output == "False False\n"
