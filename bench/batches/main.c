@@ -145,15 +145,17 @@ static void sweep(trial *self) { /* TUNE */
             *v = 0;
             setenv(w, v + 1, 1);
         }
-        self->rounds = one[0] == 'd';
-        BENCH_OK(ferry_context_create(&self->options.context,
-                                      &(ferry_context_options){.ring_bytes = 64 << 20}));
+        self->rounds = one[0] == 'd' ? 1 : one[0] == 'k' ? 1500 : 0;
+        if (one[0] == 'K') {
+            printf(" %.1f\n", self->rows.bytes / kernel_seconds(self, 1500) * 1e-9);
+            continue;
+        }
+
         for (int i = 0; i < 2; i++) {
             const double start = bench_now();
             run(self);
             printf(" %.1f", (double)self->rows.bytes / (bench_now() - start) * 1e-9);
         }
-        ferry_context_destroy(self->options.context);
         printf("\n");
     }
 }
@@ -163,6 +165,7 @@ static void time_rows(const char *name, recipe how, bool has_targets) {
     if (!bench_wants(name)) return;
     how.storage = ONE_BLOCK;
     how.spare_bytes = 16;
+    if (getenv("B_GB")) how.bytes = atoi(getenv("B_GB")) * 1000 * MB; /* TUNE */
     trial self = {.rows = sample_make(how), .device_sum = bare_allocate(sizeof(uint32_t))};
     self.checksum = checksum_of(&self.rows, &self.weights);
     const double duplex = duplex_seconds(self.rows.bytes);

@@ -232,7 +232,23 @@ int main(int argc, char **argv) {
                             &(ferry_context_options){.backend = FERRY_BACKEND_ANY}));
     place = ferry_mpi_info_of(team);
     BENCH_CHECK(place.ranks <= MOST_RANKS);
-    if (rank) {
+    if (getenv("M_SWEEP")) { /* TUNE */
+        if (!rank)
+            rows = sample_make((recipe){.bytes = 1000 * MB,
+                                        .shortest = 58,
+                                        .longest = 1211,
+                                        .storage = ONE_BLOCK,
+                                        .spare_bytes = 16});
+        for (char *w = strtok(strdup(getenv("M_SWEEP")), " "); w; w = strtok(NULL, " ")) {
+            setenv("M_CHUNK", w, 1);
+            free_part();
+            MPI_Barrier(MPI_COMM_WORLD);
+            double t = bench_now();
+            scatter();
+            printf("chunk %s scatter %.0f\n", w, (bench_now() - t) * 1e3);
+        }
+        gather();
+    } else if (rank) {
         while (take(STOP) != STOP) continue;
     } else {
         time_rows("long", (recipe){.shortest = 58, .longest = 1211}, true);

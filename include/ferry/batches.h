@@ -23,8 +23,8 @@ extern "C" {
 #endif
 
 typedef struct ferry_batch {
-    /* Ferry's. It lasts until the function has returned and its work in `stream` is done. */
-    const ferry_array *array;
+    /* Ferry frees it, once the function has returned and its work in `stream` is done. */
+    ferry_array *array;
     int64_t first_row; /* the host's subscript of the array's first row */
     int64_t rows;
     struct CUstream_st *stream;   /* queue the work here; it is the same for every batch */

@@ -16,7 +16,8 @@ static int knob(const char *name, int usual) { /* TUNE */
 /* Batch k is flight k % SLOTS from its upload until it is finished. */
 typedef struct flight {
     plan data;
-    ferry_array *array; /* owns the plan's lengths */
+    outline *lengths; /* the plan's, which a refresh by the function cannot change */
+    ferry_array *array;
     event *work_done;
     bool is_uploaded;
 } flight;
@@ -38,6 +39,13 @@ typedef struct run {
     int64_t end; /* batches from here on are not to be finished */
     int64_t rows_undefined;
 } run;
+
+static void empty_flight(flight *self) {
+    array_discard(self->array);
+    outline_release(self->lengths);
+    self->array = NULL;
+    self->lengths = NULL;
+}
 
 static void publish(run *self) {
     pthread_cond_broadcast(&self->changed);
@@ -68,23 +76,15 @@ static bool has_room(const run *self, int64_t number) {
     return cuts[number].end_slot - cuts[self->finished].first_slot <= SLOTS;
 }
 
-static ferry_status make_array(run *self, flight *next, outline *lengths, const cut *batch) {
-    TRY(schedule_plan(&self->schedule, &next->data, lengths, batch));
-    array_spec spec = array_spec_of_plan(&next->data, lengths);
+static ferry_status make_array(run *self, flight *next, const cut *batch) {
+    TRY(outline_create(&next->lengths));
+    TRY(schedule_plan(&self->schedule, &next->data, next->lengths, batch));
+    array_spec spec = array_spec_of_plan(&next->data, next->lengths);
     spec.text &= spec.rank > 1; /* a piece of one string has no NUL */
     spec.storage = self->room.address + batch->first_slot % SLOTS * self->schedule.slot_bytes;
     TRY(array_new(&next->array, &self->work, &spec, self->schedule.options));
     if (next->array->memory.bytes <= batch->device_bytes) return FERRY_OK;
     return FAIL(FERRY_ERROR_ARGUMENT, "the rows' lengths changed during the run");
-}
-
-static ferry_status plan_batch(run *self, int64_t number) {
-    outline *lengths;
-    TRY(outline_create(&lengths));
-    const ferry_status status =
-        make_array(self, &self->flights[number % SLOTS], lengths, &self->schedule.cuts[number]);
-    outline_release(lengths);
-    return status;
 }
 
 static ferry_status upload(run *self, flight *next) {
@@ -98,10 +98,10 @@ static bool upload_next(run *self) {
     pthread_mutex_lock(&self->planning);
     const int64_t number = self->planned++;
     const bool goes_on = await(self, number, has_room);
-    ferry_status status = goes_on ? plan_batch(self, number) : FERRY_OK;
+    flight *next = &self->flights[number % SLOTS];
+    ferry_status status = goes_on ? make_array(self, next, &self->schedule.cuts[number]) : FERRY_OK;
     pthread_mutex_unlock(&self->planning);
     if (!goes_on) return false;
-    flight *next = &self->flights[number % SLOTS];
     if (!status) status = upload(self, next);
     lock_after(self, number, status);
     next->is_uploaded = !status;
@@ -124,10 +124,13 @@ static ferry_status wait_for_work(const run *self, const flight *last) {
 }
 
 static ferry_status write_back(run *self, flight *last) {
+    array_part whole;
+    TRY(array_check(last->array));
+    TRY(match_whole(&whole, last->array, &last->data));
     carriage load;
     TRY(carriage_prepare(&load, &self->work, last->array, &last->data, DOWNLOAD, false));
     load.elements.share = self->shares[DOWNLOAD];
-    const ferry_status status = carriage_run(&load, (array_part){last->array->shape, 0}, false);
+    const ferry_status status = carriage_run(&load, whole, false);
     if (status) self->rows_undefined = last->array->shape.axes[0].extent;
     return status;
 }
@@ -138,8 +141,7 @@ static bool finish_next(run *self) {
     flight *last = &self->flights[number % SLOTS];
     ferry_status status = wait_for_work(self, last);
     if (!status && self->job->write_back) status = write_back(self, last);
-    array_discard(last->array);
-    last->array = NULL;
+    empty_flight(last);
     lock_after(self, number, status);
     self->finished += !status;
     publish(self);
@@ -260,7 +262,7 @@ static void clean_up(run *self) {
     device *target = work_device(&self->work);
     first_error_offer(&self->error, INT64_MAX - 1, work_wait(&self->work, self->work.stream));
     for (flight *each = self->flights; each < self->flights + SLOTS; each++) {
-        array_discard(each->array);
+        empty_flight(each);
         if (each->work_done) target->backend->event_destroy(target, each->work_done);
     }
     first_error_offer(&self->error, INT64_MAX - 1,
@@ -308,7 +310,7 @@ ferry_status ferry_for_batches(ferry_progress *outcome, const ferry_host *host,
     TRY(check_job(host, job, options));
     run self = {.job = job};
     TRY(work_enter(&self.work, NULL, options, STREAM_QUEUE));
-    self.work.waits = false;
+    self.work.waits = knob("B_IDLE", 0);
     ferry_status status = schedule_open(&self.schedule, &self.work, host, job, options);
     if (!status) status = run_schedule(&self, outcome);
     schedule_close(&self.schedule);

@@ -24,7 +24,8 @@ typedef struct cutter {
 
 static int64_t staging_for(const device *target, int64_t budget_bytes) {
     if (target->backend->is_host) return 0;
-    return TRANSFERS * clamp64(budget_bytes / 16, SMALLEST_RING_BYTES, LARGEST_RING_BYTES);
+    return clamp64(budget_bytes / 8, (int64_t)TRANSFERS * SMALLEST_RING_BYTES,
+                   (int64_t)TRANSFERS * LARGEST_RING_BYTES);
 }
 
 static int64_t usable_in(const device *target, int64_t budget_bytes) {
@@ -34,9 +35,10 @@ static int64_t usable_in(const device *target, int64_t budget_bytes) {
 
 static ferry_status refuse_row(const cutter *self, const cut *row) {
     const window *source = &self->schedule->source;
-    int64_t needed = row->device_bytes, subscripts[FERRY_MAX_RANK];
-    while (usable_in(self->device, needed) < row->device_bytes)
-        needed += row->device_bytes - usable_in(self->device, needed);
+    const int64_t room_bytes = round_up(row->device_bytes, ROOM_MULTIPLE);
+    int64_t needed = room_bytes, subscripts[FERRY_MAX_RANK];
+    while (usable_in(self->device, needed) < room_bytes)
+        needed = room_bytes + staging_for(self->device, needed);
     plan_first_subscripts(&source->data, subscripts);
     subscripts[0] += row->first_row - source->first;
     error_set_needed(needed);

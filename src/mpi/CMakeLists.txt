@@ -9,7 +9,7 @@ if(NOT MPI_C_FOUND)
 endif()
 
 ferry_add_library(mpi DESCRIPTION "Ferry across the ranks of an MPI communicator"
-                  SOURCES agree.c broadcast.c distribute.c stream.c team.c
+                  SOURCES agree.c broadcast.c broadcast_deep.c distribute.c stream.c team.c
                   PUBLIC_LIBRARIES MPI::MPI_C PACKAGES "MPI COMPONENTS C")
 
 # ferry_mpi_command(<variable> <ranks>) gives the start of a command that runs a program on this

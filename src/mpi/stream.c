@@ -1,5 +1,8 @@
 #include "mpi/stream.h"
 
+#include <stdio.h>      /* TUNE */
+#include <stdlib.h>     /* TUNE */
+static double spent[4]; /* TUNE */
 enum { CHUNK_TAG = 1 };
 
 static ferry_status pack(void *packer, char *buffer, int64_t offset, int64_t bytes) {
@@ -55,7 +58,9 @@ static stretch take_chunk(stretch *rest) {
 }
 
 static void move_chunk(exchange *self, stream_end end, char *buffer, stretch chunk) {
+    spent[end.move == pack] -= MPI_Wtime(); /* TUNE */
     if (!self->status) self->status = end.move(end.user, buffer, chunk.first, chunk.count);
+    spent[end.move == pack] += MPI_Wtime(); /* TUNE */
 }
 
 static ferry_status try_receive(exchange *self, bool *progress) {
@@ -114,6 +119,8 @@ static ferry_status try_send(exchange *self, bool *progress, bool *has_ended) {
 }
 
 ferry_status stream_exchange(ferry_mpi *team, stream_end to, stream_end from) {
+    if (getenv("M_CHUNK")) CHUNK_BYTES = atoi(getenv("M_CHUNK")) * KIB; /* TUNE */
+    spent[0] = spent[1] = spent[2] = 0, spent[3] = MPI_Wtime();         /* TUNE */
     exchange self = {.team = team, .to = to, .from = from, .peer = team->info.rank};
     for (int slot = 0; slot < SEND_BUFFERS; slot++) self.sends[slot] = MPI_REQUEST_NULL;
     for (int peer = 0; peer < team->info.ranks; peer++) {
@@ -125,11 +132,16 @@ ferry_status stream_exchange(ferry_mpi *team, stream_end to, stream_end from) {
         bool progress = false, has_sent_all;
         TRY(try_receive(&self, &progress));
         TRY(try_send(&self, &progress, &has_sent_all));
+        if (has_sent_all && self.received == self.to_receive && getenv("M_TRACE") &&
+            to.move == unpack && team->info.rank < 2)
+            fprintf(stderr, "r%d unpack %.0f pack %.0f pause %.0f all %.0f\n", team->info.rank,
+                    spent[0] * 1e3, spent[1] * 1e3, spent[2] * 1e3,
+                    (MPI_Wtime() - spent[3]) * 1e3); /* TUNE */
         if (has_sent_all && self.received == self.to_receive) return team_agree(team, self.status);
         if (progress)
             idle_since = 0;
         else
-            team_pause(&idle_since);
+            spent[2] -= MPI_Wtime(), team_pause(&idle_since), spent[2] += MPI_Wtime();
     }
 }
 

@@ -4,6 +4,7 @@
 #include <ferry/extend.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 int CHUNK_BYTES = MOST_CHUNK_BYTES; /* TUNE */
 
@@ -65,13 +66,22 @@ static ferry_status make_context(ferry_mpi_info *info, const ferry_context_optio
     return ferry_context_create(&info->context, &chosen);
 }
 
-/* The buffers' pages are not touched until a chunk needs them. */
+/* Their pages are not touched until a chunk needs them. Between ranks of a node, the kernel looks
+ * up every page that it copies, so huge ones are much quicker. */
+static char *allocate_buffers(void) {
+    enum { HUGE_PAGE_BYTES = 2 * MIB };
+    const size_t bytes =
+        (size_t)round_up((int64_t)(SEND_BUFFERS + RECEIVE_BUFFERS) * BUFFER_BYTES, HUGE_PAGE_BYTES);
+    char *buffers = aligned_alloc(HUGE_PAGE_BYTES, bytes);
+    if (buffers) madvise(buffers, bytes, MADV_HUGEPAGE);
+    return buffers;
+}
+
 static ferry_status equip(ferry_mpi *team, ferry_mpi **place,
                           const ferry_context_options *options) {
     if (!place) return FAIL(FERRY_ERROR_ARGUMENT, "the argument team is NULL");
     const size_t ranks = (size_t)team->info.ranks;
-    team->buffers =
-        aligned_alloc(CACHE_LINE, (size_t)(SEND_BUFFERS + RECEIVE_BUFFERS) * BUFFER_BYTES);
+    team->buffers = allocate_buffers();
     team->numbers = calloc(ranks + 1, sizeof *team->numbers);
     team->held = calloc(4 * ranks, sizeof *team->held);
     *place = malloc(sizeof **place);

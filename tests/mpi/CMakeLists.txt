@@ -1,0 +1,33 @@
+if(NOT TARGET ferry::mpi)
+  add_test(NAME mpi COMMAND sh -c "echo 'skipped: built without MPI'; exit 77")
+  set_tests_properties(mpi PROPERTIES SKIP_RETURN_CODE 77 LABELS mpi)
+  return()
+endif()
+
+add_executable(test_mpi main.c values.c failures.c)
+target_link_libraries(test_mpi PRIVATE ferry_mpi_objects ferry_test_rows)
+
+# Open MPI keeps memory to the end, so Ferry's leaks are found through the late backend and by a
+# check that main.c makes before MPI_Finalize.
+function(add_ranks name backend ranks)
+  set(test ${name}_${ranks}.${backend})
+  ferry_mpi_command(command ${ranks})
+  add_test(NAME ${test} COMMAND ${command} $<TARGET_FILE:test_mpi> ${backend} ${name})
+  set(labels mpi)
+  if(backend STREQUAL "cuda")
+    list(APPEND labels gpu)
+  endif()
+  set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS "${labels}")
+endfunction()
+
+foreach(ranks RANGE 1 4)
+  add_ranks(mpi cpu ${ranks})
+endforeach()
+add_ranks(mpi late 3)
+if(FERRY_WITH_CUDA)
+  add_ranks(mpi cuda 3)
+  add_ranks(mpi_huge cuda 2)
+endif()
+if(NOT FERRY_SANITIZE)
+  add_ranks(mpi_huge cpu 2)
+endif()
