@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import ferry
 import numpy as np
 from harness import Bench, median_seconds
-
-import ferry
 
 try:
     import torch

@@ -3,9 +3,8 @@
 import os
 from typing import Any
 
-import pytest
-
 import ferry
+import pytest
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 

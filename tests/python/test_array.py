@@ -9,11 +9,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import ferry
 import numpy as np
 import pytest
 from samples import assert_same, make_rows
-
-import ferry
 
 
 @pytest.mark.parametrize("pad", [False, True])

@@ -2,11 +2,10 @@
 
 from typing import Any
 
+import ferry
 import numpy as np
 import pytest
 from samples import DTYPES, assert_same, make_rows, offsets_of
-
-import ferry
 
 
 def address_of(tensor: ferry.Tensor) -> int:

@@ -4,12 +4,11 @@ import ctypes
 import weakref
 from typing import Any
 
+import ferry
 import numpy as np
 import pyarrow as pa
 import pytest
 from samples import DTYPES, assert_same, make_rows, offsets_of
-
-import ferry
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -9,11 +9,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import ferry
 import numpy as np
 import pytest
 from samples import assert_same, make_rows
-
-import ferry
 
 
 def test_no_reference_is_kept() -> None:

@@ -7,11 +7,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+import ferry
 import numpy as np
 import pytest
 from samples import DTYPES, assert_same, make_rows, offsets_of
-
-import ferry
 
 
 def test_first_example() -> None:
