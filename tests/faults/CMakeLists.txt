@@ -1,0 +1,42 @@
+add_library(test_trials STATIC scene.c array_trials.c kernel_trials.c compute_trials.c
+            deep_trials.c export_trials.c)
+target_link_libraries(test_trials PUBLIC ferry_test_support)
+if(TARGET ferry::fft)
+  target_link_libraries(test_trials PUBLIC ferry_fft_objects)
+endif()
+if(FERRY_WITH_CUDA)
+  set_source_files_properties(kernel_trials.c PROPERTIES LANGUAGE CUDA)
+endif()
+
+ferry_add_test(faults_sweep LABEL faults SOURCES sweep.c inject.c LIBRARIES test_trials
+               BACKENDS cpu late)
+foreach(name IN ITEMS malloc calloc realloc aligned_alloc posix_memalign open_memstream free
+                      pthread_create pthread_join)
+  target_link_options(test_faults_sweep PRIVATE LINKER:--wrap=${name})
+endforeach()
+ferry_add_test(faults_limits LABEL faults SOURCES limits.c BACKENDS cpu late)
+foreach(name IN ITEMS threads process tour)
+  ferry_add_test(faults_${name} LABEL faults SOURCES ${name}.c LIBRARIES test_trials)
+endforeach()
+foreach(name IN ITEMS streams device large)
+  ferry_add_test(faults_${name} LABEL faults SOURCES ${name}.cu LIBRARIES test_trials BACKENDS cuda)
+endforeach()
+set_tests_properties(faults_large.cuda PROPERTIES RUN_SERIAL ON)
+if(FERRY_WITH_CUDA)
+  add_executable(test_faults_own_runtime own_runtime.cu)
+  target_link_libraries(test_faults_own_runtime PRIVATE ferry::ferry ferry_flags)
+  add_test(NAME faults_own_runtime.cuda COMMAND test_faults_own_runtime)
+  set_tests_properties(faults_own_runtime.cuda PROPERTIES SKIP_RETURN_CODE 77 LABELS "faults;gpu")
+endif()
+
+find_program(FERRY_COMPUTE_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
+foreach(tool IN ITEMS memcheck racecheck initcheck)
+  set(command sh -c "echo 'skipped: no CUDA build, or no compute-sanitizer'")
+  if(FERRY_WITH_CUDA AND FERRY_COMPUTE_SANITIZER AND NOT FERRY_SANITIZE)
+    set(command ${FERRY_COMPUTE_SANITIZER} --tool ${tool} --error-exitcode 1
+                $<TARGET_FILE:test_faults_tour> cuda)
+  endif()
+  add_test(NAME faults_${tool}.cuda COMMAND ${command})
+  set_tests_properties(faults_${tool}.cuda PROPERTIES LABELS "faults;gpu" TIMEOUT 300
+                       SKIP_REGULAR_EXPRESSION "skipped: ")
+endforeach()

@@ -1,0 +1,129 @@
+/* The calls of <ferry/deep.h>, on the scene's ring of nodes. */
+#include "trial.h"
+
+FERRY_STRUCT(node_type, scene_node) {
+    FERRY_VALUES(values, FERRY_COUNT(count));
+    FERRY_LINK(next, node_type);
+}
+
+static ferry_graph graph_of(const scene *self) {
+    return ferry_graph_of(self->nodes, 1, node_type);
+}
+
+static ferry_status upload_old(scene *self, ferry_deep **copy, const ferry_options *options) {
+    const ferry_graph graph = graph_of(self);
+    scene_write(self, self->landing, OLD);
+    const ferry_status status = ferry_deep_upload(copy, &graph, options);
+    scene_write(self, self->landing, BLANK);
+    return status;
+}
+
+static void check_copy(scene *self, const ferry_deep *copy, int version) {
+    const ferry_graph graph = graph_of(self);
+    CHECK_OK(ferry_deep_download(&graph, copy, NULL));
+    scene_check_landing(self, version, 1);
+}
+
+static void drop_copy(ferry_deep **copy) {
+    CHECK_OK(ferry_deep_free(*copy));
+    *copy = NULL;
+}
+
+static ferry_status upload(scene *self) {
+    return upload_old(self, &self->made_copy, &self->options);
+}
+
+static void verify_upload(scene *self, ferry_status status) {
+    CHECK((self->made_copy != NULL) == (status == FERRY_OK));
+    if (!status) check_copy(self, self->made_copy, OLD);
+    drop_copy(&self->made_copy);
+}
+
+static void prepare_copy(scene *self) {
+    if (!self->copy) CHECK_OK(upload_old(self, &self->copy, NULL));
+}
+
+static ferry_status download(scene *self) {
+    const ferry_graph graph = graph_of(self);
+    return ferry_deep_download(&graph, self->copy, &self->options);
+}
+
+static ferry_status download_member(scene *self) {
+    const ferry_graph graph = ferry_only_member(graph_of(self), node_type, values);
+    return ferry_deep_download(&graph, self->copy, &self->options);
+}
+
+static void verify_download(scene *self, ferry_status status) {
+    if (!status) scene_check_landing(self, OLD, 1);
+    check_copy(self, self->copy, OLD);
+}
+
+static ferry_status refresh(scene *self) {
+    const ferry_graph graph = graph_of(self);
+    scene_write(self, self->landing, NEW);
+    return ferry_deep_refresh(self->copy, &graph, &self->options);
+}
+
+static void verify_refresh(scene *self, ferry_status status) {
+    const ferry_graph graph = graph_of(self);
+    scene_write(self, self->landing, BLANK);
+    if (status && !ferry_deep_info_of(self->copy).valid)
+        CHECK_FAILS(ferry_deep_download(&graph, self->copy, NULL), FERRY_ERROR_INVALID_ARRAY, "");
+    else
+        check_copy(self, self->copy, status ? OLD : NEW);
+    scene_write(self, self->landing, OLD);
+    CHECK_OK(ferry_deep_refresh(self->copy, &graph, NULL));
+    scene_write(self, self->landing, BLANK);
+    check_copy(self, self->copy, OLD);
+}
+
+static ferry_status free_on(scene *self) {
+    const ferry_status status = ferry_deep_free_on(self->copy, self->options.stream);
+    if (status != FERRY_ERROR_CAPTURE && status != FERRY_ERROR_FORKED) self->copy = NULL;
+    return status;
+}
+
+static ferry_status check(scene *self) {
+    const ferry_graph graph = graph_of(self);
+    return ferry_deep_check(&graph, &self->options);
+}
+
+static void verify_host_untouched(scene *self, ferry_status status) {
+    (void)status;
+    scene_check_landing(self, BLANK, 1);
+}
+
+/* Through a parcel, as between two processes. */
+static ferry_status send_on(scene *self) {
+    ferry_parcel parcel;
+    ferry_status status = ferry_deep_parcel_of(&parcel, self->copy);
+    char buffer[1500];
+    if (!status) status = ferry_deep_expect(&self->made_copy, &parcel, &self->options);
+    for (int64_t at = 0; !status && at < parcel.bytes; at += COUNT(buffer)) {
+        const int64_t bytes = parcel.bytes - at < COUNT(buffer) ? parcel.bytes - at : COUNT(buffer);
+        status = ferry_deep_pack(buffer, self->copy, at, bytes, &self->options);
+        if (!status) status = ferry_deep_unpack(self->made_copy, buffer, at, bytes, &self->options);
+    }
+    return status;
+}
+
+static void verify_sent(scene *self, ferry_status status) {
+    scene_node node = {.next = status ? NULL : ferry_deep_root(self->made_copy, scene_node)};
+    for (int i = 0, at = 0; !status && i < self->rows; at += self->lengths[i++]) {
+        CHECK_OK(ferry_memcpy(&node, node.next, sizeof node, NULL));
+        CHECK_OK(
+            ferry_memcpy(self->flat + at, node.values, (size_t)node.count * sizeof(int), NULL));
+    }
+    if (!status) scene_check_flat(self, OLD);
+    drop_copy(&self->made_copy);
+}
+
+const trial deep_trials[] = {
+    {"ferry_deep_upload", NEVER_BLOCKS | MOVES_BYTES, NULL, upload, verify_upload},
+    {"ferry_deep_download", MOVES_BYTES, prepare_copy, download, verify_download},
+    {"ferry_deep_download, one member", 0, prepare_copy, download_member, verify_download},
+    {"ferry_deep_refresh", MOVES_BYTES, prepare_copy, refresh, verify_refresh},
+    {"ferry_deep_free_on", NEVER_BLOCKS, prepare_copy, free_on, verify_host_untouched},
+    {"ferry_deep_check", IGNORES_DEVICE, NULL, check, verify_host_untouched},
+    {"ferry_deep_pack and ferry_deep_unpack", IS_SLOW, prepare_copy, send_on, verify_sent},
+    {0}};

@@ -1,0 +1,98 @@
+/* Sixteen threads make mixed calls on arrays of their own, and check every element. */
+#include "trial.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#ifdef FERRY_WITH_CUDA
+#include <cuda_runtime_api.h>
+#endif
+
+enum { THREADS = 16, ROUNDS = 4 };
+
+typedef struct runner {
+    scene small, medium;
+    uint64_t seed;
+    int trials;
+    bool may_use_global;
+} runner;
+
+static const trial *pick(runner *self, int count) {
+    for (;;) {
+        const trial *each = trial_at((int)test_between(&self->seed, 0, count - 1));
+        if (each->traits & USES_GLOBAL && !self->may_use_global) continue;
+        /* On a GPU these two take milliseconds, for which they stall every thread. */
+        const bool stalls = each->traits & IS_SLOW && each->traits & HAS_NO_STREAM;
+        if (!(each->traits & IS_SLOW) || test_random(&self->seed) % (stalls ? 200 : 10) == 0)
+            return each;
+    }
+}
+
+static void *run(void *argument) {
+    runner *self = argument;
+    const int count = trial_count();
+    for (int i = 0; i < self->trials; i++) {
+        const trial *each = pick(self, count);
+        const bool is_medium = each->traits & MOVES_BYTES && test_random(&self->seed) % 50 == 0;
+        trial_run(each, is_medium ? &self->medium : &self->small);
+    }
+    CHECK_OK(scene_clear(&self->small));
+    CHECK_OK(scene_clear(&self->medium));
+    return NULL;
+}
+
+/* None, per-thread, blocking and non-blocking in turn. */
+static struct CUstream_st *stream_for(int thread) {
+    struct CUstream_st *stream = NULL;
+#ifdef FERRY_WITH_CUDA
+    if (test_backend_is("cuda") && thread % 4 == 1) stream = cudaStreamPerThread;
+    if (test_backend_is("cuda") && thread % 4 > 1)
+        CHECK_EQUAL(cudaStreamCreateWithFlags(&stream, thread % 2 ? cudaStreamNonBlocking : 0), 0);
+#endif
+    (void)thread;
+    return stream;
+}
+
+/* Bytes in use on the heap, once the pools have given back what they keep. */
+static int64_t bytes_in_use(void) {
+    CHECK_OK(ferry_trim(NULL));
+    const ferry_counters counters = ferry_counters_of(NULL);
+    CHECK_EQUAL(counters.device_bytes, 0);
+    CHECK_EQUAL(counters.allocations, counters.frees);
+    const struct mallinfo2 heap = mallinfo2();
+    return (int64_t)(heap.uordblks + heap.hblkhd);
+}
+
+int main(int argc, char **argv) {
+    test_start(argc, argv);
+    CHECK_OK(ferry_configure(&(ferry_context_options){.threads = 4, .ring_bytes = 64 << 10}));
+    /* A trial is at least two calls on average: its own, and those that check it. */
+    const int trials = test_backend_is("cuda") ? 50000 : 6400;
+    static runner runners[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        runners[i] = (runner){
+            .seed = (uint64_t)i, .trials = trials / THREADS / ROUNDS + 1, .may_use_global = !i};
+        scene_open(&runners[i].small, SMALL_SCENE);
+        scene_open(&runners[i].medium, MEDIUM_SCENE);
+        runners[i].small.options.stream = runners[i].medium.options.stream = stream_for(i);
+    }
+    /* Whatever is loaded on first use is loaded before anything is measured. */
+    for (int i = 0; i < trial_count(); i++) trial_run(trial_at(i), &runners[0].small);
+    int64_t in_use[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        pthread_t threads[THREADS];
+        for (int i = 0; i < THREADS; i++)
+            CHECK_EQUAL(pthread_create(&threads[i], NULL, run, &runners[i]), 0);
+        for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+        in_use[round] = bytes_in_use();
+        printf("round %d: %" PRId64 " bytes on the heap\n", round, in_use[round]);
+    }
+    CHECK(in_use[ROUNDS - 1] - in_use[1] < 1 << 20);
+    for (int i = 0; i < THREADS; i++) {
+        CHECK_OK(scene_close(&runners[i].small));
+        CHECK_OK(scene_close(&runners[i].medium));
+    }
+    return test_finish();
+}

@@ -1,0 +1,112 @@
+/* A trial is one public call, with the data that it needs and a check of what it did. Each test of
+ * this folder puts all the trials through one kind of trouble. */
+#ifndef TESTS_FAULTS_TRIAL_H
+#define TESTS_FAULTS_TRIAL_H
+
+#include "check.h"
+
+#include <ferry/deep.h>
+#include <ferry/interop.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+
+/* Elements in a scene. With the smallest ring, a medium one takes many pieces. A large one is worth
+ * narrowing. */
+enum { SMALL_SCENE = 300, MEDIUM_SCENE = 24000, LARGE_SCENE = 560000 };
+
+/* The versions of a scene's values. The host's rows always hold NEW; the array starts with OLD. */
+enum { OLD, NEW, BLANK };
+
+typedef struct scene_node {
+    int count, *values;
+    struct scene_node *next;
+} scene_node;
+
+typedef struct scene {
+    ferry_options options; /* only its stream is set */
+    int rows, count, *lengths;
+    int **old_rows, **new_rows, **landing; /* `landing` is BLANK between trials */
+    int *flat;                             /* room for all the elements */
+    scene_node *nodes;                     /* a ring of nodes over `landing` */
+
+    /* What the trial needs, and what its call made. Any of them may be NULL. */
+    ferry_array *array, *second, *made;
+    ferry_deep *copy, *made_copy;
+    ferry_context *context;
+    struct DLManagedTensorVersioned *tensors[2];
+    struct ArrowSchema schema;
+    struct ArrowDeviceArray exported;
+} scene;
+
+enum {
+    USES_ARRAY = 1,    /* the scene's array is uploaded first */
+    NEVER_BLOCKS = 2,  /* it returns without waiting for its stream */
+    HAS_NO_STREAM = 4, /* the call takes none */
+    USES_ADDRESS = 8,  /* it is given the array's memory, not the array */
+    MOVES_BYTES = 16,  /* its way through the engine depends on the size */
+    IS_SLOW = 32,      /* it starts threads, makes plans or gives memory back */
+    LOADS_CODE =
+        64, /* its first call loads kernels that are not Ferry's, which may wait for the device */
+    IGNORES_DEVICE = 128, /* it neither reads nor changes device data */
+    USES_GLOBAL = 256     /* only one scene at a time can run it */
+};
+
+typedef struct trial {
+    const char *name;
+    unsigned traits;
+    void (*prepare)(scene *self); /* makes whatever else is missing; may be NULL */
+    ferry_status (*call)(scene *self);
+    /* Checks the outcome that the status promises, and leaves the scene fit for another call. */
+    void (*verify)(scene *self, ferry_status status);
+} trial;
+
+/* All the trials that the test's backend can run. */
+int trial_count(void);
+const trial *trial_at(int number);
+
+void trial_prepare(const trial *self, scene *stage);
+/* Prepares, calls and verifies it, expecting success. */
+void trial_run(const trial *self, scene *stage);
+
+void scene_open(scene *self, int elements);
+/* Frees all that the scene holds of Ferry's, and returns the first error. */
+ferry_status scene_clear(scene *self);
+ferry_status scene_close(scene *self);
+
+/* A small scene for each trial, prepared for it. The caller frees the list. */
+scene *scenes_prepare_all(void);
+
+/* ---- For the files of trials ---- */
+
+/* Each list ends in an entry with no name. */
+extern const trial array_trials[], compute_trials[], kernel_trials[], deep_trials[],
+    export_trials[];
+
+int scene_value(int version, int row, int index);
+ferry_host scene_host(const scene *self, int **rows);
+void scene_write(const scene *self, int **rows, int version);
+
+/* `landing` holds a version times a factor. It is left BLANK. */
+void scene_check_landing(scene *self, int version, int factor);
+/* The same for `flat`, and for an array of the scene's shape. */
+void scene_check_flat(scene *self, int version);
+void scene_check_array(scene *self, const ferry_array *array, int version, int factor);
+
+/* A call that makes an array has done so exactly if it succeeded. Returns that. */
+bool scene_has_made(const scene *self, ferry_status status);
+/* Frees an array, and sets it to NULL. */
+void drop(ferry_array **array);
+
+/* Verifiers: `made` holds OLD; `array` holds twice OLD, unless the call failed. */
+void verify_made_old(scene *self, ferry_status status);
+void verify_doubled(scene *self, ferry_status status);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
