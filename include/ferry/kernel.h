@@ -24,29 +24,21 @@
 #define FERRY_KERNEL(name, ...) FERRY_KERNEL_(name, FERRY_FIRST_(__VA_ARGS__, ~), __VA_ARGS__)
 
 /* ferry_status ferry_for_each(const ferry_array *array, call, const ferry_options *options)
- * runs the call once for all the subscripts that the array has, from its lower bounds: on an int
- * **, (i) is every row and (i, j) every element. Padding is left out. The runs are parallel and in
- * no order, and each thread gets an equal share of them, whatever the rows' lengths.
  *
- * ferry_status ferry_for_count(int64_t count, call, const ferry_options *options)
- * runs a call with one subscript for 0 to count - 1, in the context that the options name.
+ * Runs the call once for all the subscripts that the array has, from its lower bounds. On jagged
+ * rows, (i) is every row and (i, j) every element. Padding is left out. The runs are parallel and
+ * in no order, and each thread gets an equal share of them, whatever the rows' lengths.
  *
- * Both are ordered like any other call: with no stream, they are finished when they return. */
-#ifndef __cplusplus
-#define ferry_for_each(array, call, options) FERRY_LAUNCH_(ferry_for_each_, array, call, options)
-#define ferry_for_count(count, call, options) FERRY_LAUNCH_(ferry_for_count_, count, call, options)
-#else
-template <class Call>
-static ferry_status ferry_for_each(const ferry_array *array, const Call &call,
-                                   const ferry_options *options) {
-    return ferry_for_each_(array, ferry::detail::code_of<Call>(), &call, options);
-}
+ * It is ordered like any other call, so with no stream it is finished when it returns. If a
+ * ferry_pointer within `call` fails, nothing runs, and that error is returned. */
+#define ferry_for_each(array, ...) FERRY_LAUNCH_(ferry_for_each_, array, __VA_ARGS__)
 
-template <class Call>
-static ferry_status ferry_for_count(int64_t count, const Call &call, const ferry_options *options) {
-    return ferry_for_count_(count, ferry::detail::code_of<Call>(), &call, options);
-}
+/* ferry_status ferry_for_count(int64_t count, call, const ferry_options *options)
+ *
+ * The same for one subscript from 0 to count - 1, in the context that the options name. */
+#define ferry_for_count(count, ...) FERRY_LAUNCH_(ferry_for_count_, count, __VA_ARGS__)
 
+#ifdef __cplusplus
 /* In C++ the call may be a lambda, for which nvcc needs --extended-lambda:
  * ferry_for_each(array, FERRY_LAMBDA(int64_t i, int64_t j) { a[i][j] *= 2; }, nullptr) */
 #define FERRY_LAMBDA [=] FERRY_BOTH_

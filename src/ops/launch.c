@@ -74,7 +74,8 @@ static ferry_status run(const ferry_work *work, launch self) {
 }
 
 ferry_status ferry_for_each_(const ferry_array *array, ferry_code_ code, const void *call,
-                             const ferry_options *options) {
+                             int64_t failures, const ferry_options *options) {
+    if (ferry_pointer_failures() != failures) return ferry_last_status();
     TRY(array_check(array));
     if (code.depth > array->shape.rank)
         return FAIL(FERRY_ERROR_SHAPE, "the kernel has %d subscripts, but the array has %d axes",
@@ -88,7 +89,8 @@ ferry_status ferry_for_each_(const ferry_array *array, ferry_code_ code, const v
 }
 
 ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const void *call,
-                              const ferry_options *options) {
+                              int64_t failures, const ferry_options *options) {
+    if (ferry_pointer_failures() != failures) return ferry_last_status();
     if (code.depth != 1)
         return FAIL(FERRY_ERROR_SHAPE,
                     "the kernel has %d subscripts, but ferry_for_count gives it one", code.depth);

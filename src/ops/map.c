@@ -96,7 +96,7 @@ ferry_status ferry_fill_counting(ferry_array *array, long double first, long dou
     map_job job = job_of(MAP_COUNT, array, array, array);
     TRY(check_number(&job.first, first, "first value", type));
     /* Unsigned integers can count down too. */
-    const ferry_type step_type = type_is_integer(type) && step < 0 ? FERRY_INT64 : job.type;
+    const ferry_type step_type = type_is_integer(type) && step < 0 ? FERRY_INT64 : type;
     TRY(check_number(&job.step, step, "step", step_type));
     return run(&job, array, options);
 }

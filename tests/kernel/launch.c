@@ -109,14 +109,14 @@ static void check_pointers(void) {
     int first[] = {1, 2, 3}, last[] = {4}, *data[] = {first, NULL, last}, lengths[] = {3, 0, 1};
     ferry_array *array = upload(ferry_jagged(data, 3, lengths));
     /* [launch] */
-    int **a = ferry_pointer(array, int, 2);
-    ferry_status status = ferry_for_each(array, multiply(a, 10), NULL);
+    ferry_status status = ferry_for_each(array, multiply(ferry_pointer(array, int, 2), 10), NULL);
     /* [/launch] */
     CHECK_OK(status);
     CHECK_OK(ferry_bind(table, array, NULL));
     CHECK_OK(ferry_for_each(array, add_row_number(), NULL));
 #ifdef __cplusplus
     /* [lambda] */
+    int **a = ferry_pointer(array, int, 2);
     status = ferry_for_each(array, FERRY_LAMBDA(int64_t i, int64_t j) { a[i][j] += 5; }, nullptr);
     /* [/lambda] */
     CHECK_OK(status);
@@ -199,6 +199,10 @@ static void check_refusals(void) {
     CHECK_FAILS(ferry_for_each(NULL, add_up(NULL), NULL), FERRY_ERROR_ARGUMENT, "array is NULL");
     CHECK_FAILS(ferry_for_count(1, multiply(NULL, 1), NULL), FERRY_ERROR_SHAPE, "2 subscripts");
     CHECK_FAILS(ferry_for_count(-1, add_up(NULL), NULL), FERRY_ERROR_ARGUMENT, "the count is -1");
+    CHECK_FAILS(ferry_for_each(array, add_up(ferry_pointer(array, totals, 1)), NULL),
+                FERRY_ERROR_TYPE, "the array holds int32");
+    CHECK_FAILS(ferry_for_count(1, add_up(ferry_pointer(array, totals, 1)), NULL), FERRY_ERROR_TYPE,
+                "the array holds int32");
 #ifndef __CUDACC__
     if (test_backend_is("cuda"))
         CHECK_FAILS(ferry_for_each(array, add_up(NULL), NULL), FERRY_ERROR_UNSUPPORTED,

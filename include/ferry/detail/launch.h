@@ -19,10 +19,11 @@ typedef struct ferry_code_ {
     ferry_status (*on_cuda)(const void *call, const ferry_sweep_ *plan, struct CUstream_st *stream);
 } ferry_code_;
 
+/* `failures` is what ferry_pointer_failures gave before the call was made. */
 FERRY_API ferry_status ferry_for_each_(const ferry_array *array, ferry_code_ code, const void *call,
-                                       const ferry_options *options);
+                                       int64_t failures, const ferry_options *options);
 FERRY_API ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const void *call,
-                                        const ferry_options *options);
+                                        int64_t failures, const ferry_options *options);
 
 #ifdef __cplusplus
 }
@@ -88,6 +89,10 @@ FERRY_API ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const v
 
 #include "launch.hpp"
 
+/* An object is evaluated before the arguments of its member function are. */
+#define FERRY_LAUNCH_(launch, ...)                                                                 \
+    (::ferry::detail::launcher{ferry_pointer_failures()}.run(launch, __VA_ARGS__))
+
 #else
 
 #define FERRY_AS_INDEX_(subscript, left)                                                           \
@@ -113,10 +118,11 @@ FERRY_API ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const v
     FERRY_MAKER_(name, ({FERRY_DEPTH_(subscripts), ferry_host_##name, NULL}), __VA_ARGS__)         \
     FERRY_BODY_(name, subscripts, __VA_ARGS__)
 
-#define FERRY_LAUNCH_(launch, over, call, options)                                                 \
+#define FERRY_LAUNCH_(launch, over, call, ...)                                                     \
     __extension__({                                                                                \
+        const int64_t ferry_failures_ = ferry_pointer_failures(); \
         const __auto_type ferry_launched_ = call;                                                  \
-        launch(over, ferry_launched_.ferry_kernel_, &ferry_launched_, options);                    \
+        launch(over, ferry_launched_.ferry_kernel_, &ferry_launched_, ferry_failures_, __VA_ARGS__); \
     })
 
 #endif

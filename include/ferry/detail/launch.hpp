@@ -1,5 +1,4 @@
-/* Turns a function object into a ferry_code_. The functions are static, because nvcc and a host
- * compiler make different ones of the same name. */
+/* Turns a function object into a ferry_code_, and launches it. */
 #ifndef FERRY_DETAIL_LAUNCH_HPP
 #define FERRY_DETAIL_LAUNCH_HPP
 
@@ -13,7 +12,7 @@ namespace ferry {
 namespace detail {
 
 /* The fewest subscripts that a call takes. */
-template <class Call, class... Subscripts> static constexpr int depth_of() {
+template <class Call, class... Subscripts> static constexpr size_t depth_of() {
     if constexpr (std::is_invocable<const Call &, int64_t, Subscripts...>::value ||
                   sizeof...(Subscripts) == FERRY_MAX_RANK)
         return 1 + sizeof...(Subscripts);
@@ -29,7 +28,7 @@ static void run_on_host(const void *saved, const int64_t *index, int64_t count) 
         call(first[Axis] + (Axis + 1 == sizeof...(Axis) ? step : 0)...);
 }
 
-template <class Call, size_t... Axis> static ferry_code_ code_with(std::index_sequence<Axis...>) {
+template <class Call, size_t... Axis> static ferry_code_ code_of(std::index_sequence<Axis...>) {
 #ifdef __CUDACC__
     return {sizeof...(Axis), run_on_host<Call, Axis...>, run_on_cuda<Call, Axis...>};
 #else
@@ -37,12 +36,30 @@ template <class Call, size_t... Axis> static ferry_code_ code_with(std::index_se
 #endif
 }
 
-template <class Call> static ferry_code_ code_of() {
-    static_assert(depth_of<Call>() <= FERRY_MAX_RANK,
-                  "ferry: a launch needs kernel(arguments), or a lambda of 1 to 8 subscripts");
-    return code_with<Call>(std::make_index_sequence<depth_of<Call>()>());
-}
+/* nvcc and a host compiler make different functions of this, which the linker must not merge. */
+#ifdef __CUDACC__
+inline namespace with_cuda {
+#else
+inline namespace without_cuda {
+#endif
 
+struct launcher {
+    int64_t failures;
+
+    /* `Over` comes from the launch alone, so that its argument is converted as usual. */
+    template <class Over, class Call>
+    ferry_status run(ferry_status (*launch)(Over, ferry_code_, const void *, int64_t,
+                                            const ferry_options *),
+                     std::common_type_t<Over> over, const Call &call,
+                     const ferry_options *options) const {
+        constexpr size_t DEPTH = depth_of<Call>();
+        static_assert(DEPTH <= FERRY_MAX_RANK,
+                      "ferry: a launch needs kernel(arguments), or a lambda of 1 to 8 subscripts");
+        return launch(over, code_of<Call>(std::make_index_sequence<DEPTH>()), &call, failures, options);
+    }
+};
+
+} // inline namespace
 } // namespace detail
 } // namespace ferry
 

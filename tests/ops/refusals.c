@@ -1,0 +1,101 @@
+/* Wrong arguments to the operations: each gets its status and message, and changes nothing. */
+#include "check.h"
+
+#include <ferry/ops.h>
+#include <math.h>
+
+static int values[9] = {1, 2, 3, 4, 5, 6, 7, 8, 9};
+static const int offsets[] = {0, 2, 6, 9}, other_offsets[] = {0, 2, 5, 9};
+
+static ferry_array *upload(ferry_host host, ferry_options options) {
+    ferry_array *array;
+    CHECK_OK(ferry_upload(&array, &host, &options));
+    return array;
+}
+
+/* Refused as `b`, and as the result. */
+static void check_unlike(ferry_array *a, ferry_array *other, ferry_status status, const char *as_b,
+                         const char *as_result) {
+    CHECK_FAILS(ferry_add(a, a, other, NULL), status, as_b);
+    CHECK_FAILS(ferry_multiply(other, a, a, NULL), status, as_result);
+    CHECK_FAILS(ferry_scale(other, a, 2, NULL), status, as_result);
+    CHECK_OK(ferry_free(other));
+}
+
+static void check_shapes(ferry_array *a) {
+    const ferry_options none = {0};
+    const ferry_host same = ferry_packed(values, 3, offsets);
+    check_unlike(a, upload(ferry_packed(values, 3, other_offsets), none), FERRY_ERROR_SHAPE,
+                 "rows[1] has length 3 in b, but 4 in a",
+                 "rows[1] has length 3 in result, but 4 in a");
+    check_unlike(a, upload(ferry_dense2(values, 3, 2), none), FERRY_ERROR_SHAPE,
+                 "rows[1] has length 2 in b", "rows[1] has length 2 in result");
+    check_unlike(a, upload(ferry_dense1(values, 4), none), FERRY_ERROR_SHAPE,
+                 "rows has length 4 in b, but 3 in a", "result has 1 axes, but a has 2");
+    check_unlike(a, upload(ferry_dense3(values, 3, 3, 1), none), FERRY_ERROR_SHAPE,
+                 "b has 3 axes, but a has 2", "result has 3 axes");
+    check_unlike(a, upload(ferry_based(ferry_dense2(values, 3, 3), 0, 1), none), FERRY_ERROR_SHAPE,
+                 "axis 0 starts at 1 in b, but at 0 in a", "axis 0 starts at 1 in result");
+    check_unlike(a, upload(same, (ferry_options){.type = FERRY_UINT32}), FERRY_ERROR_TYPE,
+                 "b holds uint32, but a holds int32", "result holds uint32");
+    check_unlike(a, upload(same, (ferry_options){.type = FERRY_FLOAT16}), FERRY_ERROR_TYPE,
+                 "the argument b holds float16", "the argument result holds float16");
+    check_unlike(a, NULL, FERRY_ERROR_ARGUMENT, "the argument b is NULL", "result is NULL");
+    if (!test_backend_is("cuda")) return;
+    ferry_array *on_host;
+    CHECK_OK(ferry_download_new(&on_host, a, NULL));
+    check_unlike(a, on_host, FERRY_ERROR_ARGUMENT, "b is on cpu device", "result is on cpu");
+}
+
+/* Lengths that were once found equal must be compared again when they change. */
+static void check_refreshed(const ferry_array *a) {
+    const ferry_host same = ferry_packed(values, 3, offsets);
+    const ferry_host other = ferry_packed(values, 3, other_offsets);
+    ferry_array *b = upload(same, (ferry_options){0});
+    for (int round = 0; round < 3; round++) {
+        CHECK_OK(ferry_scale(b, a, 2, NULL));
+        CHECK_OK(ferry_refresh(b, &other, NULL));
+        CHECK_FAILS(ferry_scale(b, a, 2, NULL), FERRY_ERROR_SHAPE, "rows[1]");
+        CHECK_OK(ferry_refresh(b, &other, NULL));
+        CHECK_OK(ferry_refresh(b, &same, NULL));
+    }
+    CHECK_OK(ferry_free(b));
+}
+
+static void check_numbers(ferry_array *a) {
+    CHECK_FAILS(ferry_fill(a, 0.5, NULL), FERRY_ERROR_RANGE, "the value, 0.5, does not fit int32");
+    CHECK_FAILS(ferry_fill(a, 2147483648, NULL), FERRY_ERROR_RANGE, "2147483648");
+    CHECK_FAILS(ferry_fill(a, NAN, NULL), FERRY_ERROR_RANGE, "nan");
+    CHECK_FAILS(ferry_scale(a, a, -1e30, NULL), FERRY_ERROR_RANGE, "the factor");
+    CHECK_FAILS(ferry_fill_counting(a, 1.5, 1, NULL), FERRY_ERROR_RANGE, "the first value, 1.5");
+    CHECK_FAILS(ferry_fill_counting(a, 1, 0.25, NULL), FERRY_ERROR_RANGE,
+                "the step, 0.25, does not fit int32");
+    CHECK_FAILS(ferry_fill(NULL, 1, NULL), FERRY_ERROR_ARGUMENT, "the argument array is NULL");
+}
+
+static void check_reductions(ferry_array *a) {
+    ferry_array *result = a;
+    CHECK_FAILS(ferry_reduce_rows(&result, a, (ferry_reduction)4, NULL), FERRY_ERROR_ARGUMENT,
+                "the reduction, 4, is no ferry_reduction");
+    CHECK(!result);
+    CHECK_FAILS(ferry_reduce_rows(NULL, a, FERRY_SUM, NULL), FERRY_ERROR_ARGUMENT, "result is NULL");
+    CHECK_FAILS(ferry_reduce_rows(&result, NULL, FERRY_SUM, NULL), FERRY_ERROR_ARGUMENT,
+                "array is NULL");
+    CHECK_FAILS(ferry_reduce_rows(&result, a, FERRY_MEAN, &(ferry_options){.type = FERRY_INT32}),
+                FERRY_ERROR_RANGE, "rows[0]");
+    CHECK(!result);
+}
+
+int main(int argc, char **argv) {
+    test_start(argc, argv);
+    ferry_array *a = upload(ferry_packed(values, 3, offsets), (ferry_options){0});
+    check_shapes(a);
+    check_refreshed(a);
+    check_numbers(a);
+    check_reductions(a);
+    int after[9];
+    test_read_device(after, ferry_values(a), sizeof after);
+    CHECK(!memcmp(after, values, sizeof after));
+    CHECK_OK(ferry_free(a));
+    return test_finish();
+}
