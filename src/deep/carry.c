@@ -62,14 +62,7 @@ static ferry_status compare(const carrier *self, tile *part, char *buffer, bool 
 }
 
 static ferry_status scatter(const carrier *self, tile *part, char *buffer, bool streaming) {
-    char *target = self->only.type ? NULL : tile_plain_source(part);
-    if (target) {
-        write_changed(target, buffer, part->bytes, streaming);
-        return FERRY_OK;
-    }
-    tile_mask mask;
-    tile_mark_values(part, &mask, &self->only);
-    tile_scatter(part, &mask, buffer);
+    tile_scatter(part, buffer, &self->only, streaming);
     return FERRY_OK;
 }
 

@@ -24,8 +24,9 @@ FOLDED uint64_t fold(uint64_t a, uint64_t b) {
 
 FOLDED void note_pointer(lane *self, const char *at, const char *target, int64_t count,
                          int kind_number) {
-    self->found.fingerprint += fold(fold((uintptr_t)at, (uintptr_t)target),
-                                    record_key((uintptr_t)count, kind_number));
+    uint64_t hash = fold(record_key((uintptr_t)at, kind_number), (uintptr_t)target);
+    if (count != 1) hash = fold(hash, (uint64_t)count);
+    self->found.fingerprint += hash;
 }
 
 /* ---- Claiming elements ---- */
@@ -96,22 +97,32 @@ FOLDED ferry_status push(lane *self, task item) {
     return FERRY_OK;
 }
 
-FOLDED ferry_status dequeue(lane *self) {
-    task item = self->queue[self->queue_head++ % QUEUE_TASKS];
+FOLDED void enqueue(task_queue *self, task item) {
+    self->tasks[self->tail++ % QUEUE_TASKS] = item;
+}
+
+FOLDED task dequeue(task_queue *self) {
+    return self->tasks[self->head++ % QUEUE_TASKS];
+}
+
+FOLDED ferry_status push_if_new(lane *self, task item) {
     const claim result = claim_first(self, &item);
     if (result == CLAIM_LOST) return FERRY_OK;
     item.count = result == CLAIM_BLOCKED;
     return push(self, item);
 }
 
-FOLDED ferry_status enqueue(lane *self, task item) {
-    __builtin_prefetch(item.first);
-    __builtin_prefetch(item.first + min64(item.kind->size, CACHE_LINE) - 1);
+static ferry_status claim_oldest(lane *self) {
+    return push_if_new(self, dequeue(&self->unclaimed));
+}
+
+FOLDED ferry_status meet_element(lane *self, task item) {
     const uint64_t key = visited_key((uintptr_t)item.first, item.kind->number);
-    if (self->mode != WALK_TREE && recent_for(self, &item)->key != key)
-        __builtin_prefetch(&self->walk->table.entries[visited_home(&self->walk->table, key)], 1);
-    if (self->queue_tail - self->queue_head == QUEUE_TASKS) TRY(dequeue(self));
-    self->queue[self->queue_tail++ % QUEUE_TASKS] = item;
+    if (self->mode == WALK_TREE || recent_for(self, &item)->key == key)
+        return push_if_new(self, item);
+    __builtin_prefetch(&self->walk->table.entries[visited_home(&self->walk->table, key)], 1);
+    if (queue_length(&self->unclaimed) == QUEUE_TASKS) TRY(claim_oldest(self));
+    enqueue(&self->unclaimed, item);
     return FERRY_OK;
 }
 
@@ -128,7 +139,7 @@ FOLDED ferry_status keep_row(lane *self, const char *first, int kind_number, int
 /* Without every step, the walk that explains the error will find a better name. */
 static path_text name_row(const lane *self, const trail *step) {
     const walk_job *job = &self->walk->job;
-    if (self->keeps_trails || !step) return path_of_row(job->graph, job->kinds->root, step);
+    if (self->keeps_trails) return path_of_row(job->graph, job->kinds->root, step);
     return (path_text){"a member"};
 }
 
@@ -176,7 +187,7 @@ FOLDED ferry_status reach(lane *self, task row, const trail *step) {
         return keep_row(self, row.first, own->number, bytes);
     }
     if (step && (self->keeps_trails || own->needs_holder)) TRY(keep_trail(self, &row.trail, step));
-    if (row.count == 1 && !own->needs_holder) return enqueue(self, row);
+    if (row.count == 1 && !own->needs_holder) return meet_element(self, row);
     trim_row(self, &row);
     return row.count ? push(self, row) : FERRY_OK;
 }
@@ -266,21 +277,46 @@ static ferry_status follow_other(lane *self, trail step) {
     }
 }
 
+static ferry_status follow_hop(lane *self, const hop *via, const char *element, const trail *up) {
+    trail step = {.up = up, .via = via, .holder = element};
+    if (via->way == HOP_RULE) return follow_rule(self, step);
+    if (via->way != HOP_FIXED) return follow_other(self, step);
+    const char *at = element + via->offset;
+    for (int left = via->repeat; left; left--, at += POINTER_BYTES)
+        if ((step.first = LOAD_AS(const char *, at)))
+            TRY(follow(self, &step, at, via->target, via->rule.count));
+    return FERRY_OK;
+}
+
+COLD static ferry_status reach_unusual(lane *self, const char *first, const kind *target) {
+    return reach(self, (task){first, target, NULL, 1}, NULL);
+}
+
+/* What follow_hop does for an ordinary pointer to one struct, which is most of a large graph. */
+FOLDED ferry_status follow_links(lane *self, const hop *via, const char *element) {
+    const kind *target = via->target;
+    const uint64_t unusual_bits = UINT64_MAX << ADDRESS_BITS | (uint64_t)(target->alignment - 1);
+    const char *at = element + via->offset;
+    for (int left = via->repeat; left; left--, at += POINTER_BYTES) {
+        const task row = {LOAD_AS(const char *, at), target, NULL, 1};
+        if (!row.first) continue;
+        note_pointer(self, at, row.first, 1, target->number);
+        const uintptr_t address = (uintptr_t)row.first;
+        const bool is_usual = address >= LOWEST_ADDRESS && !(address & unusual_bits);
+        TRY(is_usual ? meet_element(self, row) : reach_unusual(self, row.first, target));
+    }
+    return FERRY_OK;
+}
+
 FOLDED ferry_status read_element(lane *self, const task *item) {
     const kind *own = item->kind;
-    const walk_job *job = &self->walk->job;
     self->found.elements++;
+    const walk_job *job = &self->walk->job;
     if (self->inspects) TRY(job->inspect(job->user, own, item->first, 1, item->trail));
-    for (const hop *via = own->hops, *end = via + own->hop_count; via < end; via++) {
-        trail step = {.up = item->trail, .via = via, .holder = item->first};
-        if (via->way != HOP_FIXED) {
-            TRY(via->way == HOP_RULE ? follow_rule(self, step) : follow_other(self, step));
-            continue;
-        }
-        const char *at = item->first + via->offset;
-        for (int left = via->repeat; left; left--, at += POINTER_BYTES)
-            if ((step.first = LOAD_AS(const char *, at)))
-                TRY(follow(self, &step, at, via->target, via->rule.count));
+    for (int i = 0, count = own->hop_count; i < count; i++) {
+        const hop *via = &own->hops[i];
+        TRY(via->is_link && !self->keeps_trails ? follow_links(self, via, item->first)
+                                                : follow_hop(self, via, item->first, item->trail));
     }
     return FERRY_OK;
 }
@@ -302,12 +338,19 @@ static ferry_status read_row(lane *self, task row) {
 }
 
 ferry_status lane_advance(lane *self) {
-    enum { AHEAD = 8 };
-    for (int steps = 0; steps < STEPS && !self->is_blocked && !lane_is_idle(self); steps++) {
-        if (!self->depth) TRY(dequeue(self));
-        if (!self->depth) continue;
-        const task item = self->stack[--self->depth];
-        if (self->depth >= AHEAD) __builtin_prefetch(self->stack[self->depth - AHEAD].first);
+    for (int steps = 0; steps < STEPS && !self->is_blocked; steps++) {
+        if (!self->depth && queue_length(&self->unclaimed) > queue_length(&self->ready)) {
+            TRY(claim_oldest(self));
+            continue;
+        }
+        while (self->depth && queue_length(&self->ready) < QUEUE_TASKS) {
+            const task next = self->stack[--self->depth];
+            __builtin_prefetch(next.first);
+            __builtin_prefetch(next.first + next.kind->last_read_offset);
+            enqueue(&self->ready, next);
+        }
+        if (!queue_length(&self->ready)) break;
+        const task item = dequeue(&self->ready);
         TRY(item.count ? read_row(self, item) : read_element(self, &item));
     }
     return FERRY_OK;
@@ -324,8 +367,8 @@ ferry_status lane_retire(lane *self) {
         self->recent[i].key = 0;
     }
     self->is_blocked = false;
-    while (self->queue_head != self->queue_tail)
-        TRY(push(self, self->queue[self->queue_head++ % QUEUE_TASKS]));
+    while (queue_length(&self->unclaimed)) TRY(push(self, dequeue(&self->unclaimed)));
+    while (queue_length(&self->ready)) TRY(push(self, dequeue(&self->ready)));
     while (self->depth) TRY(walk_share(self, (int)min64(self->depth, PACKET_TASKS)));
     return FERRY_OK;
 }

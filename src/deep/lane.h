@@ -5,7 +5,7 @@
 #include "deep/visited.h"
 #include "deep/walk.h"
 
-enum { PACKET_TASKS = 128, STACK_TASKS = 2 * PACKET_TASKS, QUEUE_TASKS = 16, RECENT_WINDOWS = 64 };
+enum { PACKET_TASKS = 128, STACK_TASKS = 2 * PACKET_TASKS, QUEUE_TASKS = 32, RECENT_WINDOWS = 64 };
 
 /* Elements to read. A count of 0 means one element, which this lane has claimed already. */
 typedef struct task {
@@ -21,6 +21,12 @@ typedef struct packet {
     int64_t count;
     task tasks[PACKET_TASKS];
 } packet;
+
+/* Tasks wait in one while the memory that they need is fetched. */
+typedef struct task_queue {
+    unsigned head, tail;
+    task tasks[QUEUE_TASKS];
+} task_queue;
 
 typedef struct recent_window {
     uint64_t key, seen;
@@ -38,11 +44,12 @@ typedef struct lane {
     int64_t quota;
     arena records, scratch;
 
-    int depth;
-    unsigned queue_head, queue_tail;
     recent_window recent[RECENT_WINDOWS];
-    /* Pointers wait here while their targets and table entries are fetched. */
-    task queue[QUEUE_TASKS];
+
+    /* A pointer waits for its table entry, its element goes on the stack if it is new, and from
+     * there it waits for its own bytes. */
+    task_queue unclaimed, ready;
+    int depth;
     task stack[STACK_TASKS];
 } lane;
 
@@ -65,8 +72,12 @@ typedef struct walk {
     atomic_int next_lane;
 } walk;
 
+static inline unsigned queue_length(const task_queue *self) {
+    return self->tail - self->head;
+}
+
 static inline bool lane_is_idle(const lane *self) {
-    return !self->depth && self->queue_head == self->queue_tail;
+    return !self->depth && !queue_length(&self->unclaimed) && !queue_length(&self->ready);
 }
 
 ferry_status lane_start_at_root(lane *self);

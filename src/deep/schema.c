@@ -259,13 +259,47 @@ static ferry_status struct_kind(schema *self, const kind **found, ferry_struct *
     return status;
 }
 
+static ferry_status list_values(kind *self) {
+    self->values = malloc((size_t)(self->slot_count + 1) * sizeof *self->values);
+    if (!self->values) return FAIL_HOST_MEMORY("a struct's description");
+    for (int64_t at = 0; at < self->size;) {
+        byte_run next = {self->size, 0};
+        for (const slot *each = self->slots; each < self->slots + self->slot_count; each++)
+            if (each->role != SLOT_CONSTANT && each->offset + each->bytes > at &&
+                each->offset < next.offset)
+                next = (byte_run){each->offset, each->bytes};
+        if (next.offset > at) self->values[self->value_count++] = (byte_run){at, next.offset - at};
+        at = next.offset + next.bytes;
+    }
+    return FERRY_OK;
+}
+
+/* Works out what could not be known while the kinds referred to each other half made. */
+static ferry_status finish_kind(kind *self) {
+    for (int i = 0; i < self->hop_count; i++) {
+        hop *way = &self->hops[i];
+        way->is_link = way->way == HOP_FIXED && way->rule.count == 1 && way->target->is_walked &&
+                       !way->target->needs_holder;
+        self->last_read_offset = max64(self->last_read_offset, min64(way->offset, self->size - 1));
+    }
+    return self->is_walked ? list_values(self) : FERRY_OK;
+}
+
+static ferry_status finished_struct_kind(schema *self, const kind **found, ferry_struct *type) {
+    const int first = self->count;
+    TRY(struct_kind(self, found, type));
+    for (int number = first; number < self->count; number++)
+        TRY(finish_kind((kind *)schema_kind(self, (unsigned)number)));
+    return FERRY_OK;
+}
+
 ferry_status schema_open(schema *self, ferry_struct *root) {
     *self = (schema){0};
     pthread_mutex_init(&self->lock, NULL);
     kind *empty;
     const kind *found;
     TRY(new_kind(self, &empty, "", bytes_element(1, 1)));
-    TRY(struct_kind(self, &found, root));
+    TRY(finished_struct_kind(self, &found, root));
     self->root = found;
     return FERRY_OK;
 }
@@ -280,6 +314,7 @@ void schema_close(schema *self) {
             }
         free(each->hops);
         free(each->slots);
+        free(each->values);
     }
     for (int page = 0; page < KIND_PAGES && self->pages[page]; page++) free(self->pages[page]);
     pthread_mutex_destroy(&self->lock);
@@ -312,7 +347,7 @@ static ferry_status add_choice(schema *self, const hop **chosen, hop *via,
     const kind *found;
     kind *made;
     if (target->type) {
-        TRY(struct_kind(self, &found, target->type));
+        TRY(finished_struct_kind(self, &found, target->type));
     } else {
         TRY(plain_kind(self, &made, via, via->target->name, target->element));
         found = made;

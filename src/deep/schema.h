@@ -26,6 +26,10 @@ typedef struct slot {
     const char *name;     /* NULL if the slot is the element itself */
 } slot;
 
+typedef struct byte_run {
+    int64_t offset, bytes;
+} byte_run;
+
 typedef enum hop_way {
     HOP_FIXED, /* `repeat` pointers, each to rule.count elements */
     HOP_RULE,
@@ -41,6 +45,7 @@ typedef struct hop {
     int64_t offset;
     const struct kind *target;
     const struct kind *marker; /* a head count or sentinel that is no part of the target */
+    bool is_link; /* HOP_FIXED, to one element that is walked */
     bool indirect, optional, constant, reads_sibling;
     int depth; /* among the member's levels */
     ferry_length_rule rule;
@@ -60,6 +65,9 @@ typedef struct kind {
     int hop_count, slot_count;
     hop *hops;
     slot *slots;
+    byte_run *values; /* what lies outside all slots but the constant ones */
+    int value_count;
+    int64_t last_read_offset; /* of the bytes that hops read, for prefetching */
     /* In a row that is not walked: constant bytes of the last element, or all of the row. */
     slot guard;
     bool is_constant;

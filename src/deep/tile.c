@@ -26,8 +26,8 @@ tile tile_open(const map *places, uint64_t base, int64_t offset, int64_t bytes) 
     const extent *first = extent_before(places, offset);
     const uint64_t low = host_address(first, offset);
     const uint64_t high = host_address(extent_before(places, offset + bytes), offset + bytes);
-    return (tile){places, base, offset, bytes, low, high, first_record_past(places, low), first,
-                  first};
+    return (tile){places, base, offset, bytes, low, high, first_record_past(places, low),
+                  first,  .hint_bytes = 0};
 }
 
 /* Steps through the records that overlap a tile. */
@@ -120,6 +120,10 @@ bool map_covers(const map *places, uint64_t address) {
 
 /* ---- Parts of a tile. Each takes bytes that may lie partly or wholly outside it. ---- */
 
+FOLDED bool is_inside(const tile *self, const cursor *row) {
+    return row->at >= 0 && row->at + row->bytes <= self->bytes;
+}
+
 /* Cuts a range down to the tile, and returns how much it lost at the front. */
 FOLDED int64_t clip(const tile *self, int64_t *at, int64_t *bytes) {
     if (*at >= 0 && *at + *bytes <= self->bytes) return 0;
@@ -169,14 +173,17 @@ FOLDED void mark(const tile *self, tile_mask *mask, int64_t at, int64_t bytes, b
 
 /* ---- Slots ---- */
 
-/* 0 for an address outside the image. */
+/* 0 for an address outside the image. NULL takes no branch, since leaves come at random. */
 FOLDED uint64_t translate(tile *self, uint64_t address) {
-    const extent *near = self->hint;
-    if ((address - near->start >= near->end - near->start) & (address != 0)) {
-        if (!(near = map_extent_at(self->map, address))) return 0;
-        self->hint = near;
+    const uint64_t kept = 0 - (uint64_t)(address != 0);
+    if (((address - self->hint_start) & kept) >= self->hint_bytes) {
+        const extent *near = map_extent_at(self->map, address);
+        if (!near) return 0;
+        self->hint_start = near->start;
+        self->hint_bytes = near->end - near->start;
+        self->hint_distance = self->base + near->offset - near->start;
     }
-    return (self->base + (uint64_t)extent_place(near, address)) & (0 - (uint64_t)(address != 0));
+    return (address + self->hint_distance) & kept;
 }
 
 /* An end pointer follows its own row, even where the host has another object at that address. */
@@ -229,10 +236,29 @@ FOLDED int64_t act_on_slot(tile *self, slot_action action, void *out, const slot
     return -1;
 }
 
+/* The commonest slot, one pointer, in a record that needs no clipping. False if any is wrong. */
+FOLDED bool act_on_links(tile *self, slot_action action, char *image, int64_t offset,
+                         const cursor *row) {
+    const char *host = row->first + offset;
+    char *device = image + row->at + offset;
+    uint64_t wrong = 0;
+    FOR_EACH_ELEMENT(step, *row) {
+        const uint64_t moved = translate(self, LOAD_AS(uint64_t, host + step));
+        if (action == WRITE_SLOTS)
+            STORE_AS(uint64_t, device + step, moved);
+        else
+            wrong |= LOAD_AS(uint64_t, device + step) ^ moved;
+    }
+    return !wrong;
+}
+
 FOLDED difference act_on_record(tile *self, slot_action action, void *out, const cursor *row) {
     const kind *own = row->kind;
     for (int i = 0; i < own->slot_count; i++) {
         const slot member = own->slots[i];
+        if (action <= COMPARE_SLOTS && out && is_inside(self, row) && member.role == SLOT_POINTERS &&
+            member.bytes == POINTER_BYTES && act_on_links(self, action, out, member.offset, row))
+            continue;
         FOR_EACH_ELEMENT(step, *row) {
             const int64_t wrong = act_on_slot(self, action, out, &member, row->first + step,
                                               row->at + (int64_t)step + member.offset);
@@ -253,27 +279,38 @@ static difference compare_plain(const tile *self, const char *image, const curso
     return (difference){own, &own->guard, row->first + offset / own->size * own->size, 0};
 }
 
-static difference compare_record(tile *self, const char *image, const cursor *row) {
+FOLDED difference compare_record(tile *self, const char *image, const cursor *row) {
     if (!row->kind->is_walked) return compare_plain(self, image, row);
     return act_on_record(self, COMPARE_SLOTS, (char *)image, row);
 }
 
 /* ---- Whole tiles. Records may overlap, so slots come after all the plain bytes. ---- */
 
-difference tile_gather(tile *shared, char *image) {
+FOLDED void put_values(const tile *self, char *image, const cursor *row) {
+    for (int i = 0; i < row->kind->value_count; i++) {
+        const byte_run run = row->kind->values[i];
+        const char *host = row->first + run.offset;
+        const int64_t at = row->at + run.offset;
+        if (is_inside(self, row) && run.bytes >= 8 && run.bytes <= 16)
+            FOR_EACH_ELEMENT(step, *row)
+                copy_both_ends(image + at + step, host + step, run.bytes, 8);
+        else
+            FOR_EACH_ELEMENT(step, *row) put(self, image, at + (int64_t)step, host + step, run.bytes);
+    }
+}
+
+difference tile_gather(const tile *shared, char *image) {
     /* A copy, so that the compiler need not reload it after each store to the image. */
     tile own = *shared, *self = &own;
     bool has_slots = false;
     memset(image, 0, (size_t)self->bytes);
     for (cursor row = cursor_start(self); cursor_next(&row, self);) {
         prefetch_after(&row, self);
-        const int64_t size = row.kind->size;
         has_slots |= row.kind->is_walked;
-        if (!row.kind->is_walked)
-            put(self, image, row.at, row.first, row.bytes);
+        if (row.kind->is_walked)
+            put_values(self, image, &row);
         else
-            FOR_EACH_ELEMENT(step, row)
-                put(self, image, row.at + (int64_t)step, row.first + step, size);
+            put(self, image, row.at, row.first, row.bytes);
     }
     for (cursor row = cursor_start(self); has_slots && cursor_next(&row, self);) {
         const difference stray = act_on_record(self, WRITE_SLOTS, image, &row);
@@ -282,7 +319,8 @@ difference tile_gather(tile *shared, char *image) {
     return (difference){0};
 }
 
-difference tile_compare(tile *self, const char *image) {
+difference tile_compare(const tile *shared, const char *image) {
+    tile own = *shared, *self = &own;
     for (cursor row = cursor_start(self); cursor_next(&row, self);) {
         if (row.kind->is_walked) prefetch_after(&row, self);
         const difference found = compare_record(self, image, &row);
@@ -293,7 +331,7 @@ difference tile_compare(tile *self, const char *image) {
 
 difference tile_compare_row(const map *places, uint64_t base, const char *image, const kind *own,
                             const char *first, int64_t count) {
-    tile self = {.map = places, .base = base, .bytes = count * own->size, .hint = places->extents};
+    tile self = {.map = places, .base = base, .bytes = count * own->size};
     return compare_record(&self, image,
                           &(cursor){.kind = own, .first = first, .shape = 1, .bytes = self.bytes});
 }
@@ -355,8 +393,39 @@ void tile_mark_pointers(tile *self, tile_mask *mask) {
         act_on_record(self, MARK_POINTERS, mask, &row);
 }
 
-void write_changed(char *host, const char *image, int64_t bytes, bool streaming) {
-    if (memcmp(host, image, (size_t)bytes) != 0) simd()->copy(host, image, bytes, streaming);
+FOLDED void take(const tile *self, char *host, const char *image, int64_t at, int64_t bytes) {
+    host += clip(self, &at, &bytes);
+    const char *from = image + at;
+    if (bytes < 8 || bytes > 16) {
+        if (memcmp(host, from, (size_t)bytes) != 0) memcpy(host, from, (size_t)bytes);
+    } else if ((LOAD_AS(uint64_t, host) ^ LOAD_AS(uint64_t, from)) |
+               (LOAD_AS(uint64_t, host + bytes - 8) ^ LOAD_AS(uint64_t, from + bytes - 8))) {
+        copy_both_ends(host, from, bytes, 8);
+    }
+}
+
+/* One record's pointers may be plain values to another. */
+static bool has_overlaps(const tile *self) {
+    int64_t reach = INT64_MIN;
+    for (cursor row = cursor_start(self); cursor_next(&row, self);) {
+        if (row.bytes && row.at < reach) return true;
+        reach = max64(reach, row.at + row.bytes);
+    }
+    return false;
+}
+
+static void scatter_records(const tile *shared, const char *image) {
+    const tile own = *shared, *self = &own;
+    for (cursor row = cursor_start(self); cursor_next(&row, self);) {
+        prefetch_after(&row, self);
+        if (!row.kind->is_walked) take(self, (char *)row.first, image, row.at, row.bytes);
+        for (int i = 0; i < row.kind->value_count; i++) {
+            const byte_run run = row.kind->values[i];
+            FOR_EACH_ELEMENT(step, row)
+                take(self, (char *)row.first + run.offset + step, image,
+                     row.at + run.offset + (int64_t)step, run.bytes);
+        }
+    }
 }
 
 /* The first byte from `at` on whose bit is `is_set`, or `end`. */
@@ -369,7 +438,7 @@ FOLDED int64_t find_bit(const tile_mask *mask, int64_t at, int64_t end, bool is_
     return end;
 }
 
-void tile_scatter(const tile *self, const tile_mask *mask, const char *image) {
+static void scatter_marked(const tile *self, const tile_mask *mask, const char *image) {
     enum { AHEAD_BYTES = 2048, AHEAD_EXTENTS = 12 };
     const extent *last = self->map->extents + self->map->extent_count;
     for (const extent *near = self->first_extent;
@@ -384,7 +453,21 @@ void tile_scatter(const tile *self, const tile_mask *mask, const char *image) {
             for (fetched = max64(fetched, at); fetched < min64(stop + AHEAD_BYTES, fetch_end);
                  fetched += CACHE_LINE)
                 __builtin_prefetch((char *)(host + (uint64_t)fetched), 1, 2);
-            write_changed((char *)(host + (uint64_t)at), image + at, stop - at, false);
+            take(self, (char *)(host + (uint64_t)at), image, at, stop - at);
         }
+    }
+}
+
+void tile_scatter(tile *self, const char *image, const selection *only, bool streaming) {
+    char *plain = only->type ? NULL : tile_plain_source(self);
+    if (plain) {
+        if (memcmp(plain, image, (size_t)self->bytes) != 0)
+            simd()->copy(plain, image, self->bytes, streaming);
+    } else if (only->type || has_overlaps(self)) {
+        tile_mask mask;
+        tile_mark_values(self, &mask, only);
+        scatter_marked(self, &mask, image);
+    } else {
+        scatter_records(self, image);
     }
 }

@@ -14,7 +14,7 @@ typedef struct tile {
     uint64_t low, high; /* the host addresses that it spans */
     int64_t first_record;
     const extent *first_extent;
-    const extent *hint; /* that the last pointer led to */
+    uint64_t hint_start, hint_bytes, hint_distance; /* of the extent that the last pointer led to */
 } tile;
 
 /* A bit for each byte of a tile. */
@@ -51,10 +51,10 @@ char *tile_plain_source(const tile *self);
 bool tile_is_guarded(const tile *self);
 
 /* Returns any interior pointer that leads outside the image. */
-difference tile_gather(tile *self, char *image);
+difference tile_gather(const tile *self, char *image);
 
 /* Compares the pointers and constants of the image with the host's. */
-difference tile_compare(tile *self, const char *image);
+difference tile_compare(const tile *self, const char *image);
 
 /* The same for one element or one row that is not walked, which lies at the start of `image`. With
  * no image, it only looks for stray interior pointers. */
@@ -74,10 +74,8 @@ void tile_mark_pointers(tile *self, tile_mask *mask);
 /* Whether any object, even an empty one, holds the address or ends at it. */
 bool map_covers(const map *places, uint64_t address);
 
-/* Writes the marked bytes to the host. */
-void tile_scatter(const tile *self, const tile_mask *mask, const char *image);
-
-/* Values that are unchanged are not written, since they may be literals in read-only memory. */
-void write_changed(char *host, const char *image, int64_t bytes, bool streaming);
+/* Writes the selected values to the host. Those that are unchanged are not written, since they may
+ * be literals in read-only memory. */
+void tile_scatter(tile *self, const char *image, const selection *only, bool streaming);
 
 #endif

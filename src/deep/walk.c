@@ -102,7 +102,7 @@ static ferry_status add_lane(walk *self, int number, bool keeps_records) {
     const walk_job *job = &self->job;
     lane *added = self->lanes[number] = ledger_allocate(job->books, sizeof *added);
     if (!added) return FAIL_BOOKKEEPING();
-    memset(added, 0, offsetof(lane, queue));
+    memset(added, 0, offsetof(lane, stack));
     added->walk = self;
     added->mode = job->mode;
     added->keeps_records = keeps_records;
