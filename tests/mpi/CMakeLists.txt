@@ -7,8 +7,6 @@ endif()
 add_executable(test_mpi main.c values.c failures.c)
 target_link_libraries(test_mpi PRIVATE ferry_mpi_objects ferry_test_rows)
 
-# Open MPI keeps memory to the end, so Ferry's leaks are found through the late backend and by a
-# check that main.c makes before MPI_Finalize.
 function(add_ranks name backend ranks)
   set(test ${name}_${ranks}.${backend})
   ferry_mpi_command(command ${ranks})
