@@ -84,6 +84,10 @@ int main(int argc, char **argv) {
         sweep_all(SMALL_SCENE, small_ring, stream, 0, text);
         late_stream_destroy(stream);
         sweep_all(MEDIUM_SCENE, small_ring, NULL, MOVES_BYTES, text);
+        /* Narrowing needs eight threads. */
+        if (!*text)
+            sweep_all(LARGE_SCENE, (ferry_context_options){.threads = 8}, NULL, 0,
+                      "ferry_memcpy, up");
     } else {
         sweep_all(4 * MEDIUM_SCENE, small_ring, NULL, MOVES_BYTES, text);
     }

@@ -16,7 +16,7 @@ extern "C" {
 
 /* Elements in a scene. With the smallest ring, a medium one takes many pieces. A large one is worth
  * narrowing. */
-enum { SMALL_SCENE = 300, MEDIUM_SCENE = 24000, LARGE_SCENE = 560000 };
+enum { SMALL_SCENE = 300, MEDIUM_SCENE = 18000, LARGE_SCENE = 560000 };
 
 /* The versions of a scene's values. The host's rows always hold NEW; the array starts with OLD. */
 enum { OLD, NEW, BLANK };
