@@ -158,7 +158,7 @@ static PyObject *mean(array_object *self, PyObject *arguments, PyObject *keyword
     return reduce_rows(self, FERRY_MEAN, arguments, keywords);
 }
 
-static PyObject *to_torch(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+static PyObject *to_torch(PyObject *self, PyObject *Py_UNUSED(none)) {
     return call_python("to_torch", self);
 }
 

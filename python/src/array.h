@@ -51,9 +51,9 @@ PyObject *from_dlpack(PyObject *module, PyObject *arguments, PyObject *keywords)
 array_object *tensor_as_array(const tensor_object *self, struct CUstream_st *stream);
 
 PyObject *tensor_dlpack(tensor_object *self, PyObject *arguments, PyObject *keywords);
-PyObject *tensor_dlpack_device(PyObject *self, PyObject *unused);
-PyObject *tensor_cuda_interface(PyObject *self, void *unused);
-PyObject *tensor_to_torch(PyObject *self, PyObject *unused);
+PyObject *tensor_dlpack_device(PyObject *self, PyObject *Py_UNUSED(none));
+PyObject *tensor_cuda_interface(PyObject *object, void *Py_UNUSED(closure));
+PyObject *tensor_to_torch(PyObject *object, PyObject *Py_UNUSED(none));
 
 /* ---- indexing.c ---- */
 

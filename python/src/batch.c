@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 /* Rows ahead to prefetch. Reading a short row is little more than waiting for its object. */
-enum { AHEAD = 8 };
+enum { OBJECTS_AHEAD = 16, SHAPES_AHEAD = 8 };
 
 static bool reserve(column *self, int64_t more) {
     if (self->count + more <= self->capacity) return true;
@@ -26,7 +26,8 @@ static bool reserve_rows(batch *self, int64_t more) {
 static void forget_rows(batch *self) {
     PyObject **owners = self->owners.items;
     for (int64_t i = 0; i < self->owners.count; i++) {
-        if (i + 2 * AHEAD < self->owners.count) __builtin_prefetch(owners[i + 2 * AHEAD], 1);
+        if (i + OBJECTS_AHEAD < self->owners.count)
+            __builtin_prefetch(owners[i + OBJECTS_AHEAD], 1);
         Py_DECREF(owners[i]);
     }
     column *columns[] = {&self->addresses, &self->lengths, &self->owners, &self->strided};
@@ -151,11 +152,23 @@ static bool add_row(batch *self, PyObject *object) {
     return is_like(&own, &self->model) ? note_steps(self, &own) : refuse_unlike(self, &own);
 }
 
-static void prefetch_rows(PyObject *const *ahead) {
-    __builtin_prefetch(ahead[2 * AHEAD], 1);
-    __builtin_prefetch((const char *)ahead[2 * AHEAD] + offsetof(PyArrayObject_fields, descr));
-    if (!PyArray_CheckExact(ahead[AHEAD])) return;
-    __builtin_prefetch(PyArray_DIMS((PyArrayObject *)ahead[AHEAD]));
+/* A PyTorch tensor's first field points at its description. For another class that guess may be
+ * wrong, which a prefetch does not mind. Unless it is inlined, gcc drops it as having no effect. */
+static inline __attribute__((always_inline)) void prefetch_rows(PyObject *const *ahead,
+                                                                const row_reader *reader) {
+    enum { CACHE_LINE = 64, DESCRIPTION_BYTES = 3 * CACHE_LINE };
+    __builtin_prefetch(ahead[OBJECTS_AHEAD], 1);
+    __builtin_prefetch((const char *)ahead[OBJECTS_AHEAD] + offsetof(PyArrayObject_fields, descr));
+    PyObject *near = ahead[SHAPES_AHEAD];
+    if (PyArray_CheckExact(near)) {
+        __builtin_prefetch(PyArray_DIMS((PyArrayObject *)near));
+    } else if (Py_TYPE(near) == reader->tensor_class &&
+               (size_t)Py_TYPE(near)->tp_basicsize >= sizeof *near + sizeof(uintptr_t)) {
+        uintptr_t description;
+        memcpy(&description, near + 1, sizeof description);
+        for (uintptr_t at = 0; at <= DESCRIPTION_BYTES; at += CACHE_LINE)
+            __builtin_prefetch((const void *)(description + at));
+    }
 }
 
 /* ---- Lists ---- */
@@ -187,7 +200,7 @@ static bool add_list(batch *self, PyObject *list, int axis) {
             return REFUSE(PyExc_ValueError, "%s changed while it was being read",
                           name_of(self->index, axis).text);
         PyObject **item = PySequence_Fast_ITEMS(list) + i;
-        if (i + 2 * AHEAD < length) prefetch_rows(item);
+        if (i + OBJECTS_AHEAD < length) prefetch_rows(item, &self->reader);
         if (!(holds_rows ? add_row(self, *item) : add_inner_list(self, *item, axis + 1)))
             return false;
     }

@@ -12,7 +12,7 @@ PyObject *represent(PyObject *self) {
     return call_python("represent", self);
 }
 
-PyObject *pickle_by_download(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+PyObject *pickle_by_download(PyObject *self, PyObject *Py_UNUSED(none)) {
     return call_python("reduce", self);
 }
 
@@ -26,7 +26,7 @@ PyObject *tuple_of(const int64_t *numbers, int count) {
     return tuple;
 }
 
-static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
+static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
     ferry_context *on_host = host_context();
     if (!on_host || !WITHOUT_GIL(ferry_trim(on_host)) || !WITHOUT_GIL(ferry_trim(NULL)))
         return NULL;

@@ -92,7 +92,7 @@ PyObject *call_python(const char *function, PyObject *self);
 
 /* __repr__ and __reduce__ of both classes. */
 PyObject *represent(PyObject *self);
-PyObject *pickle_by_download(PyObject *self, PyObject *unused);
+PyObject *pickle_by_download(PyObject *self, PyObject *Py_UNUSED(none));
 
 PyObject *tuple_of(const int64_t *numbers, int count);
 

@@ -84,13 +84,13 @@ PyObject *tensor_dlpack(tensor_object *self, PyObject *arguments, PyObject *keyw
     return managed ? dlpack_capsule(managed, version[0] >= DLPACK_MAJOR_VERSION) : NULL;
 }
 
-PyObject *tensor_dlpack_device(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+PyObject *tensor_dlpack_device(PyObject *self, PyObject *Py_UNUSED(none)) {
     const DLDevice own = device_of((tensor_object *)self);
     return Py_BuildValue("(ii)", own.device_type, own.device_id);
 }
 
 /* Given a capsule, PyTorch skips looking up its stream, which is most of its time. */
-PyObject *tensor_to_torch(PyObject *object, PyObject *Py_UNUSED(arguments)) {
+PyObject *tensor_to_torch(PyObject *object, PyObject *Py_UNUSED(none)) {
     static PyObject *take_capsule;
     const tensor_object *self = (tensor_object *)object;
     if (!take_capsule) {

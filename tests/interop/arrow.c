@@ -145,8 +145,8 @@ int main(int argc, char **argv) {
     test_start(argc, argv);
     const ferry_options layouts[] = {{0}, {.offsets32 = 1}, {.width = 7}, {.row_alignment = 32}};
     for (size_t i = 0; i < 2 * (sizeof layouts / sizeof *layouts); i++) {
-        exports_rows(layouts[i / 2], i % 2);
-        exports_strings(layouts[i / 2], i % 2);
+        exports_rows(layouts[i / 2], (int)(i % 2));
+        exports_strings(layouts[i / 2], (int)(i % 2));
     }
     exports_fixed_axes(FERRY_PACKED);
     exports_fixed_axes(FERRY_COLUMN_MAJOR);
