@@ -54,7 +54,8 @@ static ferry_status default_step(const form *checked, int k, int64_t *step_bytes
             k + 1);
     /* A fixed length that is wrong is reported when it is measured. */
     if (!room && length_of_row(&inner->rule, &(row_site){0}, &room)) room = 0;
-    *step_bytes = (int64_t)inner->rule.head_bytes + size_product(room, abs64(inner->step_bytes));
+    *step_bytes =
+        (int64_t)inner->rule.head_bytes + size_product(max64(room, 0), abs64(inner->step_bytes));
     return FERRY_OK;
 }
 
@@ -65,6 +66,12 @@ static ferry_status place_axis(form *checked, int k, bool behind_pointer) {
     if (size_product(abs64(first) + 1, abs64(axis->step_bytes)) > SIZE_LIMIT)
         return FAIL(FERRY_ERROR_ARGUMENT, "the size of axis %d overflows the limit of 2^48 bytes",
                     k);
+    const int64_t sentinel_end = (int64_t)axis->rule.offset_bytes + integer_bytes(axis->rule.type);
+    if (axis->rule.kind == FERRY_LENGTH_SENTINEL && sentinel_end > abs64(axis->step_bytes))
+        return FAIL(FERRY_ERROR_ARGUMENT,
+                    "the sentinel of axis %d ends %" PRId64
+                    " bytes into entries that have only %" PRId64,
+                    k, sentinel_end, abs64(axis->step_bytes));
     axis->start_bytes = (int64_t)axis->rule.head_bytes + first * axis->step_bytes;
     return FERRY_OK;
 }

@@ -25,7 +25,8 @@ static const char *rule_problem(const ferry_length_rule *rule, int axis) {
         return "has more pointer levels than there are axes above it";
     if (rule->kind == FERRY_LENGTH_SENTINEL && !sentinel_fits(rule))
         return "has a sentinel that its type cannot hold";
-    if (rule->longest < 0 || rule->longest > SIZE_LIMIT) return "has a longest length out of range";
+    if (rule->longest < -1 || rule->longest > SIZE_LIMIT)
+        return "has a longest length out of range";
     if (rule->offset_bytes > SIZE_LIMIT || rule->head_bytes > SIZE_LIMIT)
         return "has a byte offset that overflows";
     return NULL;
@@ -188,7 +189,7 @@ ferry_status length_report(length_fault fault, const ferry_length_rule *rule, in
             return FAIL(status, "%s has length %" PRId64 ", which overflows the limit of 2^48",
                         name, length);
         return FAIL(status, "%s has length %" PRId64 ", but there is room for only %" PRId64, name,
-                    length, rule->longest);
+                    length, length_limit(rule));
     case LENGTH_NULL_ROW: return FAIL(status, "%s is NULL, so its length cannot be read", name);
     case LENGTH_NULL_TABLE: return FAIL(status, "the lengths array is NULL for %s", name);
     case LENGTH_UNTERMINATED:

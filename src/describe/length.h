@@ -54,7 +54,7 @@ ferry_status length_report(length_fault fault, const ferry_length_rule *rule, in
 
 /* The longest length that is not a fault. */
 static inline int64_t length_limit(const ferry_length_rule *rule) {
-    return rule->longest ? rule->longest : SIZE_LIMIT;
+    return rule->longest ? max64(rule->longest, 0) : SIZE_LIMIT;
 }
 
 /* The rule reads an array with one value for each row. */
