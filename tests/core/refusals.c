@@ -69,7 +69,7 @@ static void wrong_fields(void) {
     CHECK_WRONG_FIELD(axes[1].length.kind = (ferry_length_kind)50, "length has an unknown kind");
     CHECK_WRONG_FIELD(axes[1].length.type = FERRY_FLOAT32, "axes[1].length needs an integer type");
     CHECK_WRONG_FIELD(axes[1].length.depth = 2, "more pointer levels than there are axes above");
-    CHECK_WRONG_FIELD(axes[1].length.longest = -1, "has a longest length out of range");
+    CHECK_WRONG_FIELD(axes[1].length.longest = -2, "has a longest length out of range");
     CHECK_WRONG_FIELD(axes[1].length.head_bytes = SIZE_MAX, "has a byte offset that overflows");
     CHECK_WRONG_FIELD(axes[1].length.reserved[1] = 1, "axes[1].length has reserved fields set");
 }
@@ -90,6 +90,10 @@ static void wrong_builders(void) {
     CHECK_WRONG(ferry_block(block, 2, NULL, NULL), "ferry_block was given no extents");
     CHECK_WRONG(ferry_block(block, 1, &(int64_t){2}, &(int64_t){0}), "given a step of 0");
     CHECK_WRONG(ferry_field(square, struct pair, b), "a struct that is not the data's element");
+    CHECK_WRONG(ferry_rows(rows.data, 1, ferry_until(int64_t, 0)),
+                "the sentinel of axis 1 ends 8 bytes into entries that have only 4");
+    CHECK_WRONG(ferry_padded(block, 2, 0, rows.lengths),
+                "has length 3, but there is room for only 0");
     CHECK_WRONG(ferry_rows(rows.data, 1, ferry_length_callback(NULL, NULL)), "a NULL function");
     CHECK_WRONG(ferry_rows(rows.data, 1, ferry_until(int8_t, 256)), "a sentinel that its type");
 }

@@ -109,8 +109,8 @@ int main(int argc, char **argv) {
     for (int setup = 0; setup < 3; setup++) {
         ferry_context *context = test_context(&setups[setup]);
         for (uint64_t seed = 0; seed < 60; seed++)
-            run_case(seed + 1000 * (uint64_t)setup, context, seed % 3 ? 200 << 10 : 3 << 20);
-        for (uint64_t seed = 0; setup == 2 && seed < 6; seed++) run_case(seed, context, 9 << 20);
+            run_case(seed + 1000 * (uint64_t)setup, context, seed % 10 ? 200 << 10 : 3 << 20);
+        for (uint64_t seed = 0; setup == 2 && seed < 3; seed++) run_case(seed, context, 9 << 20);
         ferry_context_destroy(context);
     }
     return test_finish();

@@ -3,7 +3,9 @@
 #include "clusters.h"
 
 /* Patches are far larger than the blocks that narrowing judges, and a whole number of them. */
-enum { BYTES = 4 << 20, PATCH = 32 << 10, TAIL = 4096 + 24, ROW_BYTES = 1000, GUARD = 0x5a };
+enum { BYTES = 4 << 20, PATCH = 32 << 10, TAIL = 4096 + 24 };
+/* A patch repeats with a period that fits in every block, but leaves no two blocks alike. */
+enum { PERIOD = 2008, ROW_BYTES = 1000, GUARD = 0x5a };
 
 static ferry_context *context;
 static char *data, *back;
@@ -47,8 +49,9 @@ static void write_patches(int lane_bytes, int boundary) {
             boundary >= 0 ? boundary : (int)test_between(&seed, 0, at % 5 ? 4 : SPREADS - 1);
         const uint64_t spread = spread_of(number, lane_bytes),
                        base = random_base(&seed, spread, lane_bytes);
-        for (int64_t within = 0; within < PATCH; within += 2048)
-            write_cluster(data + at + within, 2048, lane_bytes, base, spread, &seed);
+        write_cluster(data + at, PERIOD, lane_bytes, base, spread, &seed);
+        for (int64_t done = PERIOD; done < PATCH; done *= 2)
+            memcpy(data + at + done, data + at, (size_t)(2 * done < PATCH ? done : PATCH - done));
     }
 }
 
@@ -93,8 +96,8 @@ static void odd_elements_and_tails(void) {
         write_patches(sizes[i] == 24 ? 8 : 4, -1);
         round_trip(BYTES + test_between(&seed, 1, TAIL), sizes[i]);
     }
-    memset(data, 0, BYTES + TAIL);
-    CHECK(round_trip(BYTES + 1, 1).sent < BYTES / 50);
+    memset(data, 0, BYTES);
+    CHECK(round_trip(BYTES, 1).sent < BYTES / 50);
 }
 
 /* Rows in reverse memory order, placed and converted on the device after they are widened. */

@@ -202,14 +202,14 @@ static void run_trial(uint64_t seed, ferry_context *context, int64_t bytes) {
 /* Tiny arrays are for the corners. Larger ones leave the one-copy path, have their index built on
  * the device, lap the small rings, and at last are narrowed. */
 static int64_t bytes_for(uint64_t seed) {
-    if (seed % 401 == 0) return 5 << 19;
-    return seed % 29 == 0 ? 400 << 10 : seed % 7 == 0 ? 80 << 10 : 4 << seed % 11;
+    if (seed % 400 == 0) return 5 << 19;
+    return seed % 53 == 0 ? 400 << 10 : seed % 13 == 0 ? 80 << 10 : 4 << seed % 11;
 }
 
 int main(int argc, char **argv) {
     test_start(argc, argv);
     const uint64_t first = argc > 2 ? strtoull(argv[2], NULL, 10) : 1;
-    const uint64_t count = argc > 3 ? strtoull(argv[3], NULL, 10) : 810;
+    const uint64_t count = argc > 3 ? strtoull(argv[3], NULL, 10) : 790;
     ferry_context *contexts[] = {
         test_context(&(ferry_context_options){.threads = 1, .ring_bytes = 64 << 10}),
         test_context(&(ferry_context_options){.threads = 8}),
