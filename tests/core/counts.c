@@ -1,5 +1,6 @@
 /* Allocations do not grow with the data, copies grow with bytes and never with rows, and only
- * elements and narrow lengths cross the bus. */
+ * elements and narrow lengths cross the bus. Large transfers get few threads, so that nothing is
+ * narrowed and the bytes are exact. */
 #include "fixtures.h"
 
 enum { ONE_COPY_INTS = (256 << 10) / sizeof(int) };
@@ -98,7 +99,8 @@ static void padding_stays_off_the_bus(void) {
 /* Adjacent rows in pinned memory go straight from there, however large; a gap is noticed. */
 static void pinned_memory_needs_no_ring(void) {
     enum { ROWS = 100, LENGTH = 10000 };
-    ferry_context *context = test_context(&(ferry_context_options){.ring_bytes = 64 << 10});
+    ferry_context *context =
+        test_context(&(ferry_context_options){.threads = 2, .ring_bytes = 64 << 10});
     int *block = pinned_allocate(sizeof(int[ROWS][LENGTH + 1]));
     int_rows adjacent = cut_rows(block, ROWS, LENGTH, 0);
     round_trip(&adjacent, (ferry_options){.context = context}, 2);
@@ -118,7 +120,6 @@ int main(int argc, char **argv) {
     test_start(argc, argv);
     one_copy_in_every_layout();
     padding_stays_off_the_bus();
-    /* With few threads nothing is narrowed, so the bytes are exact. */
     ferry_context *context = test_context(&(ferry_context_options){.threads = 2});
     copies_follow_bytes(context);
     CHECK(ferry_counters_of(context).pinned_bytes <= 128 << 20);
