@@ -6,17 +6,7 @@
 
 enum { DEFAULT_RING_BYTES = 16 * MIB, DIRECT_BYTES = 16 * KIB };
 
-struct tuning tuning; /* TUNE */
-static int64_t knob(const char *name, int64_t usual) {
-    return getenv(name) ? strtoll(getenv(name), NULL, 10) : usual;
-}
-
 engine *engine_create(device *target, int64_t ring_bytes) {
-    tuning =
-        (struct tuning){knob("T_PIECE", 256) * KIB, knob("T_BATCH", 4),    knob("T_ROUTE", 0),
-                        knob("T_STEP", 0) * KIB,    knob("T_HELPS", 1),    knob("T_MIN", 256) * KIB,
-                        knob("T_SMALL", 32) * KIB,  knob("T_PIECES", 256), knob("T_Q", 2),
-                        knob("T_WIDE", 0)};
     engine *self = calloc(1, sizeof *self);
     if (!self) return NULL;
     self->device = target;

@@ -36,16 +36,6 @@ static ferry_status move_plain(const pipeline *self, const piece *work, int64_t 
     const host_range range = {work->offset + from, work->bytes - from, buffer_of(self, work, from),
                               towards,
                               towards == UPLOAD ? way == ROUTE_COPY : streams_to_host(work)};
-    if (tuning.step && way == ROUTE_DEMOTED) { /* TUNE */
-        for (int64_t at = from; at < work->bytes; at += tuning.step) {
-            host_range r = {work->offset + at, min64(tuning.step, work->bytes - at),
-                            buffer_of(self, work, at), towards, range.streaming};
-            TRY(segment_move(work->part, &r));
-            cache_demote(r.buffer, r.bytes);
-        }
-        cache_demote(buffer_of(self, work, 0), from);
-        return FERRY_OK;
-    }
     if (range.bytes) TRY(segment_move(work->part, &range));
     if (way == ROUTE_DEMOTED) cache_demote(buffer_of(self, work, 0), work->bytes);
     return FERRY_OK;

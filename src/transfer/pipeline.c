@@ -3,7 +3,18 @@
 
 #include "support/cores.h"
 
-enum { SMALLEST_PIECE_BYTES = 32 * KIB, PIECES_BETWEEN_PROBES = 256, PROBED_BYTES = 2 * MIB };
+enum {
+    /* The bus waits for the first pieces, so they are small unless the transfer is long. */
+    SMALLEST_PIECE_BYTES = 32 * KIB,
+    LARGEST_PIECE_BYTES = 256 * KIB,
+    PIECES_WANTED = 256,
+    FEWEST_SLOTS = 8,
+    /* A smaller batch would cross the bus in less time than it takes to queue. */
+    SMALLEST_BATCH_BYTES = 256 * KIB,
+    BATCHES_A_LAP = 4,
+    PIECES_BETWEEN_PROBES = 256,
+    PROBED_BYTES = 2 * MIB
+};
 
 typedef struct stretch {
     route way;
@@ -72,7 +83,7 @@ static queue *queue_for(const dispatcher *self, const piece *first) {
     const bool is_free =
         first->part->element_bytes &&
         (!first->segment_number || shared->bus_done > shared->first_piece[first->segment_number]);
-    return job->ring->queues[is_free ? self->batches_queued % tuning.queues : 0];
+    return job->ring->queues[is_free ? self->batches_queued % RING_QUEUES : 0];
 }
 
 static ferry_status queue_crossing(const pipeline *self, const piece *batch, char *on_device,
@@ -227,7 +238,7 @@ static ferry_status dispatch(dispatcher *self) {
         TRY(try_batch(self, &progress));
         if (self->queued == pieces) TRY(queue_steps(self, shared->transfer->count));
         TRY(poll_device(self, &progress));
-        if (progress || (tuning.helps && try_piece(shared)))
+        if (progress || try_piece(shared))
             waited = 0;
         else
             wait_a_little(&waited);
@@ -242,18 +253,17 @@ static void lead(void *user) {
 }
 
 static void cut_into_pieces(dispatcher *self, transfer *job) {
-    enum { FEWEST_SLOTS = 8 };
     pipeline *shared = &self->shared;
     const int64_t ring_bytes = job->share.ring_bytes;
     int64_t bytes = SMALLEST_PIECE_BYTES;
-    while (bytes < tuning.piece && bytes * tuning.pieces < job->bytes) bytes *= 2;
+    while (bytes < LARGEST_PIECE_BYTES && bytes * PIECES_WANTED < job->bytes) bytes *= 2;
     shared->piece_bytes = clamp64(bytes, ring_bytes / MAX_SLOTS, ring_bytes / FEWEST_SLOTS);
     shared->slot_count = ring_bytes / shared->piece_bytes;
     for (int i = 0; i < job->count; i++)
         shared->first_piece[i + 1] =
             shared->first_piece[i] + divide_up(job->segments[i].bytes, shared->piece_bytes);
-    self->batch_pieces = shared->slot_count / tuning.batch;
-    self->least_pieces = clamp64(tuning.min_batch / shared->piece_bytes, 1, self->batch_pieces);
+    self->batch_pieces = shared->slot_count / BATCHES_A_LAP;
+    self->least_pieces = clamp64(SMALLEST_BATCH_BYTES / shared->piece_bytes, 1, self->batch_pieces);
 }
 
 ferry_status transfer_in_pipeline(transfer *self) {

@@ -55,7 +55,6 @@ void route_note_rate(const transfer *job, route way, int64_t bytes, int64_t nano
 route route_choose(const transfer *job, const segment *part, bool kernels_run) {
     const bool is_long = job->bytes >= LONG_TRANSFER_BYTES;
     const bool by_kernel = kernels_run && route_lane_bytes(part);
-    if (tuning.route && route_lane_bytes(part)) return (route)(tuning.route - 1); /* TUNE */
     if (job->direction == DOWNLOAD)
         return by_kernel                       ? ROUTE_KERNEL
                : is_long && cache_can_demote() ? ROUTE_DEMOTED

@@ -89,9 +89,4 @@ static inline void engine_count_copy(engine *self, direction way, int64_t copies
     atomic_fetch_add_explicit(&self->bus_bytes[way], bytes, memory_order_relaxed);
 }
 
-/* TUNE */
-extern struct tuning {
-    int64_t piece, batch, route, step, helps, min_batch, small, pieces, queues, wide;
-} tuning;
-
 #endif
