@@ -3,7 +3,7 @@
 #include "simd/simd.h"
 #include "transfer/pipeline.h"
 
-enum { PIECES_BETWEEN_TRIES = 64 };
+enum { MOST_PIECES_BETWEEN_TRIES = 64 };
 
 piece pipeline_piece(const pipeline *self, int64_t number) {
     int at = 0;
@@ -60,6 +60,14 @@ static ferry_status gather_narrow(pipeline *self, const piece *work, slot *state
     return FERRY_OK;
 }
 
+/* One piece that does not narrow costs nothing further, and a run of them soon stops the trying. */
+static void space_tries(pipeline *self, int64_t number, bool paid) {
+    const int64_t spacing = self->try_spacing;
+    if (spacing || !paid)
+        self->try_spacing = paid ? 0 : min64(2 * spacing + 1, MOST_PIECES_BETWEEN_TRIES);
+    if (!paid) atomic_raise(&self->plain_until, number + spacing);
+}
+
 static ferry_status gather(pipeline *self, int64_t number, const piece *work, slot *state) {
     const bool kernels_run = self->kernels_run;
     int64_t done = 0;
@@ -68,8 +76,7 @@ static ferry_status gather(pipeline *self, int64_t number, const piece *work, sl
     if (kernels_run && number >= self->plain_until &&
         route_may_narrow(self->transfer, work->part)) {
         TRY(gather_narrow(self, work, state, &done));
-        if (!is_worth_narrowing(state->bus_bytes, work->bytes))
-            atomic_raise(&self->plain_until, number + PIECES_BETWEEN_TRIES);
+        space_tries(self, number, is_worth_narrowing(state->bus_bytes, work->bytes));
     }
     return move_plain(self, work, done, state->route);
 }

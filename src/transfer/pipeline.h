@@ -25,6 +25,7 @@ typedef struct pipeline {
     atomic_bool kernels_run;     /* ours would not have to wait behind the caller's */
     atomic_bool narrowing_pays;  /* in a download, by the last piece that tried */
     _Atomic int64_t plain_until; /* in an upload, pieces before it do not try narrowing */
+    _Atomic int64_t try_spacing;
     _Alignas(CACHE_LINE) first_error error;
     _Alignas(CACHE_LINE) slot slots[MAX_SLOTS];
 } pipeline;
