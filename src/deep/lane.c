@@ -92,7 +92,7 @@ static void trim_row(lane *self, task *row) {
 /* ---- Tasks ---- */
 
 FOLDED ferry_status push(lane *self, task item) {
-    if (self->depth == STACK_TASKS) TRY(walk_share(self, PACKET_TASKS));
+    if (self->depth == STACK_TASKS) TRY(walk_share(self, OLDEST));
     self->stack[self->depth++] = item;
     return FERRY_OK;
 }
@@ -120,7 +120,7 @@ FOLDED ferry_status meet_element(lane *self, task item) {
     const uint64_t key = visited_key((uintptr_t)item.first, item.kind->number);
     if (self->mode == WALK_TREE || recent_for(self, &item)->key == key)
         return push_if_new(self, item);
-    __builtin_prefetch(&self->walk->table.entries[visited_home(&self->walk->table, key)], 1);
+    visited_prefetch(&self->walk->table, key);
     if (queue_length(&self->unclaimed) == QUEUE_TASKS) TRY(claim_oldest(self));
     enqueue(&self->unclaimed, item);
     return FERRY_OK;
@@ -171,6 +171,14 @@ static ferry_status keep_trail(lane *self, const trail **kept, const trail *step
     return FERRY_OK;
 }
 
+COLD static ferry_status list_row(lane *self, task row) {
+    listed_task *added = *self->list_end = arena_take(&self->scratch, sizeof *added);
+    if (!added) return FAIL_BOOKKEEPING();
+    *added = (listed_task){NULL, row};
+    self->list_end = &added->next;
+    return FERRY_OK;
+}
+
 /* `step` need not outlive the call. An empty row's pointer may be anything. */
 FOLDED ferry_status reach(lane *self, task row, const trail *step) {
     const kind *own = row.kind;
@@ -183,12 +191,13 @@ FOLDED ferry_status reach(lane *self, task row, const trail *step) {
     if (address & (uintptr_t)(own->alignment - 1)) self->found.has_misaligned = true;
     if (!own->is_walked) {
         const walk_job *job = &self->walk->job;
-        if (self->inspects) TRY(job->inspect(job->user, own, row.first, row.count, step));
+        if (self->list_end) TRY(job->inspect(job->user, own, row.first, row.count, step));
         return keep_row(self, row.first, own->number, bytes);
     }
     if (step && (self->keeps_trails || own->needs_holder)) TRY(keep_trail(self, &row.trail, step));
-    if (row.count == 1 && !own->needs_holder) return meet_element(self, row);
     trim_row(self, &row);
+    if (self->list_end) return list_row(self, row);
+    if (row.count == 1 && !own->needs_holder) return meet_element(self, row);
     return row.count ? push(self, row) : FERRY_OK;
 }
 
@@ -312,7 +321,7 @@ FOLDED ferry_status read_element(lane *self, const task *item) {
     const kind *own = item->kind;
     self->found.elements++;
     const walk_job *job = &self->walk->job;
-    if (self->inspects) TRY(job->inspect(job->user, own, item->first, 1, item->trail));
+    if (self->list_end) TRY(job->inspect(job->user, own, item->first, 1, item->trail));
     for (int i = 0, count = own->hop_count; i < count; i++) {
         const hop *via = &own->hops[i];
         TRY(via->is_link && !self->keeps_trails ? follow_links(self, via, item->first)
@@ -321,20 +330,26 @@ FOLDED ferry_status read_element(lane *self, const task *item) {
     return FERRY_OK;
 }
 
-/* A long row is halved again and again, so that the oldest task is worth sharing. */
-static ferry_status read_row(lane *self, task row) {
-    const int64_t size = row.kind->size;
-    while (row.count > TASK_ELEMENTS) {
-        const int64_t kept = row.count / 2;
-        TRY(push(self, (task){row.first + kept * size, row.kind, row.trail, row.count - kept}));
-        row.count = kept;
-    }
-    for (; row.count; row.count--, row.first += size) {
-        const claim result = claim_first(self, &row);
-        if (result == CLAIM_BLOCKED) return push(self, row);
-        if (result == CLAIM_WON || row.kind->needs_holder) TRY(read_element(self, &row));
+/* Leaves in the row what it could not claim. */
+static ferry_status read_elements(lane *self, task *row) {
+    for (; row->count; row->count--, row->first += row->kind->size) {
+        const claim result = claim_first(self, row);
+        if (result == CLAIM_BLOCKED) break;
+        if (result == CLAIM_WON || row->kind->needs_holder) TRY(read_element(self, row));
     }
     return FERRY_OK;
+}
+
+/* A long row is halved again and again, so that the oldest task is worth sharing. */
+static ferry_status read_row(lane *self, task row) {
+    while (row.count > TASK_ELEMENTS) {
+        const int64_t kept = row.count / 2;
+        TRY(push(self,
+                 (task){row.first + kept * row.kind->size, row.kind, row.trail, row.count - kept}));
+        row.count = kept;
+    }
+    TRY(read_elements(self, &row));
+    return row.count ? push(self, row) : FERRY_OK;
 }
 
 ferry_status lane_advance(lane *self) {
@@ -369,6 +384,29 @@ ferry_status lane_retire(lane *self) {
     self->is_blocked = false;
     while (queue_length(&self->unclaimed)) TRY(push(self, dequeue(&self->unclaimed)));
     while (queue_length(&self->ready)) TRY(push(self, dequeue(&self->ready)));
-    while (self->depth) TRY(walk_share(self, (int)min64(self->depth, PACKET_TASKS)));
+    while (self->depth) TRY(walk_share(self, OLDEST));
     return FERRY_OK;
+}
+
+static ferry_status read_in_order(lane *self, listed_task *oldest) {
+    const walk_job *job = &self->walk->job;
+    while (oldest) {
+        TRY(read_elements(self, &oldest->row));
+        if (!self->is_blocked) {
+            oldest = oldest->next;
+            continue;
+        }
+        TRY(lane_retire(self));
+        TRY(visited_grow(&self->walk->table, 0, self->found.elements, job->books, job->pool));
+    }
+    return FERRY_OK;
+}
+
+ferry_status lane_explain(lane *self) {
+    listed_task *first = NULL;
+    self->list_end = &first;
+    ferry_status status = lane_start_at_root(self);
+    if (!status) status = read_in_order(self, first);
+    self->list_end = NULL;
+    return status;
 }

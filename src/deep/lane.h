@@ -5,7 +5,7 @@
 #include "deep/visited.h"
 #include "deep/walk.h"
 
-enum { PACKET_TASKS = 128, STACK_TASKS = 2 * PACKET_TASKS, QUEUE_TASKS = 32, RECENT_WINDOWS = 64 };
+enum { PACKET_TASKS = 256, STACK_TASKS = 2 * PACKET_TASKS, QUEUE_TASKS = 32, RECENT_WINDOWS = 64 };
 
 /* Elements to read. A count of 0 means one element, which this lane has claimed already. */
 typedef struct task {
@@ -28,6 +28,11 @@ typedef struct task_queue {
     task tasks[QUEUE_TASKS];
 } task_queue;
 
+typedef struct listed_task {
+    struct listed_task *next;
+    task row;
+} listed_task;
+
 typedef struct recent_window {
     uint64_t key, seen;
     uint64_t untold; /* in WALK_UNSHARED, bits that the table does not have yet */
@@ -37,12 +42,13 @@ typedef struct recent_window {
 typedef struct lane {
     struct walk *walk;
     walk_mode mode;
-    bool keeps_records, keeps_trails, inspects;
+    bool keeps_records, keeps_trails;
     bool is_blocked; /* until the table grows */
     int64_t most_bytes;
     walk_summary found;
     int64_t quota;
     arena records, scratch;
+    listed_task **list_end; /* set in a walk that explains, whose tasks wait in one list */
 
     recent_window recent[RECENT_WINDOWS];
 
@@ -65,9 +71,8 @@ typedef struct walk {
 
     _Alignas(CACHE_LINE) _Atomic int64_t elements;
 
-    _Alignas(CACHE_LINE) pthread_mutex_t lock;
-    _Atomic(packet *) full;
-    packet *spare;
+    _Alignas(CACHE_LINE) atomic_bool is_locked;
+    _Atomic(packet *) full, spare;
     _Atomic int64_t unfinished; /* packets, and lanes that hold tasks */
     atomic_int next_lane;
 } walk;
@@ -82,13 +87,18 @@ static inline bool lane_is_idle(const lane *self) {
 
 ferry_status lane_start_at_root(lane *self);
 
+/* Does the whole of a walk that explains: breadth first, so that each path is a shortest one. */
+ferry_status lane_explain(lane *self);
+
 /* Runs a few tasks. */
 ferry_status lane_advance(lane *self);
 
 /* Gives up all its tasks and table entries. */
 ferry_status lane_retire(lane *self);
 
-/* Offers the oldest of a lane's tasks, which tend to lead furthest, to the others. */
-ferry_status walk_share(lane *from, int count);
+/* Offers a packet of a lane's tasks to the others: its oldest, or to halve its work, every other
+ * one, since the oldest tend to lead furthest. */
+enum { OLDEST = 1, EVERY_OTHER = 2 };
+ferry_status walk_share(lane *from, int stride);
 
 #endif

@@ -19,6 +19,17 @@ void *ledger_allocate(ledger *self, int64_t bytes) {
     return (char *)block + HEADER_BYTES;
 }
 
+static void touch_pages(void *memory, int64_t first, int64_t last) {
+    for (int64_t page = first; page < last; page++) ((char *)memory)[page * HUGE_PAGE_BYTES] = 0;
+}
+
+/* Threads that start on neighbouring bytes would all wait for each page in turn. */
+void *ledger_allocate_shared(ledger *self, int64_t bytes, workers *pool) {
+    void *memory = ledger_allocate(self, bytes);
+    if (memory) workers_for(pool, divide_up(bytes, HUGE_PAGE_BYTES), 1, touch_pages, memory);
+    return memory;
+}
+
 void ledger_free(ledger *self, void *memory) {
     if (!memory) return;
     void *block = (char *)memory - HEADER_BYTES;
@@ -76,7 +87,7 @@ ferry_status ledger_collect(ledger *self, void **items, int64_t *count, producti
         work.counts[share] = *count;
         *count += own;
     }
-    *items = work.items = ledger_allocate(self, (*count + 1) * job.item_bytes);
+    *items = work.items = ledger_allocate_shared(self, (*count + 1) * job.item_bytes, pool);
     if (work.items) workers_for(pool, shares, 1, produce_shares, &work);
     ledger_free(self, work.counts);
     return work.items ? FERRY_OK : FAIL_BOOKKEEPING();

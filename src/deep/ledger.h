@@ -15,6 +15,8 @@ typedef struct ledger {
 
 /* NULL if out of memory. */
 void *ledger_allocate(ledger *self, int64_t bytes);
+/* For an array that many threads will fill. */
+void *ledger_allocate_shared(ledger *self, int64_t bytes, workers *pool);
 void ledger_free(ledger *self, void *memory);
 
 #define FAIL_BOOKKEEPING() FAIL_HOST_MEMORY("a deep copy's bookkeeping")

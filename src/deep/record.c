@@ -167,7 +167,7 @@ ferry_status records_sort(record **sorted, const record_run *runs, int64_t run_c
                    .kinds = kinds,
                    .books = books};
     self.places = ledger_allocate(books, run_count * self.buckets * (int64_t)sizeof(int64_t));
-    *sorted = self.sorted = ledger_allocate(books, total * (int64_t)sizeof(record));
+    *sorted = self.sorted = ledger_allocate_shared(books, total * (int64_t)sizeof(record), pool);
     const bool is_ready = self.places && self.sorted && choose_floors(&self, total);
     if (is_ready) {
         const int64_t grain = self.buckets > 1 ? 1 : run_count;

@@ -141,7 +141,6 @@ static ferry_status inquire(inquiry *self) {
     }
     ledger books = {0};
     walk_job job = job_for(copy, self->work, self->graph, &books);
-    job.explains = true;
     job.inspect = inspect_row;
     job.user = self;
     walk_summary found;

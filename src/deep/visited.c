@@ -2,14 +2,11 @@
 
 enum {
     FIRST_CAPACITY = 256,
+    SMALL_CAPACITY = 16 * KIB,
     QUOTA = 32,
     PROBE_STEP = 9, /* past the page's other windows; odd, so that it reaches every entry */
     SHARE_ENTRIES = 8192
 };
-
-static int64_t most_entries(int64_t capacity) {
-    return capacity / 8 * 5;
-}
 
 visit *visited_find(visited *self, uint64_t key, int64_t *quota) {
     for (int64_t at = visited_home(self, key);; at = (at + PROBE_STEP) & (self->capacity - 1)) {
@@ -18,7 +15,7 @@ visit *visited_find(visited *self, uint64_t key, int64_t *quota) {
         if (found == key) return entry;
         if (found) continue;
         if (!*quota) {
-            if (atomic_fetch_add(&self->promised, QUOTA) + QUOTA > most_entries(self->capacity)) {
+            if (atomic_fetch_add(&self->promised, QUOTA) + QUOTA > self->most_entries) {
                 self->promised -= QUOTA;
                 return NULL;
             }
@@ -45,28 +42,36 @@ static void move_entries(void *user, int64_t first, int64_t last) {
     int64_t quota = INT64_MAX;
     for (int64_t at = first; at < last; at++) {
         const uint64_t key = job->old[at].key, later = job->old[min64(at + AHEAD, last - 1)].key;
-        if (later) __builtin_prefetch(&job->table->entries[visited_home(job->table, later)], 1);
+        if (later) visited_prefetch(job->table, later);
         if (key)
             atomic_store_explicit(&visited_find(job->table, key, &quota)->bits, job->old[at].bits,
                                   memory_order_relaxed);
     }
 }
 
-/* Each growth stops every thread, so a small table takes larger steps. */
-static int64_t next_capacity(int64_t capacity) {
-    return capacity * (capacity <= 16 * KIB ? 8 : capacity <= 512 * KIB ? 4 : 2);
+/* Each growth stops every thread, so it takes large steps, and leaves the table loose, while that
+ * costs little for each element. Where the elements are a window apart, it is tight. */
+static void choose_size(visited *self, int64_t entries, int64_t elements) {
+    const int64_t wanted = self->capacity * (self->capacity <= 16 * KIB ? 8 : 4);
+    const int64_t affordable = max64(elements / 2, SMALL_CAPACITY);
+    self->capacity = max64(FIRST_CAPACITY, 2 * self->capacity);
+    while (self->capacity < wanted && 2 * self->capacity <= affordable) self->capacity *= 2;
+    for (;; self->capacity *= 2) {
+        self->most_entries = self->capacity / 16 * (self->capacity <= affordable ? 5 : 13);
+        if (self->most_entries >= entries) return;
+    }
 }
 
-ferry_status visited_grow(visited *self, int64_t entries, ledger *books, workers *pool) {
+ferry_status visited_grow(visited *self, int64_t entries, int64_t elements, ledger *books,
+                          workers *pool) {
     visit *old = self->entries;
     const int64_t old_capacity = self->capacity;
-    int64_t capacity = max64(FIRST_CAPACITY, next_capacity(old_capacity));
-    while (most_entries(capacity) < entries) capacity *= 2;
-    visit *fresh = ledger_allocate(books, capacity * (int64_t)sizeof *fresh);
+    choose_size(self, entries, elements);
+    const int64_t capacity = self->capacity;
+    visit *fresh = ledger_allocate_shared(books, capacity * (int64_t)sizeof *fresh, pool);
     if (!fresh) return FAIL_BOOKKEEPING();
     workers_for(pool, capacity, SHARE_ENTRIES, clear_entries, fresh);
     self->entries = fresh;
-    self->capacity = capacity;
     workers_for(pool, old_capacity, SHARE_ENTRIES / 4, move_entries, &(move){old, self});
     ledger_free(books, old);
     return FERRY_OK;

@@ -15,11 +15,13 @@ typedef struct visit {
 typedef struct visited {
     visit *entries;
     int64_t capacity; /* a power of two */
+    int64_t most_entries;
     _Alignas(CACHE_LINE) _Atomic int64_t promised; /* entries that threads may add, or have */
 } visited;
 
-/* Makes room for at least `entries` in all, or with 0 for more than there is now. */
-ferry_status visited_grow(visited *self, int64_t entries, ledger *books, workers *pool);
+/* Makes more room, and for at least `entries` in all. The `elements` that those stand for say how
+ * much memory it can afford. */
+ferry_status visited_grow(visited *self, int64_t entries, int64_t elements, ledger *books, workers *pool);
 
 /* Elements that are not aligned get windows of their own, which are misaligned alike. */
 static inline uint64_t visited_key(uintptr_t address, int kind_number) {
@@ -37,6 +39,17 @@ static inline int64_t visited_home(const visited *self, uint64_t key) {
     const uint64_t page = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93 >> 24;
     return (int64_t)(page + (key & window_bits) / ((uint64_t)WINDOW_BYTES << KIND_BITS)) &
            (self->capacity - 1);
+}
+
+/* For writing, or taking the line from another core would stall the claim. Compilers emit this
+ * instruction only for a named processor, but every x86-64 accepts it. */
+static inline void visited_prefetch(const visited *self, uint64_t key) {
+    const char *home = (const char *)&self->entries[visited_home(self, key)];
+#ifdef __x86_64__
+    __asm__("prefetchw %0" : : "m"(*home));
+#else
+    __builtin_prefetch(home, 1);
+#endif
 }
 
 /* Finds or adds an entry. `*quota` is the thread's own, and starts at 0. NULL if the table must

@@ -10,25 +10,48 @@ enum {
     RUN_RECORDS = 16384
 };
 
-ferry_status walk_share(lane *from, int count) {
-    walk *self = from->walk;
-    pthread_mutex_lock(&self->lock);
-    packet *shared = self->spare;
-    if (shared) self->spare = shared->next;
-    pthread_mutex_unlock(&self->lock);
-    if (!shared && !(shared = arena_take(&from->scratch, sizeof *shared)))
-        return FAIL_BOOKKEEPING();
-    shared->count = count;
-    from->depth -= count;
-    memcpy(shared->tasks, from->stack, (size_t)count * sizeof(task));
-    memmove(from->stack, from->stack + count, (size_t)from->depth * sizeof(task));
+/* The lock is held for a few instructions, and a thread that slept on it would lose far more. */
+static void lock_packets(walk *self) {
+    for (int waited = 0; self->is_locked || atomic_exchange(&self->is_locked, true);)
+        wait_a_little(&waited);
+}
 
-    pthread_mutex_lock(&self->lock);
+static void unlock_packets(walk *self) {
+    atomic_store_explicit(&self->is_locked, false, memory_order_release);
+}
+
+static void put_packet(walk *self, _Atomic(packet *) *list, packet *given) {
+    lock_packets(self);
+    given->next = *list;
+    atomic_store_explicit(list, given, memory_order_relaxed);
+    unlock_packets(self);
+}
+
+static packet *take_packet(walk *self, _Atomic(packet *) *list) {
+    if (!*list) return NULL;
+    lock_packets(self);
+    packet *taken = *list;
+    if (taken) atomic_store_explicit(list, taken->next, memory_order_relaxed);
+    unlock_packets(self);
+    return taken;
+}
+
+ferry_status walk_share(lane *from, int stride) {
+    walk *self = from->walk;
+    packet *shared = take_packet(self, &self->spare);
+    if (!shared) shared = arena_take(&from->scratch, sizeof *shared);
+    if (!shared) return FAIL_BOOKKEEPING();
+    int kept = 0;
+    shared->count = 0;
+    for (int i = 0; i < from->depth; i++) {
+        const bool goes = !(i & (stride - 1)) && shared->count < PACKET_TASKS;
+        *(goes ? &shared->tasks[shared->count++] : &from->stack[kept++]) = from->stack[i];
+    }
+    from->depth = kept;
+
     self->unfinished++;
     self->wanted--;
-    shared->next = self->full;
-    self->full = shared;
-    pthread_mutex_unlock(&self->lock);
+    put_packet(self, &self->full, shared);
     return FERRY_OK;
 }
 
@@ -37,17 +60,12 @@ static bool must_stop(const walk *self) {
 }
 
 static bool try_packet(walk *self, lane *taker) {
-    if (!self->full || pthread_mutex_trylock(&self->lock)) return false;
-    packet *taken = self->full;
-    if (taken) {
-        self->full = taken->next;
-        taker->depth = (int)taken->count;
-        memcpy(taker->stack, taken->tasks, (size_t)taken->count * sizeof(task));
-        taken->next = self->spare;
-        self->spare = taken;
-    }
-    pthread_mutex_unlock(&self->lock);
-    return taken;
+    packet *taken = take_packet(self, &self->full);
+    if (!taken) return false;
+    taker->depth = (int)taken->count;
+    memcpy(taker->stack, taken->tasks, (size_t)taken->count * sizeof(task));
+    put_packet(self, &self->spare, taken);
+    return true;
 }
 
 /* False once the round is over. */
@@ -74,7 +92,7 @@ static bool is_alone(const walk *self) {
 
 static bool wants_company(const walk *self, const lane *own) {
     return is_alone(self) && self->elements + own->found.elements >= LONE_ELEMENTS &&
-           !self->job.explains && workers_threads(self->job.pool) > 1;
+           workers_threads(self->job.pool) > 1;
 }
 
 static ferry_status run_tasks(walk *self, lane *own) {
@@ -82,7 +100,7 @@ static ferry_status run_tasks(walk *self, lane *own) {
         TRY(lane_advance(own));
         report_progress(self, own, REPORTED_ELEMENTS);
         if (wants_company(self, own)) self->must_pause = true;
-        if (self->wanted > 0 && own->depth > 1) TRY(walk_share(own, own->depth / 2));
+        if (self->wanted > 0 && own->depth > 1) TRY(walk_share(own, EVERY_OTHER));
     }
     return lane_is_idle(own) ? FERRY_OK : lane_retire(own);
 }
@@ -106,8 +124,7 @@ static ferry_status add_lane(walk *self, int number, bool keeps_records) {
     added->walk = self;
     added->mode = job->mode;
     added->keeps_records = keeps_records;
-    added->keeps_trails = job->explains || job->kinds->has_choosers;
-    added->inspects = job->inspect;
+    added->keeps_trails = job->inspect || job->kinds->has_choosers;
     added->most_bytes = job->most_bytes;
     added->records.ledger = added->scratch.ledger = job->books;
     return FERRY_OK;
@@ -119,7 +136,7 @@ static ferry_status prepare_round(walk *self) {
         for (int i = 1; i < workers_threads(job->pool); i++)
             TRY(add_lane(self, i, self->lanes[0]->keeps_records));
     else if (self->must_pause)
-        TRY(visited_grow(&self->table, 0, job->books, job->pool));
+        TRY(visited_grow(&self->table, 0, self->elements, job->books, job->pool));
     self->must_pause = false;
     self->next_lane = 0;
     return FERRY_OK;
@@ -128,8 +145,9 @@ static ferry_status prepare_round(walk *self) {
 static ferry_status run_rounds(walk *self, bool keeps_records) {
     const walk_job *job = &self->job;
     if (job->mode != WALK_TREE)
-        TRY(visited_grow(&self->table, job->expected_entries, job->books, job->pool));
+        TRY(visited_grow(&self->table, job->expected_entries, job->most_elements, job->books, job->pool));
     TRY(add_lane(self, 0, keeps_records));
+    if (job->inspect) return lane_explain(self->lanes[0]);
     TRY(lane_start_at_root(self->lanes[0]));
     TRY(lane_retire(self->lanes[0]));
     while (self->unfinished && !self->is_cut_short && !self->error.failed) {
@@ -206,7 +224,6 @@ ferry_status walk_graph(walk_summary *summary, record **records, int64_t *record
                         const walk_job *job) {
     deep_tick("\n#"); /* TUNE */
     walk self = {.job = *job};
-    pthread_mutex_init(&self.lock, NULL);
     first_error_start(&self.error);
     first_error_offer(&self.error, 2, run_rounds(&self, records));
     ferry_status status = first_error_finish(&self.error);
@@ -221,6 +238,5 @@ ferry_status walk_graph(walk_summary *summary, record **records, int64_t *record
     }
     ledger_free(job->books, self.table.entries);
     deep_tick("free"); /* TUNE */
-    pthread_mutex_destroy(&self.lock);
     return status;
 }

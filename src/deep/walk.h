@@ -24,9 +24,8 @@ typedef struct walk_job {
     int64_t most_bytes; /* in one row */
     int64_t most_elements;
     int64_t expected_entries;
-    /* Keeps to one thread and remembers every step, so that an error has its whole path. */
-    bool explains;
-    inspector *inspect; /* with `explains`; may be NULL */
+    /* With it, the walk explains: it keeps to one thread, and errors have their whole paths. */
+    inspector *inspect;
     void *user;
 } walk_job;
 

@@ -1,0 +1,1 @@
+ferry_add_example(network SOURCES network.c)

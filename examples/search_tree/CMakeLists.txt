@@ -1,0 +1,1 @@
+ferry_add_example(search_tree SOURCES search_tree.c)

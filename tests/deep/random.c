@@ -1,0 +1,106 @@
+/* Seeded random graphs, which a walker of the test's own compares with their copies. */
+#include "fixtures.h"
+
+typedef struct pairing {
+    const tangle *graph;
+    mirror all;
+    struct knot **twins; /* by number */
+    short **short_twins; /* by place in the pool */
+} pairing;
+
+static void pair_shorts(const pairing *self, const struct knot *own, const struct knot *twin) {
+    CHECK(!twin->shorts == !own->shorts && !twin->cursor == !own->cursor);
+    if (!own->shorts) return;
+    CHECK_EQUAL(twin->shorts_end - twin->shorts, own->shorts_end - own->shorts);
+    CHECK_EQUAL(twin->cursor - twin->shorts, own->cursor - own->shorts);
+    for (int64_t i = 0; i <= own->shorts_end - own->shorts; i++) {
+        short **known = &self->short_twins[own->shorts + i - self->graph->pool];
+        CHECK(!*known || *known == twin->shorts + i);
+        *known = twin->shorts + i;
+        if (own->shorts + i < own->shorts_end) CHECK(*SEEN(&self->all, *known) == own->shorts[i]);
+    }
+}
+
+/* Each knot has one twin, wherever it is met, and each twin has its knot's number. */
+static void pair_knots(const pairing *self, struct knot *root) {
+    int64_t *stack = MAKE(int64_t, self->graph->count), depth = 1;
+    self->twins[0] = root;
+    while (depth) {
+        const int64_t number = stack[--depth];
+        const struct knot *own = self->graph->knots[number];
+        const struct knot *twin = SEEN(&self->all, self->twins[number]);
+        CHECK(twin->number == number && twin->value == own->value && !twin->secret);
+        CHECK(twin->run_length == own->run_length && !twin->run == !own->run);
+        pair_shorts(self, own, twin);
+        for (int i = 0; i < KNOT_LINKS + own->run_length; i++) {
+            const struct knot *next = i < KNOT_LINKS ? own->link[i] : own->run + (i - KNOT_LINKS);
+            struct knot *next_twin = i < KNOT_LINKS ? twin->link[i] : twin->run + (i - KNOT_LINKS);
+            CHECK(!next == !next_twin);
+            if (!next) continue;
+            if (!self->twins[next->number]) self->twins[stack[depth++] = next->number] = next_twin;
+            CHECK(self->twins[next->number] == next_twin);
+        }
+    }
+}
+
+static pairing pair(const tangle *graph, const ferry_deep *copy) {
+    const pairing self = {graph, mirror_of(copy), MAKE(struct knot *, graph->count),
+                          MAKE(short *, graph->pool_length + 1)};
+    pair_knots(&self, ferry_deep_root(copy, struct knot));
+    for (int64_t number = 0; number < graph->count; number++)
+        CHECK(ferry_deep_address(copy, &graph->knots[number]->value) ==
+              (self.twins[number] ? &self.twins[number]->value : NULL));
+    return self;
+}
+
+/* Changes every value on the device, and expects just those changes on the host. */
+static void check_download(const pairing *self, const ferry_graph *graph, const ferry_deep *copy) {
+    const tangle *host = self->graph;
+    struct knot *expected = MAKE(struct knot, host->count);
+    short *expected_pool = MAKE(short, host->pool_length);
+    memcpy(expected_pool, host->pool, (size_t)host->pool_length * sizeof(short));
+    for (int64_t number = 0; number < host->count; number++) {
+        const struct knot *own = host->knots[number];
+        memcpy(&expected[number], own, sizeof *own);
+        if (!self->twins[number]) continue;
+        struct knot *twin = SEEN(&self->all, self->twins[number]);
+        twin->value = expected[number].value = -number;
+        twin->secret = self->twins[number];
+        for (int64_t i = 0; own->shorts && i < own->shorts_end - own->shorts; i++)
+            *SEEN(&self->all, twin->shorts + i) = expected_pool[own->shorts + i - host->pool] =
+                (short)~own->shorts[i];
+    }
+    mirror_write_back(&self->all);
+    CHECK_OK(ferry_deep_download(graph, copy, NULL));
+    for (int64_t number = 0; number < host->count; number++)
+        CHECK(memcmp((char *)host->knots[number], (char *)&expected[number], sizeof *expected) == 0);
+    CHECK(memcmp(host->pool, expected_pool, (size_t)host->pool_length * sizeof(short)) == 0);
+}
+
+static void try_graph(uint64_t seed, int64_t count, ferry_context *context) {
+    const tangle host = make_tangle(seed, count);
+    ferry_graph graph = ferry_graph_of(host.knots[0], 1, knot_type);
+    graph.unshared = seed % 3 == 0; /* a wrong promise must cost only time */
+    ferry_deep *copy;
+    CHECK_OK(ferry_deep_upload(&copy, &graph, &(ferry_options){.context = context}));
+    const pairing first = pair(&host, copy);
+    check_download(&first, &graph, copy);
+
+    for (int64_t number = 0; number < count; number++) host.knots[number]->value = number + 11;
+    CHECK_OK(ferry_deep_refresh(copy, &graph, NULL));
+    CHECK(pair(&host, copy).twins[0] == first.twins[0]);
+    CHECK_OK(ferry_deep_free(copy));
+    free_made();
+}
+
+int main(int argc, char **argv) {
+    test_start(argc, argv);
+    ferry_context *crowd =
+        test_context(&(ferry_context_options){.threads = 5, .ring_bytes = (size_t)256 * 1024});
+    uint64_t random = 1;
+    for (uint64_t seed = 0; seed < 150; seed++)
+        try_graph(seed, test_between(&random, 1, seed < 100 ? 30 : 1000), seed % 4 ? NULL : crowd);
+    for (uint64_t seed = 200; seed < 204; seed++) try_graph(seed, 30000, seed < 203 ? crowd : NULL);
+    ferry_context_destroy(crowd);
+    return test_finish();
+}
