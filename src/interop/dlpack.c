@@ -128,10 +128,11 @@ static ferry_status check_tensor(const DLManagedTensorVersioned *managed, const 
         return FAIL(FERRY_ERROR_TYPE,
                     "Ferry has no type for the %s: DLPack code %d, with %d bits and %d lanes", name,
                     tensor->dtype.code, tensor->dtype.bits, tensor->dtype.lanes);
-    if (tensor->device.device_type != kDLCPU && tensor->device.device_type != kDLCUDA)
+    const int place = tensor->device.device_type;
+    if (place != kDLCPU && place != kDLCUDAHost && place != kDLCUDA)
         return FAIL(FERRY_ERROR_UNSUPPORTED,
                     "the %s are on DLPack device type %d, which is neither the CPU nor CUDA", name,
-                    (int)tensor->device.device_type);
+                    place);
     return FERRY_OK;
 }
 
@@ -208,7 +209,7 @@ static ferry_status wrap_tensors(ferry_array **array, imported_tensors tensors,
     if (tensors.offsets) {
         TRY(describe_rows(&memory, tensors.offsets));
         const DLDevice own = tensors.offsets->dl_tensor.device;
-        if (own.device_type != kDLCPU && memcmp(&own, &values->device, sizeof own) != 0)
+        if (own.device_type == kDLCUDA && memcmp(&own, &values->device, sizeof own) != 0)
             return FAIL(FERRY_ERROR_ARGUMENT, "the offsets are on another device than the values");
     }
     ferry_context *context;

@@ -47,6 +47,7 @@ def test_torch_views(torch: Any) -> None:
     rows += [torch.nn.Parameter(torch.ones(1, 4)), torch.ones(2, 4, requires_grad=True) * 2]
     assert ferry.upload(rows).values.download().tolist() == torch.cat(rows).tolist()
     assert_same(ferry.upload(block.T).download(), block.T.numpy())
+    assert ferry.upload([torch.ones(5, 0), torch.ones(2, 0)]).values.shape == (7, 0)
 
 
 def test_torch_lazy_conjugates(torch: Any) -> None:
@@ -90,6 +91,7 @@ def test_torch_data_loader(torch: Any) -> None:
 def test_torch_streams(torch: Any) -> None:
     producer, consumer = torch.cuda.Stream(), torch.cuda.Stream()
     rows = [torch.ones(3).pin_memory(), torch.ones(2)]
+    assert ferry.from_dlpack(rows[0]).device == "cpu"
     for take in (torch.from_dlpack, ferry.Tensor.to_torch, torch.as_tensor):
         batch = ferry.upload(rows, stream=producer)
         values = torch.from_dlpack(batch.values)
