@@ -168,6 +168,8 @@ array_spec array_spec_of_plan(const plan *data, outline *lengths) {
 static ferry_status free_device_side(ferry_array *self, queue *stream) {
     memory_store *memory = &self->context->memory;
     if (self->context->device->backend->is_lost(self->context->device)) {
+        if (!self->memory.is_lent)
+            memory->device->backend->discard(memory->device, self->memory.address);
         memory_forget(memory, self->memory);
         return FERRY_OK;
     }

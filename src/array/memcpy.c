@@ -23,6 +23,11 @@ static ferry_status copy(const ferry_work *work, char *to, const char *from, int
     const memory_kind to_kind = work_classify(work, to, 1),
                       from_kind = work_classify(work, from, 1);
     const bool uploads = to_kind >= MEMORY_DEVICE, downloads = from_kind >= MEMORY_DEVICE;
+    /* A kernel would fault where cudaMemcpy refuses, and a fault lasts as long as the process. */
+    if (bytes > ONE_COPY_BYTES &&
+        ((uploads && work_classify(work, to + bytes - 1, 1) != to_kind) ||
+         (downloads && work_classify(work, from + bytes - 1, 1) != from_kind)))
+        return FAIL(FERRY_ERROR_ARGUMENT, "the copy runs past the end of the device memory");
     if (uploads && downloads) {
         TRY(work_device(work)->backend->copy(work_device(work), to, from, (size_t)bytes,
                                              work->stream));

@@ -62,7 +62,7 @@ static ferry_status launch_task(ferry_task *self, queue *stream) {
         TRY(target->backend->event_create(target, &self->start));
         TRY(target->backend->event_record(target, self->start, stream));
     }
-    if (!pthread_create(&self->thread, NULL, run_task, self)) return FERRY_OK;
+    if (thread_start(&self->thread, run_task, self)) return FERRY_OK;
     return FAIL(FERRY_ERROR_HOST_MEMORY, "a thread for the transfer could not be started");
 }
 

@@ -36,9 +36,12 @@ typedef struct device {
     int64_t memory_bytes;
     int64_t cache_bytes;  /* of freed blocks that are worth keeping above the backend */
     queue *default_queue; /* for work that the caller gave no stream for */
+    /* Gives back the device memory that the context keeps for later. */
+    ferry_status (*make_room)(void *keeper);
+    void *keeper;
 } device;
 
-/* Every operation but `open`, `close` and `is_lost` runs between `enter` and `leave`. */
+/* Every operation but `open`, `close`, `is_lost` and `discard` runs between `enter` and `leave`. */
 struct backend {
     ferry_backend kind;
     bool is_host; /* device memory is host memory and queued work runs at once: no ring is needed */
@@ -47,6 +50,9 @@ struct backend {
     void (*close)(device *self);
     /* The device was reset, and took all memory and queues with it. */
     bool (*is_lost)(device *self);
+    /* Frees memory of a lost device if the reset spared it. Only a backend that can be lost has it.
+     */
+    void (*discard)(device *self, void *memory);
 
     /* Makes the device current. Refuses a capturing stream, and one of another device. */
     ferry_status (*enter)(device *self, queue *stream, void *saved[3]);
@@ -82,6 +88,14 @@ struct backend {
     ferry_status (*launch)(device *self, const kernel *code, const void *job, int64_t count,
                            queue *in);
 };
+
+/* Allocates, giving back what is kept before it fails. */
+static inline ferry_status device_allocate(device *self, void **memory, size_t bytes) {
+    ferry_status status = self->backend->allocate(self, memory, bytes);
+    if (status != FERRY_ERROR_DEVICE_MEMORY) return status;
+    status = self->make_room(self->keeper);
+    return status ? status : self->backend->allocate(self, memory, bytes);
+}
 
 extern const backend cpu_backend;
 

@@ -6,7 +6,13 @@
 
 #include <inttypes.h>
 
+static ferry_status make_room(void *self) {
+    return memory_trim(self);
+}
+
 void memory_open(memory_store *self, device *target, const ferry_context_options *options) {
+    target->make_room = make_room;
+    target->keeper = self;
     self->device = target;
     self->options = *options;
     pthread_mutex_init(&self->lock, NULL);
@@ -40,7 +46,10 @@ void memory_close(memory_store *self, bool is_lost) {
         next = annex->next;
         annex->close(annex, is_lost);
     }
-    while (!is_lost && self->kept_count) shrink(self, 0, 0);
+    while (is_lost && self->kept_count)
+        self->device->backend->discard(self->device, take_kept(self, 0).address);
+    if (is_lost) self->device->backend->discard(self->device, self->words);
+    while (self->kept_count) shrink(self, 0, 0);
     if (!is_lost && self->words) self->device->backend->release(self->device, self->words, NULL);
     pthread_mutex_destroy(&self->lock);
 }
@@ -58,12 +67,8 @@ static bool reuse(memory_store *self, memory_block *block, int64_t bytes) {
 static ferry_status obtain(memory_store *self, void **address, int64_t bytes) {
     device *target = self->device;
     if (bytes > target->memory_bytes) return FERRY_ERROR_DEVICE_MEMORY;
-    if (self->options.memory != FERRY_MEMORY_CUSTOM) {
-        ferry_status status = target->backend->allocate(target, address, (size_t)bytes);
-        if (status != FERRY_ERROR_DEVICE_MEMORY) return status;
-        TRY(memory_trim(self));
-        return target->backend->allocate(target, address, (size_t)bytes);
-    }
+    if (self->options.memory != FERRY_MEMORY_CUSTOM)
+        return device_allocate(target, address, (size_t)bytes);
     *address = self->options.allocate((size_t)bytes, self->options.user);
     if (!*address) return FERRY_ERROR_DEVICE_MEMORY;
     if ((uintptr_t)*address % DEVICE_ALIGNMENT == 0) return FERRY_OK;

@@ -80,20 +80,25 @@ static void *serve(void *argument) {
     }
 }
 
-/* A thread that cannot start is no error: the caller does its share, and tries again next time. */
-static void start_threads(workers *pool, int wanted) {
-    if (atomic_load(&pool->started) >= wanted || pthread_mutex_trylock(&pool->starting)) return;
+bool thread_start(pthread_t *thread, void *(*body)(void *), void *user) {
     sigset_t all, callers;
     sigfillset(&all);
     /* The program's handlers are for its own threads, but a fault must still reach them. */
     sigdelset(&all, SIGSEGV);
     sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, &callers);
+    const int error = pthread_create(thread, NULL, body, user);
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    return !error;
+}
+
+/* A thread that cannot start is no error: the caller does its share, and tries again next time. */
+static void start_threads(workers *pool, int wanted) {
+    if (atomic_load(&pool->started) >= wanted || pthread_mutex_trylock(&pool->starting)) return;
     for (int next = atomic_load(&pool->started); next < wanted; next++) {
-        if (pthread_create(&pool->handles[next], NULL, serve, pool)) break;
+        if (!thread_start(&pool->handles[next], serve, pool)) break;
         atomic_store(&pool->started, next + 1);
     }
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
     pthread_mutex_unlock(&pool->starting);
 }
 

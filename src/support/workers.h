@@ -3,10 +3,15 @@
 #ifndef SUPPORT_WORKERS_H
 #define SUPPORT_WORKERS_H
 
+#include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { MAX_THREADS = 256 };
+
+/* Starts a thread of Ferry's own, which takes none of the program's signals. */
+bool thread_start(pthread_t *thread, void *(*body)(void *), void *user);
 
 typedef struct workers workers;
 

@@ -20,7 +20,12 @@ engine *engine_create(device *target, int64_t ring_bytes) {
 
 void engine_destroy(engine *self, bool is_lost) {
     if (!self) return;
-    for (int i = 0; i < MAX_RINGS && !is_lost; i++) ring_destroy(self, &self->rings[i]);
+    for (ring *each = self->rings; each < self->rings + MAX_RINGS; each++) {
+        if (is_lost)
+            self->device->backend->discard(self->device, each->staging);
+        else
+            ring_destroy(self, each);
+    }
     pthread_cond_destroy(&self->ring_freed);
     pthread_mutex_destroy(&self->lock);
     free(self);

@@ -58,7 +58,7 @@ ferry_status ring_need_staging(engine *owner, ring *self, int64_t bytes) {
     if (self->staging_bytes >= bytes) return FERRY_OK;
     TRY(drop_staging(owner, self));
     void *memory;
-    TRY(owner->device->backend->allocate(owner->device, &memory, (size_t)bytes));
+    TRY(device_allocate(owner->device, &memory, (size_t)bytes));
     self->staging = memory;
     self->staging_bytes = bytes;
     owner->staging_bytes += bytes;

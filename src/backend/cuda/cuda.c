@@ -11,8 +11,11 @@ typedef struct cuda_device {
     device base;
     CUdevice handle;
     CUcontext context;
-    unsigned long long context_id; /* changes when the device is reset */
-    cudaMemPool_t pool;            /* NULL: plain cudaMalloc */
+    /* A reset frees this byte. The primary context comes back with the same handle and the same
+     * id, but no later allocation has this one's id. */
+    void *witness;
+    unsigned long long witness_id;
+    cudaMemPool_t pool; /* NULL: plain cudaMalloc */
     cudaStream_t pool_stream;
     _Atomic int64_t blocks;
 } cuda_device;
@@ -23,9 +26,18 @@ static cuda_device *cuda(device *self) {
     return (cuda_device *)self;
 }
 
-static bool cuda_is_lost(device *self) {
+/* An address that CUDA does not know is no error: the answer is then 0. */
+static CUresult ask_about(void *answer, const void *address, CUpointer_attribute attribute) {
+    return driver.pointer_attributes(1, &attribute, &answer, (CUdeviceptr)(uintptr_t)address);
+}
+
+static bool cuda_is_lost(device *base) {
+    const cuda_device *self = cuda(base);
     unsigned long long id;
-    return driver.context_id(cuda(self)->context, &id) || id != cuda(self)->context_id;
+    if (driver.context_id(self->context, &id)) return true;
+    id = 0;
+    return self->witness && !ask_about(&id, self->witness, CU_POINTER_ATTRIBUTE_BUFFER_ID) &&
+           id != self->witness_id;
 }
 
 static void make_current(device *self, void *saved[3]) {
@@ -103,19 +115,45 @@ static ferry_status set_up(cuda_device *self, ferry_memory memory) {
     size_t free_bytes, total_bytes;
     TRY(cuda_status(cudaMemGetInfo(&free_bytes, &total_bytes), "opening the device"));
     self->base.memory_bytes = (int64_t)total_bytes;
-    TRY(cuda_status((int)driver.context_id(self->context, &self->context_id),
-                    "opening the device"));
+    TRY(cuda_status(cudaMalloc(&self->witness, 1), "opening the device"));
+    TRY(cuda_status(
+        (int)ask_about(&self->witness_id, self->witness, CU_POINTER_ATTRIBUTE_BUFFER_ID),
+        "opening the device"));
     TRY(cuda_status(preload_core_kernels(), "loading Ferry's kernels"));
     return memory == FERRY_MEMORY_POOL ? create_pool(self) : FERRY_OK;
 }
 
+/* A reset spares a pool and its memory. Freeing them needs the device again, which cannot be had
+ * while the process exits. NULL stands for the pool itself. */
+static void free_spared(cuda_device *self, void *memory) {
+    CUcontext revived;
+    if (!self->pool || driver.retain_primary(&revived, self->handle)) return;
+    CUcontext callers = NULL;
+    driver.get_current(&callers);
+    driver.set_current(revived);
+    /* Any other address may be someone else's by now. */
+    cudaMemPool_t owner = NULL;
+    if (memory) ask_about(&owner, memory, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE);
+    if (owner == self->pool) cudaFree(memory);
+    if (!memory) cudaMemPoolDestroy(self->pool);
+    driver.set_current(callers);
+    driver.release_primary(self->handle);
+}
+
+static void cuda_discard(device *self, void *memory) {
+    if (memory && cuda_is_lost(self)) free_spared(cuda(self), memory);
+}
+
 static void cuda_close(device *base) {
     cuda_device *self = cuda(base);
-    if (!cuda_is_lost(base)) {
+    if (cuda_is_lost(base)) {
+        free_spared(self, NULL);
+    } else {
         void *saved[3];
         make_current(base, saved);
         if (self->pool) cudaMemPoolDestroy(self->pool);
         if (self->pool_stream) cudaStreamDestroy(self->pool_stream);
+        if (self->witness) cudaFree(self->witness);
         cuda_leave(base, saved);
         driver.release_primary(self->handle);
     }
@@ -177,6 +215,11 @@ static ferry_status cuda_allocate(device *base, void **memory, size_t bytes) {
                             ? cudaMallocFromPoolAsync(memory, bytes, self->pool, self->pool_stream)
                             : cudaMalloc(memory, bytes);
     if (!error && from_pool) error = cudaStreamSynchronize(self->pool_stream);
+    /* A pool that fails keeps what it had gathered so far, which may be all that was free. */
+    if (error == cudaErrorMemoryAllocation && from_pool) {
+        cudaStreamSynchronize(self->pool_stream);
+        cudaMemPoolTrimTo(self->pool, 0);
+    }
     return cuda_status(forgetting_failure(was_clean, error), "allocating device memory");
 }
 
@@ -278,6 +321,7 @@ const backend cuda_backend = {
     .open = cuda_open,
     .close = cuda_close,
     .is_lost = cuda_is_lost,
+    .discard = cuda_discard,
     .enter = cuda_enter,
     .leave = cuda_leave,
     .trace = cuda_trace,
