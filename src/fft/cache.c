@@ -17,10 +17,12 @@ static void trim(ferry_annex *annex) {
     pthread_mutex_unlock(&self->lock);
 }
 
-/* After a reset a plan names memory that may since have become someone else's, so it is left. */
+/* After a reset a plan names memory that may since have become someone else's, so it is left. The
+ * scratch pool outlives a reset. */
 static void close_cache(ferry_annex *annex, int is_lost) {
     fft_cache *self = (fft_cache *)annex;
     if (!is_lost) trim(annex);
+    self->library->trim(&self->scratch);
     grouping_release(&self->rows);
     pthread_mutex_destroy(&self->lock);
     free(self);

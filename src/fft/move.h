@@ -49,6 +49,10 @@ FOLDED void move_items(const move_job *job, int64_t first, int64_t last) {
                        (job->row_starts ? job->row_starts[row] : row * job->pitch_bytes);
         scale_reals(job->gathers ? staged : stored, job->gathers ? stored : staged, count * reals,
                     job->factor != 0 ? job->factor : 1 / (double)length, job->is_double);
+        /* cuFFT loads the padding after a real row, though it ignores it, and checkers would
+         * object. */
+        if (job->gathers && reals == 1 && index + count == length)
+            memset(staged + count * size, 0, (size_t)((2 - length % 2) * size));
         first += count;
     }
 }
