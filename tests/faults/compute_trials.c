@@ -164,14 +164,16 @@ static void verify_impulse(scene *self, ferry_status status) {
 #endif
 
 const trial compute_trials[] = {
-    {"ferry_fill", USES_ARRAY | NEVER_BLOCKS, NULL, fill, verify_filled},
-    {"ferry_fill_counting", USES_ARRAY | NEVER_BLOCKS, NULL, fill_counting, verify_counted},
-    {"ferry_scale", USES_ARRAY | NEVER_BLOCKS, NULL, scale, verify_doubled},
-    {"ferry_add", USES_ARRAY | NEVER_BLOCKS, NULL, add, verify_doubled},
-    {"ferry_subtract", USES_ARRAY | NEVER_BLOCKS, prepare_padded_negative, subtract,
+    {"ferry_fill", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, NULL, fill, verify_filled},
+    {"ferry_fill_counting", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, NULL, fill_counting,
+     verify_counted},
+    {"ferry_scale", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, NULL, scale, verify_doubled},
+    {"ferry_add", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, NULL, add, verify_doubled},
+    {"ferry_subtract", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, prepare_padded_negative, subtract,
      verify_doubled},
-    {"ferry_multiply", USES_ARRAY | NEVER_BLOCKS, prepare_two_a_row, multiply, verify_doubled},
-    {"ferry_reduce_rows", USES_ARRAY | NEVER_BLOCKS, NULL, reduce_rows, verify_sums},
+    {"ferry_multiply", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, prepare_two_a_row, multiply,
+     verify_doubled},
+    {"ferry_reduce_rows", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, NULL, reduce_rows, verify_sums},
     {"ferry_print", USES_ARRAY | IS_SLOW, NULL, print, verify_unchanged},
     {"ferry_for_batches", IS_SLOW, NULL, for_batches, verify_batches},
 #if defined(FERRY_WITH_CUFFT) || defined(FERRY_WITH_FFTW)

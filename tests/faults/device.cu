@@ -4,6 +4,7 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 namespace {
 
@@ -44,7 +45,7 @@ void current_context() {
     CHECK_CUDA(cudaSetDevice(0));
     call_driver("cuCtxGetCurrent", &usual);
     call_driver("cuCtxCreate_v2", &own, 0U, CUdevice{0});
-    call_driver("cuCtxSetCurrent", usual);
+    call_driver("cuCtxPopCurrent_v2", &own);
     ferry_context_options on_first = {};
     on_first.device = FERRY_DEVICE(0);
     for (CUcontext callers : {CUcontext{}, own, last}) {
@@ -68,6 +69,9 @@ void current_context() {
 void reset() {
     scene *stages = scenes_prepare_all();
     CHECK_CUDA(cudaDeviceReset());
+    /* The program starts the device again before Ferry sees it, and takes the old addresses. */
+    void *callers;
+    CHECK_CUDA(cudaMalloc(&callers, 1 << 20));
     for (int i = 0; i < trial_count(); i++) {
         const trial *each = trial_at(i);
         printf("%s\n", each->name);
@@ -79,9 +83,26 @@ void reset() {
         CHECK_OK(scene_close(&stages[i]));
     }
     free(stages);
+    CHECK_CUDA(cudaFree(callers));
     ferry_shutdown();
     CHECK_CUDA(cudaDeviceReset());
     for_trials(IS_SLOW, nullptr, trial_run);
+}
+
+/* It must be refused, as cudaMemcpy refuses it, and not become a fault in one of Ferry's kernels.
+ */
+void copy_past_the_end() {
+    const size_t bytes = size_t{1} << 40;
+    void *device, *host = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(host != MAP_FAILED);
+    CHECK_CUDA(cudaMalloc(&device, 1000));
+    const size_t apart =
+        static_cast<size_t>(llabs(static_cast<char *>(device) - static_cast<char *>(host)));
+    const size_t copied = apart < bytes ? apart : bytes;
+    CHECK_FAILS(ferry_memcpy(device, host, copied, nullptr), FERRY_ERROR_ARGUMENT, "past the end");
+    CHECK_FAILS(ferry_memcpy(host, device, copied, nullptr), FERRY_ERROR_ARGUMENT, "past the end");
+    CHECK_CUDA(cudaFree(device));
+    munmap(host, bytes);
 }
 
 /* The error lasts as long as the process, so this comes last. */
@@ -113,6 +134,7 @@ int main(int argc, char **argv) {
     run_scenarios(argc, argv,
                   {{"pending_error", pending_error},
                    {"current_context", current_context},
+                   {"copy_past_the_end", copy_past_the_end},
                    {"reset", reset},
                    {"crashed_kernel", crashed_kernel}});
     return test_finish();

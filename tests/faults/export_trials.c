@@ -69,7 +69,7 @@ static void verify_arrow(scene *self, ferry_status status) {
 }
 
 const trial export_trials[] = {
-    {"ferry_to_dlpack", USES_ARRAY | NEVER_BLOCKS, NULL, to_dlpack, verify_values},
+    {"ferry_to_dlpack", USES_ARRAY | NEVER_BLOCKS | ONLY_SHARES, NULL, to_dlpack, verify_values},
     {"ferry_offsets_to_dlpack", USES_ARRAY, NULL, offsets_to_dlpack, verify_offsets},
     {"ferry_from_dlpack", USES_ARRAY | USES_ADDRESS | IS_SLOW, prepare_tensors, from_dlpack,
      verify_made_old},

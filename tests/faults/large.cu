@@ -136,6 +136,7 @@ void exhaustion() {
     CHECK_FAILS(create_bytes(&array, GIB), FERRY_ERROR_DEVICE_MEMORY,
                 "1073741824 bytes are needed");
     CHECK_CUDA(cudaPeekAtLastError());
+    printf("%lld MiB are free\n", static_cast<long long>(free_bytes() / MIB));
     CHECK(free_bytes() >= 192 * MIB);
 
     for (void *block : hoard(0)) blocks.push_back(block);

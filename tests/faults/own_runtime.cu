@@ -33,6 +33,7 @@ int main() {
         EXPECT(!ferry_download(&three, array, nullptr) && values[2] == round + 2);
         EXPECT(pending != cudaSuccess && cudaGetLastError() == pending);
         EXPECT(cudaDeviceReset() == cudaSuccess);
+        EXPECT(round == 1 || cudaFree(nullptr) == cudaSuccess);
         EXPECT(ferry_download(&three, array, nullptr) && strstr(ferry_last_error(), "was reset"));
         EXPECT(!ferry_free(array));
     }

@@ -2,6 +2,7 @@
 #include "trial.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -47,6 +48,26 @@ static void prints_nothing(void) {
     close(out);
     close(error);
     CHECK_OK(scene_close(&stage));
+}
+
+static int64_t one_if_shielded(int axis, const int64_t *index, const void *entry, void *user) {
+    (void)axis, (void)index, (void)entry, (void)user;
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    return sigismember(&blocked, SIGINT);
+}
+
+/* A program's handlers are for its own threads. */
+static void takes_no_signals(const scene *stage) {
+    const ferry_host row =
+        ferry_rows(stage->old_rows, 1, ferry_length_callback(one_if_shielded, NULL));
+    ferry_task *task;
+    ferry_array *array;
+    CHECK_OK(ferry_upload_async(&task, &array, &row, NULL));
+    CHECK_OK(ferry_wait(task));
+    CHECK_EQUAL(ferry_info_of(array).count, 1);
+    CHECK_EQUAL(one_if_shielded(0, NULL, NULL, NULL), 0);
+    drop(&array);
 }
 
 static atomic_bool should_stop;
@@ -105,6 +126,7 @@ int main(int argc, char **argv) {
     scene_open(&freed_late, SMALL_SCENE);
     idles(&left_open);
     prints_nothing();
+    takes_no_signals(&freed_late);
     forks(&left_open);
     const trial holder = {.traits = USES_ARRAY};
     trial_prepare(&holder, &left_open);

@@ -1,17 +1,11 @@
+#include "../fft/availability.h"
 #include "trial.h"
 
 static const trial *const lists[] = {array_trials, compute_trials, kernel_trials, deep_trials,
                                      export_trials};
 
 static bool can_run(const trial *each) {
-    bool has_fft = false;
-#ifdef FERRY_WITH_CUFFT
-    has_fft |= test_backend_is("cuda");
-#endif
-#ifdef FERRY_WITH_FFTW
-    has_fft |= !test_backend_is("cuda");
-#endif
-    return has_fft || !strstr(each->name, "ferry_fft");
+    return test_has_fft() || !strstr(each->name, "ferry_fft");
 }
 
 const trial *trial_at(int number) {

@@ -19,14 +19,12 @@ __global__ void flip(int *values, int count, long long delay) {
         values[i] = ~values[i];
 }
 
-/* The stream waits for something that this thread does only after the call. This comes first, while
- * no kernel is loaded and no ring has grown. */
+/* The stream waits for something that this thread does only after the call. */
 void blocked_stream() {
     int *gate, blocked = 0;
     CHECK_CUDA(cudaHostAlloc(&gate, sizeof *gate, cudaHostAllocMapped));
     const cudaStream_t stream = new_stream(cudaStreamDefault);
     const auto behind_gate = [&](const trial *each, scene *stage) {
-        if (!(each->traits & NEVER_BLOCKS)) return;
         if (each->traits & LOADS_CODE) trial_run(each, stage);
         trial_prepare(each, stage);
         *gate = 0;
@@ -37,10 +35,21 @@ void blocked_stream() {
         each->verify(stage, status);
         CHECK_CUDA(cudaStreamSynchronize(stream));
     };
-    for_trials(0, stream, behind_gate);
+    /* A new context serves its first arrays in another way than later ones, so each trial gets one.
+     */
+    for_trials(0, stream, [&](const trial *each, scene *stage) {
+        if (!(each->traits & NEVER_BLOCKS)) return;
+        CHECK_OK(scene_clear(stage));
+        ferry_shutdown();
+        size_t bytes;
+        const ferry_host rows = scene_host(stage, stage->old_rows);
+        CHECK_OK(ferry_measure(&bytes, &rows, nullptr));
+        behind_gate(each, stage);
+    });
     scene large;
     scene_open(&large, 8 * LARGE_SCENE);
     large.options.stream = stream;
+    printf("a large upload\n");
     behind_gate(trial_at(0), &large);
     CHECK_OK(scene_close(&large));
     CHECK_EQUAL(blocked, 0);
@@ -107,7 +116,7 @@ void refuse_capture(cudaStream_t captured, cudaStream_t given) {
     for_trials(given ? HAS_NO_STREAM : 0, given, [&](const trial *each, scene *stage) {
         CHECK_CUDA(cudaStreamBeginCapture(captured, cudaStreamCaptureModeGlobal));
         const ferry_status status = each->call(stage);
-        if (each->traits & IGNORES_DEVICE)
+        if (each->traits & (IGNORES_DEVICE | (given ? ONLY_SHARES : 0)))
             CHECK(status == FERRY_OK || status == FERRY_ERROR_CAPTURE);
         else
             CHECK_FAILS(status, FERRY_ERROR_CAPTURE, "captured");
@@ -152,7 +161,6 @@ void unseen_capture() {
         if (status) CHECK_FAILS(status, FERRY_ERROR_CAPTURE, "captur");
         cudaGraph_t graph;
         const cudaError_t ended = cudaStreamEndCapture(captured, &graph);
-        printf("  status %d, capture %s\n", status, cudaGetErrorName(ended));
         CHECK(status || ended == cudaSuccess);
         if (ended == cudaSuccess) CHECK_CUDA(cudaGraphDestroy(graph));
         cudaGetLastError();

@@ -68,8 +68,7 @@ static int64_t bytes_in_use(void) {
 int main(int argc, char **argv) {
     test_start(argc, argv);
     CHECK_OK(ferry_configure(&(ferry_context_options){.threads = 4, .ring_bytes = 64 << 10}));
-    /* A trial is at least two calls on average: its own, and those that check it. */
-    const int trials = test_backend_is("cuda") ? 50000 : 6400;
+    const int trials = test_backend_is("cuda") ? 100000 : 6400;
     static runner runners[THREADS];
     for (int i = 0; i < THREADS; i++) {
         runners[i] = (runner){

@@ -43,16 +43,16 @@ typedef struct scene {
 } scene;
 
 enum {
-    USES_ARRAY = 1,    /* the scene's array is uploaded first */
-    NEVER_BLOCKS = 2,  /* it returns without waiting for its stream */
-    HAS_NO_STREAM = 4, /* the call takes none */
-    USES_ADDRESS = 8,  /* it is given the array's memory, not the array */
-    MOVES_BYTES = 16,  /* its way through the engine depends on the size */
-    IS_SLOW = 32,      /* it starts threads, makes plans or gives memory back */
-    LOADS_CODE =
-        64, /* its first call loads kernels that are not Ferry's, which may wait for the device */
-    IGNORES_DEVICE = 128, /* it neither reads nor changes device data */
-    USES_GLOBAL = 256     /* only one scene at a time can run it */
+    USES_ARRAY = 1 << 0,     /* the scene's array is uploaded first */
+    USES_ADDRESS = 1 << 1,   /* it is given the array's memory, not the array */
+    USES_GLOBAL = 1 << 2,    /* only one scene at a time can run it */
+    HAS_NO_STREAM = 1 << 3,  /* the call takes none */
+    NEVER_BLOCKS = 1 << 4,   /* it returns without waiting for its stream, */
+    LOADS_CODE = 1 << 5,     /* once CUDA has loaded its kernels */
+    MOVES_BYTES = 1 << 6,    /* its way through the engine depends on the size */
+    IGNORES_DEVICE = 1 << 7, /* it neither reads nor changes device data */
+    ONLY_SHARES = 1 << 8,    /* nor does this one, but with no stream it waits */
+    IS_SLOW = 1 << 9         /* it starts threads, makes plans or gives memory back */
 };
 
 typedef struct trial {

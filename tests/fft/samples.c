@@ -1,19 +1,14 @@
 #include "samples.h"
 
+#include "availability.h"
+
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
 void samples_start(int argc, char **argv) {
     test_start(argc, argv);
-    bool is_missing = false;
-#ifndef FERRY_WITH_CUFFT
-    is_missing |= test_backend_is("cuda");
-#endif
-#ifndef FERRY_WITH_FFTW
-    is_missing |= !test_backend_is("cuda");
-#endif
-    if (!is_missing) return;
+    if (test_has_fft()) return;
     samples data = samples_make(FERRY_FLOAT32, 1, (const int64_t[]){4}, NULL);
     ferry_array *array = samples_upload(&data, NULL), *spectrum;
     CHECK_FAILS(ferry_fft(&spectrum, array, 1, FERRY_FORWARD, NULL), FERRY_ERROR_UNSUPPORTED,

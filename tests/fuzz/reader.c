@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
     if (is_read)
         expect_round_trip(&file);
     else
-        EXPECT(file.error[0] && memchr(file.error, 0, sizeof file.error) && !file.rows);
+        EXPECT(file.error[0] && memchr(file.error, 0, sizeof file.error) && !file.row_count);
     if (count) expect_stream_agrees(&file, is_read, bytes, count);
     rows_file_free(&file);
     return 0;
