@@ -190,8 +190,9 @@ static round_trip time_piecemeal(contest data) {
     data.items = PART;
     data.bytes /= TABLES / PART;
     data.check_device = check_device_part;
-    const round_trip part = time_method(&data, (method){"each member, on a thousandth", piecemeal_up,
-                                                        piecemeal_down, piecemeal_release, way, 0});
+    const round_trip part =
+        time_method(&data, (method){"each member, on a thousandth", piecemeal_up, piecemeal_down,
+                                    piecemeal_release, way, 0});
     free(way);
     return (round_trip){part.up * TABLES / PART, part.down * TABLES / PART, 0};
 }

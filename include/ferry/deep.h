@@ -63,6 +63,12 @@ typedef void ferry_struct(struct ferry_lines *lines);
 /* A char * to a string, or NULL. */
 #define FERRY_STRING(member) FERRY_VALUES(member, ferry_until(char, 0))
 
+/* A void * to as many bytes as the rule says. */
+#define FERRY_BYTES(member, rule)                                                                  \
+    (FERRY_REQUIRE_ONE_POINTER_(member), FERRY_LINE_(FERRY_LINE_PATH_, member),                    \
+     ferry_add_level_(ferry_lines_, 1, 1, rule),                                                   \
+     ferry_set_target_(ferry_lines_, NULL, FERRY_ELEMENT(unsigned char)))
+
 /* A struct that lies within this one. For a fixed array of them, use FERRY_STRUCTS. */
 #define FERRY_EMBEDDED(member, type)                                                               \
     (FERRY_LINE_(FERRY_LINE_PATH_, member),                                                        \

@@ -71,7 +71,7 @@ static ferry_status scatter(const carrier *self, tile *part, char *buffer, bool 
 typedef struct pass {
     direction direction;
     tile_mover *move;
-    bool in_blocks;                                    /* of the merge kernel */
+    bool in_blocks;                                      /* of the merge kernel */
     bool (*wants)(const carrier *self, const kind *own); /* NULL for every kind */
 } pass;
 
@@ -207,17 +207,14 @@ static bool has_values_at(const kind *own, const selection *only) {
 
 static ferry_status select_member(carrier *self, const ferry_graph *graph) {
     const ferry_deep *copy = self->copy;
+    const kind *holder;
+    TRY(schema_find(&holder, &copy->kinds, copy->kind_count, graph->only.type));
     self->only =
-        (selection){graph->only.type, (int64_t)graph->only.offset_bytes, (int64_t)graph->only.bytes};
-    const kind *holder = NULL;
+        (selection){holder->type, (int64_t)graph->only.offset_bytes, (int64_t)graph->only.bytes};
     bool leads_to_values = false;
-    for (int number = 0; number < copy->kind_count; number++) {
-        const kind *own = schema_kind(&copy->kinds, (unsigned)number);
-        if (own->type == self->only.type) holder = own;
-        leads_to_values |= selection_leads_to(&self->only, own);
-    }
-    if (!holder)
-        return FAIL(FERRY_ERROR_ARGUMENT, "the selected member's struct is no part of this graph");
+    for (int number = 0; number < copy->kind_count; number++)
+        leads_to_values |=
+            selection_leads_to(&self->only, schema_kind(&copy->kinds, (unsigned)number));
     if (graph->only.offset_bytes > (size_t)holder->size ||
         graph->only.bytes > (size_t)holder->size - graph->only.offset_bytes)
         return FAIL(FERRY_ERROR_ARGUMENT, "the selected member lies outside %s", holder->name);

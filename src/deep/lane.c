@@ -1,18 +1,11 @@
 /* Reads elements and follows their hops. */
-#include "deep/lane.h"
-
+#include "deep/claim.h"
 #include "deep/lines.h"
 #include "describe/length.h"
 
 #include <inttypes.h>
 
-enum {
-    STEPS = 64,
-    TASK_ELEMENTS = 32,
-    /* A row this long is remembered whole, so that meeting it again costs one look-up. */
-    LONG_ROW = 16,
-    LOWEST_ADDRESS = 4096
-};
+enum { STEPS = 64, TASK_ELEMENTS = 32, LOWEST_ADDRESS = 4096 };
 
 #define COLD __attribute__((cold, noinline))
 
@@ -27,66 +20,6 @@ FOLDED void note_pointer(lane *self, const char *at, const char *target, int64_t
     uint64_t hash = fold(record_key((uintptr_t)at, kind_number), (uintptr_t)target);
     if (count != 1) hash = fold(hash, (uint64_t)count);
     self->found.fingerprint += hash;
-}
-
-/* ---- Claiming elements ---- */
-
-typedef enum claim { CLAIM_WON, CLAIM_LOST, CLAIM_BLOCKED } claim;
-
-static void tell_table(lane *self, recent_window *window) {
-    if (!window->untold) return;
-    if (atomic_fetch_or(&window->entry->bits, window->untold) & window->untold)
-        self->found.has_repeats = true;
-    window->untold = 0;
-}
-
-FOLDED recent_window *recent_for(lane *self, const task *item) {
-    return &self->recent[((uintptr_t)item->first / WINDOW_BYTES + 7 * (size_t)item->kind->number) %
-                         RECENT_WINDOWS];
-}
-
-static bool load_window(lane *self, recent_window *window, uint64_t key) {
-    visit *entry = visited_find(&self->walk->table, key, &self->quota);
-    if (!entry) {
-        self->is_blocked = true;
-        return false;
-    }
-    tell_table(self, window);
-    *window =
-        (recent_window){key, atomic_load_explicit(&entry->bits, memory_order_relaxed), 0, entry};
-    return true;
-}
-
-FOLDED claim claim_first(lane *self, const task *item) {
-    if (self->mode == WALK_TREE) return CLAIM_WON;
-    const uint64_t key = visited_key((uintptr_t)item->first, item->kind->number);
-    const uint64_t bit = visited_bit((uintptr_t)item->first);
-    recent_window *window = recent_for(self, item);
-    if (window->key != key && !load_window(self, window, key)) return CLAIM_BLOCKED;
-    bool is_new = !(window->seen & bit);
-    window->seen |= bit;
-    if (is_new && self->mode == WALK_UNSHARED)
-        window->untold |= bit;
-    else if (is_new)
-        is_new = !(atomic_fetch_or_explicit(&window->entry->bits, bit, memory_order_relaxed) & bit);
-    self->found.has_repeats |= !is_new;
-    return is_new ? CLAIM_WON : CLAIM_LOST;
-}
-
-/* Takes off the front of a long row what another pointer has led to already. */
-static void trim_row(lane *self, task *row) {
-    if (self->mode == WALK_TREE || row->count < LONG_ROW || row->kind->needs_holder) return;
-    const uint64_t key = record_key((uintptr_t)row->first, row->kind->number | VISITED_ROW);
-    visit *entry = visited_find(&self->walk->table, key, &self->quota);
-    if (!entry) return;
-    uint64_t met = entry->bits;
-    while (met < (uint64_t)row->count &&
-           !atomic_compare_exchange_weak(&entry->bits, &met, (uint64_t)row->count))
-        continue;
-    const int64_t trimmed = min64((int64_t)met, row->count);
-    self->found.has_repeats |= trimmed > 0;
-    row->first += trimmed * row->kind->size;
-    row->count -= trimmed;
 }
 
 /* ---- Tasks ---- */
@@ -211,7 +144,7 @@ FOLDED ferry_status follow(lane *self, const trail *step, const char *at, const 
 static length_fault measure(const lane *self, const trail *step, const char *row, int64_t *count) {
     const hop *via = step->via;
     int64_t index[MAX_LEVELS] = {0};
-    row_site site = {via->depth, index, index,       0,
+    row_site site = {via->depth,   index, index,       0,
                      step->holder, row,   step->first, via->target->size};
     if (via->rule.kind == FERRY_LENGTH_FIXED || length_reads_row(&via->rule))
         return length_of_row(&via->rule, &site, count);

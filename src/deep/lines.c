@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void ferry_start_struct_(lines *self, const char *name, ferry_element element) {
+void ferry_start_struct_(lines *self, const char *type_name, const char *name,
+                         ferry_element element) {
+    self->type_name = type_name;
     self->name = name;
     self->element = element;
 }
@@ -84,10 +86,9 @@ static const char *level_problem(const lines *self, const line_level *at, int de
     if (rule->kind == FERRY_LENGTH_FIXED && rule->count < 0) return "is negative";
     if (rule->head_bytes && rule->kind != FERRY_LENGTH_HEAD) return "has a head but no head count";
 
-    const size_t end =
-        rule->offset_bytes + (rule->kind == FERRY_LENGTH_END_POINTER
-                                  ? sizeof(void *)
-                                  : (size_t)integer_bytes(rule->type));
+    const size_t end = rule->offset_bytes + (rule->kind == FERRY_LENGTH_END_POINTER
+                                                 ? sizeof(void *)
+                                                 : (size_t)integer_bytes(rule->type));
     if (length_reads_entry(rule) && end > self->element.size) return "reads outside the struct";
     if (rule->kind == FERRY_LENGTH_SENTINEL && end > (size_t)at->step_bytes)
         return "has a sentinel that is wider than the entries";

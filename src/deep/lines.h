@@ -29,7 +29,7 @@ typedef struct line {
 
 typedef struct ferry_lines {
     ferry_struct *type;
-    const char *name;
+    const char *type_name, *name; /* of the FERRY_STRUCT, and of its struct */
     ferry_element element;
     line *items;
     int count;

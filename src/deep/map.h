@@ -30,7 +30,7 @@ typedef struct map {
     block_reach *blocks;
     extent *extents; /* by address; one more follows them, which starts past every address */
     int64_t extent_count;
-    uint64_t *fences; /* the start of every FENCE_EXTENTS-th */
+    uint64_t *fences;         /* the start of every FENCE_EXTENTS-th */
     int64_t bytes, alignment; /* of the image */
 } map;
 

@@ -45,7 +45,7 @@ typedef struct hop {
     int64_t offset;
     const struct kind *target;
     const struct kind *marker; /* a head count or sentinel that is no part of the target */
-    bool is_link; /* HOP_FIXED, to one element that is walked */
+    bool is_link;              /* HOP_FIXED, to one element that is walked */
     bool indirect, optional, constant, reads_sibling;
     int depth; /* among the member's levels */
     ferry_length_rule rule;
@@ -72,10 +72,11 @@ typedef struct kind {
     slot guard;
     bool is_constant;
 
-    ferry_struct *type; /* that it is, */
+    ferry_struct *type;  /* that it is, */
     ferry_struct *owner; /* or whose member at `member_offset` leads to these plain elements */
     int64_t member_offset;
     const char *name, *member; /* of that struct and that member */
+    const char *type_name;     /* of its FERRY_STRUCT */
 } kind;
 
 typedef struct schema {
@@ -95,6 +96,10 @@ int64_t schema_bytes(const schema *self);
 static inline const kind *schema_kind(const schema *self, unsigned number) {
     return &self->pages[number / KINDS_PER_PAGE][number % KINDS_PER_PAGE];
 }
+
+/* A described struct among the first `count` kinds. Each file that includes a FERRY_STRUCT has its
+ * own function for it, so their names count too. */
+ferry_status schema_find(const kind **found, const schema *self, int count, ferry_struct *type);
 
 /* The hop that stands for a HOP_CHOSEN with this target. Any thread may ask. */
 ferry_status schema_choose(schema *self, const hop **chosen, const hop *via, ferry_target target);

@@ -73,8 +73,11 @@ ferry_status copy_survey(ferry_deep *self, const ferry_work *work, const ferry_g
 ferry_status copy_match(const ferry_deep *self, const ferry_work *work, const ferry_graph *graph,
                         bool walks) {
     TRY(check_graph(work, graph));
-    if (graph->type != self->original.type)
-        return FAIL(FERRY_ERROR_TYPE, "the graph's type is not the FERRY_STRUCT that was uploaded");
+    const kind *root;
+    TRY(schema_find(&root, &self->kinds, self->kind_count, graph->type));
+    if (root != self->kinds.root)
+        return FAIL(FERRY_ERROR_TYPE, "the graph's type is %s, but %s was uploaded",
+                    root->type_name, self->kinds.root->type_name);
     if (graph->root != self->original.root || graph->count != self->original.count)
         return FAIL(FERRY_ERROR_SHAPE, "%s has another address or count than was uploaded",
                     path_of_row(graph, NULL, NULL).text);

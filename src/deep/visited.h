@@ -21,7 +21,8 @@ typedef struct visited {
 
 /* Makes more room, and for at least `entries` in all. The `elements` that those stand for say how
  * much memory it can afford. */
-ferry_status visited_grow(visited *self, int64_t entries, int64_t elements, ledger *books, workers *pool);
+ferry_status visited_grow(visited *self, int64_t entries, int64_t elements, ledger *books,
+                          workers *pool);
 
 /* Elements that are not aligned get windows of their own, which are misaligned alike. */
 static inline uint64_t visited_key(uintptr_t address, int kind_number) {

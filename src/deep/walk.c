@@ -145,7 +145,8 @@ static ferry_status prepare_round(walk *self) {
 static ferry_status run_rounds(walk *self, bool keeps_records) {
     const walk_job *job = &self->job;
     if (job->mode != WALK_TREE)
-        TRY(visited_grow(&self->table, job->expected_entries, job->most_elements, job->books, job->pool));
+        TRY(visited_grow(&self->table, job->expected_entries, job->most_elements, job->books,
+                         job->pool));
     TRY(add_lane(self, 0, keeps_records));
     if (job->inspect) return lane_explain(self->lanes[0]);
     TRY(lane_start_at_root(self->lanes[0]));
@@ -174,7 +175,8 @@ static walk_summary summarise(const walk *self) {
 /* Cuts records into runs of a size that threads can share. With NULL it only counts them. */
 static int64_t add_runs(record_run *runs, int64_t count, record_run whole) {
     for (int64_t at = 0; at < whole.count; at += RUN_RECORDS, count++)
-        if (runs) runs[count] = (record_run){whole.first + at, min64(RUN_RECORDS, whole.count - at)};
+        if (runs)
+            runs[count] = (record_run){whole.first + at, min64(RUN_RECORDS, whole.count - at)};
     return count;
 }
 

@@ -65,7 +65,8 @@ static void host_changes(const scene *self) {
     CHECK_FAILS(ferry_deep_download(&other, self->copy, NULL), FERRY_ERROR_SHAPE,
                 "moved has another address or count");
     const ferry_graph part = ferry_graph_of(own, 1, cell_type);
-    CHECK_FAILS(ferry_deep_refresh(self->copy, &part, NULL), FERRY_ERROR_TYPE, "type");
+    CHECK_FAILS(ferry_deep_refresh(self->copy, &part, NULL), FERRY_ERROR_TYPE,
+                "the graph's type is cell_type, but mesh_type was uploaded");
 }
 
 static void try_mesh(int cells) {

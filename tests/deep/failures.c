@@ -1,4 +1,5 @@
-/* Whichever call of the device fails, nothing leaks and the next try works; and streams are kept. */
+/* Whichever call of the device fails, nothing leaks and the next try works; and streams are kept.
+ */
 #include "fixtures.h"
 #include "late_backend.h"
 

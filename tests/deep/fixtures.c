@@ -81,6 +81,10 @@ struct mesh *make_mesh(int cells) {
     return mesh;
 }
 
+ferry_graph describe_mesh(const struct mesh *mesh) {
+    return ferry_graph_of(mesh, 1, mesh_type);
+}
+
 void check_mesh_values(const struct mesh *mesh) {
     CHECK(mesh->time == 0.5 && mesh->log == mesh && strcmp(mesh->name, "wing") == 0);
     for (int i = 0; i < mesh->n_cells; i++) {
@@ -100,7 +104,8 @@ void check_mesh_twin(const ferry_deep *copy, const struct mesh *mesh) {
     for (int i = 0; i < mesh->n_cells; i++) {
         const struct cell *own = &mesh->cell[i], *cell = SEEN(&all, twin->cell + i);
         CHECK(cell->heat == own->heat && cell->n_samples == own->n_samples);
-        CHECK(cell->next == twin->cell + (own->next - mesh->cell) && !cell->samples == !own->samples);
+        CHECK(cell->next == twin->cell + (own->next - mesh->cell) &&
+              !cell->samples == !own->samples);
         for (int j = 0; j < own->n_samples; j++)
             CHECK(*SEEN(&all, cell->samples + j) == own->samples[j]);
         for (int j = 0; j < CELL_FACES; j++) {
@@ -151,6 +156,7 @@ tangle make_tangle(uint64_t seed, int64_t count) {
     }
     for (int64_t number = 0; number < count; number++)
         tie_knot(&self, self.knots[number], room, &random);
-    for (int i = 0; i < KNOT_LINKS; i++) self.knots[0]->link[i] = self.knots[count * i / KNOT_LINKS];
+    for (int i = 0; i < KNOT_LINKS; i++)
+        self.knots[0]->link[i] = self.knots[count * i / KNOT_LINKS];
     return self;
 }

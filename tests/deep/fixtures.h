@@ -85,6 +85,8 @@ enum { CELL_FACES = 6 };
 
 /* Cell i has heat i, i % 5 samples of i + j / 8, and faces with areas of 5 i to 5 i + 5. */
 struct mesh *make_mesh(int cells);
+/* Described in another file than the caller's, and so by other functions. */
+ferry_graph describe_mesh(const struct mesh *mesh);
 void check_mesh_values(const struct mesh *mesh);
 void check_mesh_twin(const ferry_deep *copy, const struct mesh *mesh);
 

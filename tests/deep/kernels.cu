@@ -36,7 +36,8 @@ static void random_graph(uint64_t seed, int64_t count) {
     findings *result, seen;
     CHECK_EQUAL(cudaMalloc(&result, bytes), cudaSuccess);
     CHECK_EQUAL(cudaMemset(result, 0, bytes), cudaSuccess);
-    walk<<<1, 1>>>(result, reinterpret_cast<knot **>(result + 1), ferry_deep_root(copy, knot), count);
+    walk<<<1, 1>>>(result, reinterpret_cast<knot **>(result + 1), ferry_deep_root(copy, knot),
+                   count);
     CHECK_OK(ferry_deep_download(&graph, copy, nullptr));
     test_read_device(&seen, result, sizeof seen);
     CHECK(seen.knots == expected.knots && seen.sum == expected.sum);

@@ -55,10 +55,10 @@ static void tree(ferry_context *context, int64_t spacing, bool has_parents) {
     enum { NODES = 100 * 1000 };
     struct branch *block = MAKE(struct branch, NODES * spacing);
     for (int64_t i = 0; i < NODES; i++)
-        block[i * spacing] = (struct branch){
-            2 * i + 1 < NODES ? &block[(2 * i + 1) * spacing] : NULL,
-            2 * i + 2 < NODES ? &block[(2 * i + 2) * spacing] : NULL,
-            i && has_parents ? &block[(i - 1) / 2 * spacing] : NULL, i};
+        block[i * spacing] =
+            (struct branch){2 * i + 1 < NODES ? &block[(2 * i + 1) * spacing] : NULL,
+                            2 * i + 2 < NODES ? &block[(2 * i + 2) * spacing] : NULL,
+                            i && has_parents ? &block[(i - 1) / 2 * spacing] : NULL, i};
     ferry_graph graph = ferry_graph_of(block, 1, branch_type);
     graph.unshared = !has_parents;
     ferry_deep *copy;

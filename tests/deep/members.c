@@ -119,6 +119,7 @@ struct rules {
     short *counted;
     float *normals;
     int *empty;
+    void *bytes;
 };
 
 FERRY_STRUCT(rules_type, struct rules) {
@@ -130,6 +131,7 @@ FERRY_STRUCT(rules_type, struct rules) {
     FERRY_STRUCTS(entries, entry_type, ferry_until_field(struct entry, index, -1));
     FERRY_VALUES(counted, ferry_head_count(short));
     FERRY_VALUES(normals, FERRY_COUNT(rows));
+    FERRY_BYTES(bytes, FERRY_COUNT(rows));
     FERRY_OPTIONAL(normals);
     FERRY_VALUES(empty, ferry_fixed(0));
 }
@@ -153,6 +155,7 @@ static void length_rules(void) {
     own.jagged = make_rows(4, own.lengths);
     own.short_jagged = make_rows(2, own.inline_lengths);
     own.outside = make_rows(2, outside_lengths);
+    own.bytes = count_up(1, 0x1234567);
     own.empty = (int *)UINTPTR_MAX;
     const ferry_graph graph = ferry_graph_of(&own, 1, rules_type);
     ferry_deep *copy = upload(&graph);
@@ -168,6 +171,7 @@ static void length_rules(void) {
     }
     CHECK_TWIN(PEEK(&twin.entries->word), entries[0].word, 5);
     CHECK(!PEEK(&twin.entries[1].word) && PEEK(&twin.entries[2].index) == -1);
+    check_twin(twin.bytes, own.bytes, 4);
     CHECK_TWIN(twin.counted, counted, 4);
     POKE(twin.counted + 3, 1);
     CHECK_OK(ferry_deep_download(&graph, copy, NULL));

@@ -26,7 +26,8 @@ static void try_member(struct mesh *mesh, ferry_deep *copy, ferry_graph part, co
 static void members(int cells) {
     struct mesh *mesh = make_mesh(cells);
     const ferry_graph graph = ferry_graph_of(mesh, 1, mesh_type);
-    ferry_deep *copy = upload(&graph);
+    const ferry_graph from_elsewhere = describe_mesh(mesh);
+    ferry_deep *copy = upload(&from_elsewhere);
     const int64_t allocations = ferry_counters_of(NULL).allocations;
     try_member(mesh, copy, ferry_only_member(graph, cell_type, heat), (float[]){1, 0, 0});
     try_member(mesh, copy, ferry_only_member(graph, cell_type, samples), (float[]){0, 1, 0});
@@ -38,7 +39,8 @@ static void members(int cells) {
     CHECK_FAILS(ferry_deep_refresh(copy, &part, NULL), FERRY_ERROR_ARGUMENT,
                 "neither holds nor leads to plain values");
     part = ferry_only_member(graph, knot_type, value);
-    CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_ARGUMENT, "no part of this");
+    CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_TYPE,
+                "knot_type is no part of");
     ferry_deep *other;
     CHECK_FAILS(ferry_deep_upload(&other, &part, NULL), FERRY_ERROR_ARGUMENT, "only a refresh");
 

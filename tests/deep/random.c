@@ -73,7 +73,8 @@ static void check_download(const pairing *self, const ferry_graph *graph, const 
     mirror_write_back(&self->all);
     CHECK_OK(ferry_deep_download(graph, copy, NULL));
     for (int64_t number = 0; number < host->count; number++)
-        CHECK(memcmp((char *)host->knots[number], (char *)&expected[number], sizeof *expected) == 0);
+        CHECK(memcmp((char *)host->knots[number], (char *)&expected[number], sizeof *expected) ==
+              0);
     CHECK(memcmp(host->pool, expected_pool, (size_t)host->pool_length * sizeof(short)) == 0);
 }
 

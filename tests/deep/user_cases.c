@@ -30,8 +30,8 @@ static void physics_tables(void) {
     struct material *tables = MAKE(struct material, COUNT);
     for (int i = 0; i < COUNT; i++) {
         const int n = 1 + i % 3, m = 2 * i;
-        tables[i] = (struct material){n, m, MAKE(int, n), count_up(n, i), count_up(m, 100 * i),
-                                      count_up(4 * m, -i), 273 + i};
+        tables[i] = (struct material){
+            n, m, MAKE(int, n), count_up(n, i), count_up(m, 100 * i), count_up(4 * m, -i), 273 + i};
         tables[i].z[n - 1] = i;
     }
     const ferry_graph graph = ferry_graph_of(tables, COUNT, material_type);
@@ -151,7 +151,8 @@ static void shared_neurons(void) {
         const struct layer layer = PEEK(twin.first_layer + i);
         CHECK(layer.first == base + bounds[i] && layer.last == base + bounds[i + 1]);
     }
-    for (int i = 0; i < CONNECTIONS; i++) CHECK(PEEK(twin.connections + i) == base + i * 7 % NEURONS);
+    for (int i = 0; i < CONNECTIONS; i++)
+        CHECK(PEEK(twin.connections + i) == base + i * 7 % NEURONS);
     POKE(&PEEK(twin.connections + 3)->value, 99);
     CHECK_OK(ferry_deep_download(&graph, copy, NULL));
     CHECK(neurons[21].value == 99 && layers[3].last == neurons + NEURONS);
@@ -263,7 +264,8 @@ static void check_forest(const mirror *all, const struct forest *own, const stru
         struct quadrant *seen = SEEN(all, at);
         if (host->tag == HOLDS_NUMBER) CHECK_EQUAL(seen->p.number--, host->p.number);
         if (host->tag == HOLDS_BYTES)
-            CHECK(!memcmp(mirrored(all, seen->p.data, own->data_size), host->p.data, own->data_size));
+            CHECK(
+                !memcmp(mirrored(all, seen->p.data, own->data_size), host->p.data, own->data_size));
         if (host->tag == HOLDS_REFINEMENT)
             CHECK(SEEN(all, SEEN(all, (struct refinement *)seen->p.data)->errors + 2)[0] ==
                   ((struct refinement *)host->p.data)->errors[2]);

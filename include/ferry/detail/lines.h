@@ -18,8 +18,8 @@ typedef enum ferry_line_role_ {
     FERRY_LINE_OPTIONAL_
 } ferry_line_role_;
 
-FERRY_API void ferry_start_struct_(struct ferry_lines *lines, const char *name,
-                                   ferry_element element);
+FERRY_API void ferry_start_struct_(struct ferry_lines *lines, const char *type_name,
+                                   const char *name, ferry_element element);
 FERRY_API void ferry_name_member_(struct ferry_lines *lines, const char *name);
 FERRY_API void ferry_add_line_(struct ferry_lines *lines, ferry_line_role_ role, const char *name,
                                size_t offset_bytes, size_t bytes);
@@ -98,7 +98,7 @@ template <class T> struct member_bytes<T[]> : std::integral_constant<size_t, 0> 
 #define FERRY_DEFINE_STRUCT_(name, text)                                                           \
     static void name##_lines_(struct ferry_lines *ferry_lines_, name##_is_ *ferry_self_);          \
     static void name(struct ferry_lines *ferry_lines_) {                                           \
-        ferry_start_struct_(ferry_lines_, text, FERRY_ELEMENT(name##_is_));                        \
+        ferry_start_struct_(ferry_lines_, #name, text, FERRY_ELEMENT(name##_is_));                 \
         name##_lines_(ferry_lines_, NULL);                                                         \
     }                                                                                              \
     static void name##_lines_(__attribute__((unused)) struct ferry_lines *ferry_lines_,            \
