@@ -188,13 +188,13 @@ template <class T, class Sum> class measurement {
 
     void tune() { // TUNE
         const auto call = doubling(ferry_pointer(result, T, 2)); // TUNE
-        const char *sets[][3] = {{"2048","1024","0"},{"2048","1024","1"},{"2048","1024","2"},{"2048","1024","4"},{"2048","512","0"},{"2048","256","0"},{"512","1024","0"},{"512","1024","2"},{"1024","1024","0"},{"1024","512","1"},{"4096","1024","0"},{"8192","512","0"}}; // TUNE
-        for (auto &k : sets) { setenv("K_SPAN",k[0],1); setenv("K_AHEAD",k[1],1); setenv("K_FLAGS",k[2],1); // TUNE
+        const char *sets[][3] = {{"2048","128","0"},{"2048","256","0"},{"2048","384","0"},{"2048","640","0"},{"1024","256","0"},{"1024","512","0"},{"4096","256","0"}}; // TUNE
+        if (sizeof(Sum) == 8) for (auto &k : sets) { setenv("K_SPAN",k[0],1); setenv("K_AHEAD",k[1],1); setenv("K_FLAGS",k[2],1); // TUNE
             printf("T span %s ahead %s flags %s: user %.2f row %.2f\n", k[0],k[1],k[2], (2*bytes+offset_bytes)/time_of([&] { BENCH_OK(ferry_for_each(result, call, nullptr)); })/copy_speed, (2*bytes+offset_bytes*1.5)/time_of([&] { ferry_subtract(result, a, one_a_row, nullptr); })/copy_speed); } // TUNE
         unsetenv("K_SPAN"); unsetenv("K_AHEAD"); unsetenv("K_FLAGS"); // TUNE
-        for (const char *n : {"8192","16384","32768","65536","131072"}) { setenv("K_SPANS",n,1); ferry_array *sums = nullptr; // TUNE
-            printf("T spans %s: %.0f us\n", n, 1e6*time_of([&] { BENCH_OK(ferry_reduce_rows(&sums, a, FERRY_SUM, nullptr)); }, [&] { BENCH_OK(ferry_free(sums)); })); ferry_free(sums); } // TUNE
-        unsetenv("K_SPANS"); // TUNE
+        if (getenv("K_SUMS")) for (const char *n : {"32768","65536"}) for (const char *v : {"0","1","2","3","4","5","6","7","8"}) { setenv("K_SPANS",n,1); setenv("K_V",v,1); ferry_array *sums = nullptr; // TUNE
+            printf("%s v%s: %.0f%c", n, v, 1e6*time_of([&] { BENCH_OK(ferry_reduce_rows(&sums, a, FERRY_SUM, nullptr)); }, [&] { BENCH_OK(ferry_free(sums)); }), *v == '8' ? 10 : 32); ferry_free(sums); } // TUNE
+        unsetenv("K_SPANS"); unsetenv("K_V"); // TUNE
     } // TUNE
 
   private:
@@ -260,7 +260,7 @@ template <class T, class Sum> void run_case(const char *type, const row_kind &ki
     measured.row_sums(kind);
     measured.operations();
     measured.user_kernel();
-    if (getenv("K_TUNE") && type[0] == 'i') measured.tune(); // TUNE
+    if (getenv("K_TUNE")) measured.tune(); // TUNE
 }
 
 } // namespace

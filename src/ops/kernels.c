@@ -72,7 +72,7 @@ FOLDED void reduce_span(const reduce_job *job, reduce_method method, int64_t spa
             partial = reduce_run(method, job->source, elements + (first - offset) * step_bytes,
                                  (int)(end - first), step_bytes);
         }
-        reduce_deliver(job, method, span, from.row, to.row, row, partial);
+        reduce_deliver(job, method, job->source.type, span, from.row, to.row, row, partial);
     }
 }
 

@@ -14,7 +14,7 @@ typedef struct launch {
     ferry_code_ code;
     const void *call;
     const ferry_shape *shape;
-    const char *table; /* the pointers to the rows of the last subscript; or NULL */
+    void *const *table; /* the pointers to the rows of the last subscript; or NULL */
 } launch;
 
 static void run_share(void *user, int64_t first, int64_t last) {
@@ -50,9 +50,6 @@ static ferry_sweep_ plan_sweep(const launch *self) {
         sweep.element_size = (int)shape->element_size;
     }
     sweep.pace = order_pace(walked.axes[depth - 1].total, sweep.element_size);
-    sweep.knob = knob("K_FLAGS", 0);
-    if (sweep.knob & 2) sweep.values = NULL;
-    if (sweep.knob & 4) sweep.table = NULL;
     return sweep;
 }
 
@@ -82,7 +79,7 @@ ferry_status ferry_for_each_(const ferry_array *array, ferry_code_ code, const v
                     code.depth, array->shape.rank);
     launch self = {code, call, &array->shape, NULL};
     if (code.depth > 1 && code.depth <= array->layout.depth)
-        self.table = array->memory.address + array->layout.tables_at[code.depth - 2];
+        self.table = (void *)(array->memory.address + array->layout.tables_at[code.depth - 2]);
     ferry_work work;
     TRY(ferry_work_begin(&work, array, options));
     return ferry_work_end(&work, run(&work, self));

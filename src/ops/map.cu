@@ -64,13 +64,14 @@ template <ferry_type Type, map_operation Operation> struct row_mapper {
     const map_job &job;
     element value = 0;
 
-    __device__ void expect(int64_t ordinal, int count) const {
-        prefetch(static_cast<const char *>(job.a.values) + ordinal * BYTES_OF<Type>,
-                 count * BYTES_OF<Type>);
+    __device__ void expect(int64_t from, int n) const {
+        prefetch(job.a.values, from, n, sizeof(element));
     }
 
     __device__ void enter(int64_t row) {
-        value = static_cast<const element *>(job.b.values)[row];
+        const element *values = static_cast<const element *>(job.b.values);
+        value = values[row];
+        if (row + LANES < job.b.count) prefetch(values + row + LANES);
     }
 
     __device__ void visit(const entry &at) const {

@@ -33,9 +33,8 @@ ferry_shape order_as_box(const ferry_shape *shape, const int *order, int depth) 
 /* Spans are long enough to pay for their search, unless that would leave a large GPU idle. */
 ferry_pace_ order_pace(int64_t entries, int element_size) {
     enum { LANES = 32, WANTED_SPANS = 1 << 15, MOST_SPANS = 1 << 30 };
-    const int LONG_SPAN = knob("K_SPAN", 2048), PREFETCH_BYTES = knob("K_AHEAD", 1024);
+    const int LONG_SPAN = knob("K_SPAN", 2048), PREFETCH_BYTES = knob("K_AHEAD", 384);
     const int64_t span = max64(min64(entries / WANTED_SPANS, LONG_SPAN), entries / MOST_SPANS + 1);
-    const int whole_batches = (int)round_up(span, LANES);
-    return (ferry_pace_){whole_batches,
-                         element_size ? PREFETCH_BYTES / element_size : whole_batches};
+    const int64_t ahead = element_size ? divide_up(PREFETCH_BYTES, element_size) : 0;
+    return (ferry_pace_){(int)round_up(span, LANES), (int)round_up(ahead, LANES)};
 }

@@ -20,18 +20,15 @@ static reduce_job job_of(const ferry_array *array, ferry_reduction reduction) {
                       .source = {type, reduction == FERRY_MAXIMUM ? UINT64_MAX : 0},
                       .method = ADD_REAL,
                       .is_mean = reduction == FERRY_MEAN,
-                      .result_type = type,
                       .path_steps = array->shape.count + last_axis_rows(&array->shape)};
     job.span_steps = choose_span_steps(job.path_steps);
-    if (reduction == FERRY_MINIMUM || reduction == FERRY_MAXIMUM) {
-        job.method = LEAST_KEY;
-    } else if (type_is_integer(type) && job.is_mean) {
-        job.result_type = FERRY_FLOAT64;
-    } else if (type_is_integer(type)) {
-        job.method = ADD_WHOLE;
-        job.result_type = type_is_signed(type) ? FERRY_INT64 : FERRY_UINT64;
-    }
+    if (reduction == FERRY_MINIMUM || reduction == FERRY_MAXIMUM) job.method = LEAST_KEY;
+    if (reduction == FERRY_SUM && type_is_integer(type)) job.method = ADD_WHOLE;
     return job;
+}
+
+static ferry_type result_type(const reduce_job *job) {
+    return reduce_result_type(job->method, job->source.type);
 }
 
 static ferry_status make_result(ferry_array **result, const ferry_work *work,
@@ -79,7 +76,7 @@ static ferry_status reduce(ferry_array **result, const ferry_array *array, reduc
                            const ferry_options *options) {
     ferry_work work;
     TRY(array_enter_new(&work, result, array, &options, STREAM_QUEUE));
-    ferry_status status = make_result(result, &work, array, job.result_type, options);
+    ferry_status status = make_result(result, &work, array, result_type(&job), options);
     if (!status) status = array_initialise(*result, &work, false);
     if (!status) {
         job.results = (*result)->values;
@@ -114,7 +111,7 @@ ferry_status ferry_reduce_rows(ferry_array **result, const ferry_array *array,
                     (int)reduction);
     const reduce_job job = job_of(array, reduction);
     const bool is_packed = !options->layout && !options->width && !options->row_alignment;
-    if (is_packed && (!options->type || options->type == job.result_type))
+    if (is_packed && (!options->type || options->type == result_type(&job)))
         return reduce(result, array, job, options);
     return reduce_and_convert(result, array, job, options);
 }

@@ -8,12 +8,10 @@
 
 namespace {
 
-constexpr int CHUNK_BYTES = 4096;
 /* A lane reduces this many values alone sooner than the warp can share them out. */
-constexpr int SHORT_RUN = 32;
 
 /* Reduces values `first` to `end` - 1 for each lane. The whole warp calls it. */
-template <reduce_method Method>
+template <reduce_method Method, int SHORT_RUN = 32, bool Deep = false>
 __device__ __forceinline__ number reduce_runs(reduce_source source, const char *values, int size,
                                               int first, int end) {
     const bool is_long = end - first > SHORT_RUN;
@@ -21,8 +19,16 @@ __device__ __forceinline__ number reduce_runs(reduce_source source, const char *
     for (unsigned waiting = __ballot_sync(ALL_LANES, is_long); waiting; waiting &= waiting - 1) {
         const int owner = __ffs(static_cast<int>(waiting)) - 1;
         const int start = from_lane(first, owner) + own_lane();
-        const int count = (from_lane(end, owner) - start + LANES - 1) >> 5;
-        number shared = reduce_run(Method, source, values + start * size, count, LANES * size);
+        int count = (from_lane(end, owner) - start + LANES - 1) >> 5;
+        const char *next = values + start * size;
+        number shared = reduce_identity(Method);
+        if constexpr (Deep)
+            for (; count >= 16; count -= 16)
+#pragma unroll
+                for (int group = 0; group < 4; group++, next += 4 * LANES * size)
+                    shared = reduce_combine(Method, shared, reduce_run(Method, source, next, 4, LANES * size));
+        const number rest = reduce_run(Method, source, next, count, LANES * size);
+        shared = Deep ? reduce_combine(Method, shared, rest) : rest;
 #pragma unroll
         for (int distance = LANES / 2; distance; distance /= 2)
             shared = reduce_combine(
@@ -57,29 +63,35 @@ struct gatherer {
 constexpr ferry_type ANY_ARRAY = FERRY_OPAQUE;
 
 /* `from` is aligned to a vector. */
+template <int CHUNK_BYTES>
 __device__ __forceinline__ void copy_chunk(char *chunk, const char *from, int bytes) {
     constexpr int VECTOR = sizeof(uint4);
+    const int own = own_lane() * VECTOR;
+    if (bytes == CHUNK_BYTES) {
 #pragma unroll
-    for (int turn = 0; turn < CHUNK_BYTES / (LANES * VECTOR); turn++) {
-        const int at = (turn * LANES + own_lane()) * VECTOR;
-        if (at + VECTOR <= bytes) __pipeline_memcpy_async(chunk + at, from + at, VECTOR);
+        for (int at = 0; at < CHUNK_BYTES; at += LANES * VECTOR)
+            __pipeline_memcpy_async(chunk + own + at, from + own + at, VECTOR);
+    } else {
+#pragma unroll 1
+        for (int at = own; at + VECTOR <= bytes; at += LANES * VECTOR)
+            __pipeline_memcpy_async(chunk + at, from + at, VECTOR);
+        const int rest = (bytes & -VECTOR) + own_lane();
+        if (rest < bytes) chunk[rest] = from[rest];
     }
     __pipeline_commit();
-    const int rest = (bytes & -VECTOR) + own_lane();
-    if (rest < bytes) chunk[rest] = from[rest];
     __pipeline_wait_prior(0);
 }
 
-template <ferry_type Type>
+template <ferry_type Type, int CHUNK_BYTES>
 __device__ __forceinline__ void load_chunk(char *chunk, const ferry_shape &shape, int64_t first,
                                            int count) {
     __syncwarp();
     if constexpr (Type == ANY_ARRAY) {
         gatherer visitor = {shape, chunk, first, {}};
-        sweep_span(*last_axis(&shape), last_axis_rows(&shape), first, count, count, visitor);
+        sweep_span(*last_axis(&shape), last_axis_rows(&shape), first, count, 0, visitor);
     } else {
         const int size = number_bytes(Type);
-        copy_chunk(chunk, static_cast<const char *>(shape.values) + first * size, count * size);
+        copy_chunk<CHUNK_BYTES>(chunk, static_cast<const char *>(shape.values) + first * size, count * size);
     }
     __syncwarp();
 }
@@ -90,11 +102,11 @@ __device__ __forceinline__ path_point find_point(const ferry_shape_axis &axis, i
     return {row, step - row};
 }
 
-template <reduce_method Method, ferry_type Type>
-__global__ void __launch_bounds__(BLOCK_THREADS, Type == ANY_ARRAY ? 3 : 4)
+template <reduce_method Method, ferry_type Type, int CHUNK_BYTES = 4096, int RES = 5, int SHORT_RUN = 32, bool PF = false>
+__global__ void __launch_bounds__(BLOCK_THREADS, Type == ANY_ARRAY ? 3 : RES)
     reduce_spans(IN_PLACE reduce_job job, int64_t spans) {
     __shared__ uint4 chunks[SWEEP_WARPS][CHUNK_BYTES / sizeof(uint4)];
-    char *chunk = reinterpret_cast<char *>(chunks[threadIdx.x / LANES]);
+    char *chunk = reinterpret_cast<char *>(chunks[warp_in_block()]);
     const int64_t span = own_warp(), rows = last_axis_rows(&job.shape);
     if (span >= spans) return;
     const ferry_shape_axis axis = *last_axis(&job.shape);
@@ -120,28 +132,35 @@ __global__ void __launch_bounds__(BLOCK_THREADS, Type == ANY_ARRAY ? 3 : 4)
         done = from_lane(end, LANES - 1);
         number partial = reduce_identity(Method);
         for (;;) {
-            const number more = reduce_runs<Method>(source, chunk, size,
+            const number more = reduce_runs<Method, SHORT_RUN>(source, chunk, size,
                                                     max(first - loaded, 0), min(end - loaded, room));
             partial = reduce_combine(Method, partial, more);
             if (done <= loaded + room) break;
             loaded += room;
-            load_chunk<Type>(chunk, job.shape, base + loaded, min(room, count - loaded));
+            load_chunk<Type, CHUNK_BYTES>(chunk, job.shape, base + loaded, min(room, count - loaded));
+            if (PF && own_lane() * 128 < CHUNK_BYTES && loaded + room + own_lane() * 32 < count) { const char *p = (const char *)job.shape.values + (base + loaded + room) * size + own_lane() * 128;
+ asm volatile("prefetch.global.L2 [%0];" : : "l"(p));  asm volatile("prefetch.global.L2 [%0];" : : "l"(p + 64)); }
         }
         if (row <= last_row)
-            reduce_deliver(&job, Method, span, from.row, to.row, from.row + row, partial);
+            reduce_deliver(&job, Method, source.type, span, from.row, to.row, from.row + row, partial);
     }
 }
 
 /* A thread a span. */
 template <reduce_method Method> __global__ void reduce_seams(IN_PLACE reduce_job job, int64_t spans) {
     const int64_t span = grid_thread(), first = span < spans ? seam_first_span(&job, span) : span;
-    const number tails = reduce_runs<Method>(
+    const number tails = reduce_runs<Method, 32, true>(
         partials_source(Method), reinterpret_cast<const char *>(job.tails), sizeof(number),
         static_cast<int>(first), static_cast<int>(span));
     if (span < spans) seam_finish(&job, Method, span, tails);
 }
 
+template <reduce_method M, ferry_type T> auto variant(int v) {
+    void (*const all[])(reduce_job, int64_t) = {reduce_spans<M, T>, reduce_spans<M, T, 4096, 6>, reduce_spans<M, T, 4096, 5, 64>, reduce_spans<M, T, 4096, 5, 20>, reduce_spans<M, T, 4096, 5, 32, true>, reduce_spans<M, T, 2048, 6>, reduce_spans<M, T, 2048, 6, 32, true>, reduce_spans<M, T, 5120, 5>, reduce_spans<M, T, 6144, 4>};
+    return all[v];
+}
 template <reduce_method Method> auto choose_spans_kernel(const reduce_job &job) {
+    if (const char *v = getenv("K_V")) return job.source.type == FERRY_INT32 ? variant<ADD_WHOLE, FERRY_INT32>(atoi(v)) : variant<ADD_REAL, FERRY_FLOAT32>(atoi(v));
 #define SPANS_OF_TYPE(type) case type: return reduce_spans<Method, type>;
     switch (is_flat(job.shape) ? job.source.type : ANY_ARRAY) {
         ARITHMETIC_TYPES(SPANS_OF_TYPE)

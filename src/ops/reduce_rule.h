@@ -29,7 +29,6 @@ typedef struct reduce_job {
     reduce_source source;
     reduce_method method;
     bool is_mean;
-    ferry_type result_type;
     char *results;
     int64_t span_steps, path_steps;
     number *heads, *tails;
@@ -106,8 +105,14 @@ FOLDED number extreme_of_nothing(reduce_source source) {
     return whole_number(source.flip ? ~largest : largest);
 }
 
-FOLDED void reduce_finish(const reduce_job *job, reduce_method method, int64_t row, number result) {
-    const ferry_type type = method == ADD_WHOLE ? FERRY_UINT64 : job->result_type;
+FOLDED ferry_type reduce_result_type(reduce_method method, ferry_type source) {
+    if (method == ADD_WHOLE) return type_is_signed(source) ? FERRY_INT64 : FERRY_UINT64;
+    return method == ADD_REAL && source != FERRY_FLOAT32 ? FERRY_FLOAT64 : source;
+}
+
+/* The job's method and source type are also arguments, so that they can be constants. */
+FOLDED void reduce_finish(const reduce_job *job, reduce_method method, ferry_type source, int64_t row, number result) {
+    const ferry_type type = reduce_result_type(method, source);
     if (method == ADD_REAL && job->is_mean) {
         const int64_t length = ferry_axis_length(*last_axis(&job->shape), row);
         result.real = length ? result.real / (double)length : (double)NAN;
@@ -134,7 +139,7 @@ FOLDED int64_t span_start(const reduce_job *job, int64_t span) {
 }
 
 /* Takes what a span found in a row, which is one of `first_row` to `last_row`. */
-FOLDED void reduce_deliver(const reduce_job *job, reduce_method method, int64_t span,
+FOLDED void reduce_deliver(const reduce_job *job, reduce_method method, ferry_type source, int64_t span,
                            int64_t first_row, int64_t last_row, int64_t row, number partial) {
     if (row == first_row) job->head_rows[span] = row < last_row ? row : -1;
     if (row == last_row)
@@ -142,7 +147,7 @@ FOLDED void reduce_deliver(const reduce_job *job, reduce_method method, int64_t 
     else if (row == first_row)
         job->heads[span] = partial;
     else
-        reduce_finish(job, method, row, partial);
+        reduce_finish(job, method, source, row, partial);
 }
 
 /* The spans from this one up to `span` have tails in the row of its head. */
@@ -153,7 +158,7 @@ FOLDED int64_t seam_first_span(const reduce_job *job, int64_t span) {
 
 FOLDED void seam_finish(const reduce_job *job, reduce_method method, int64_t span, number tails) {
     const int64_t row = job->head_rows[span];
-    if (row >= 0) reduce_finish(job, method, row, reduce_combine(method, tails, job->heads[span]));
+    if (row >= 0) reduce_finish(job, method, job->source.type, row, reduce_combine(method, tails, job->heads[span]));
 }
 
 #endif

@@ -16,16 +16,15 @@ template <bool IsBox, class Call, size_t... Axis> struct caller {
     int64_t row_index[DEPTH]; /* of the row that this lane entered, in each axis above the last */
     int64_t ancestors[DEPTH]; /* its row in each of those axes, plus 1; 0 at first */
 
-    __device__ void expect(int64_t ordinal, int count) const {
-        if (plan.values)
-            prefetch(plan.values + ordinal * plan.element_size, count * plan.element_size);
+    __device__ void expect(int64_t from, int n) const {
+        prefetch(plan.values, from, n, plan.element_size);
     }
 
     __device__ void enter(int64_t ordinal) {
         if constexpr (DEPTH > 1 && !IsBox)
-            if (plan.table && ordinal + LANES < plan.walked[LAST - 1].total) {
-                if (plan.knob & 1) asm volatile("prefetch.global.L1 [%0];" : : "l"(plan.table + ordinal * sizeof(void *)));
-                prefetch(plan.table + (ordinal + LANES) * sizeof(void *));
+            if (plan.table) {
+                prefetch(plan.table + ordinal);
+                if (ordinal + LANES < plan.walked[LAST - 1].total) prefetch(plan.table + ordinal + LANES);
             }
 #pragma unroll
         for (int axis = LAST - 1; axis > 0; axis--) {

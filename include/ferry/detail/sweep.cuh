@@ -1,6 +1,6 @@
 /* The balanced walk on CUDA. A warp takes a span of consecutive entries, 32 at a time, so its
- * accesses are coalesced. It searches once for the span's first row. From there its lanes hold the
- * ends of a window of 32 rows, in which shuffles find each entry's row. */
+ * accesses are coalesced. It searches once for the span's first row. From there its lanes hold a
+ * window of 32 rows, and a mask with a bit at each row's end tells every entry which is its own. */
 #ifndef FERRY_DETAIL_SWEEP_CUH
 #define FERRY_DETAIL_SWEEP_CUH
 
@@ -15,26 +15,44 @@ static __device__ __forceinline__ int own_lane() {
     return static_cast<int>(threadIdx.x % LANES);
 }
 
-static __device__ __forceinline__ int64_t own_warp() {
-    return static_cast<int64_t>(blockIdx.x) * SWEEP_WARPS + threadIdx.x / LANES;
-}
-
 template <class T> static __device__ __forceinline__ T from_lane(T value, int lane) {
     return __shfl_sync(ALL_LANES, value, lane);
+}
+
+/* The shuffle shows the compiler that all lanes agree, which saves registers and checks. */
+static __device__ __forceinline__ int warp_in_block() {
+    return from_lane(static_cast<int>(threadIdx.x / LANES), 0);
+}
+
+static __device__ __forceinline__ int64_t own_warp() {
+    return static_cast<int64_t>(blockIdx.x) * SWEEP_WARPS + warp_in_block();
+}
+
+static __device__ __forceinline__ unsigned union_of_lanes(unsigned bits) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_or_sync(ALL_LANES, bits);
+#else
+    for (int distance = LANES / 2; distance; distance /= 2)
+        bits |= __shfl_xor_sync(ALL_LANES, bits, distance);
+    return bits;
+#endif
 }
 
 template <class T> static __device__ __forceinline__ T least(T a, T b) {
     return a < b ? a : b;
 }
 
-static __device__ __forceinline__ void prefetch(const char *address) {
+static __device__ __forceinline__ void prefetch(const void *address) {
+#ifdef K_L2
     asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+#else
+    asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
+#endif
 }
 
-/* The warp fetches a stretch of memory into the cache, a sector a lane. */
-static __device__ __forceinline__ void prefetch(const char *first, int bytes) {
-    constexpr int SECTOR_BYTES = 32;
-    if (own_lane() * SECTOR_BYTES < bytes) prefetch(first + own_lane() * SECTOR_BYTES);
+static __device__ __forceinline__ void prefetch(const void *values, int64_t from, unsigned n,
+                                                unsigned size) {
+    prefetch(static_cast<const char *>(values) + from * size + static_cast<size_t>(n * size));
 }
 
 /* The last of the rows from `low` to `high` - 1 whose offset, plus RowWeight for each row before
@@ -52,15 +70,30 @@ static __device__ __forceinline__ int64_t search_rows(const ferry_shape_axis &ax
     return low;
 }
 
-/* The lane whose row holds entry `batch` + own_lane(), where each lane gives its row's end. */
-static __device__ __forceinline__ int find_holder(int end, int batch) {
-    const unsigned ended = __ballot_sync(ALL_LANES, end <= batch);
-    if (ended == __ballot_sync(ALL_LANES, end < batch + LANES)) return __popc(ended);
-    int holder = 0;
+/* For lane n, the place of the nth bit that is set, or 31 if there are too few. */
+static __device__ __forceinline__ int own_set_bit(unsigned bits) {
+    int place = 0;
 #pragma unroll
     for (int step = LANES / 2; step; step /= 2)
-        if (from_lane(end, holder + step - 1) <= batch + own_lane()) holder += step;
-    return holder;
+        if (__popc(bits << (LANES - place - step)) <= own_lane()) place += step;
+    return place;
+}
+
+/* A lane's row in a window, which has only rows with entries, in order. The lanes that are left
+ * over have a row that ends at the window's end. */
+struct held_row {
+    unsigned number;    /* from the window's first */
+    int64_t start; /* these two count from the span's first entry */
+    int end;
+};
+
+static __device__ __forceinline__ held_row hold_row(int64_t window_start, int end) {
+    const int before = from_lane(end, own_lane() - 1);
+    const held_row own = {static_cast<unsigned>(own_lane()), own_lane() ? before : window_start, end};
+    const unsigned filled = __ballot_sync(ALL_LANES, own.start < end);
+    if (!(filled & (filled + 1))) return own;
+    const int number = own_set_bit(filled);
+    return {static_cast<unsigned>(number), from_lane(own.start, number), from_lane(end, number)};
 }
 
 /* One entry, as a lane sees it. */
@@ -71,9 +104,10 @@ struct entry {
 };
 
 /* Walks `count` entries of an axis that has `rows` rows, from ordinal `first`. The whole warp calls
- *   visitor.expect(ordinal, count)  some time before it visits those entries;
- *   visitor.enter(row)              with a row for each lane, before it visits their entries;
- *   visitor.visit(entry)            with an entry for each lane.
+ *   visitor.enter(row)       with a row for each lane, before it visits their entries;
+ *   visitor.visit(entry)     with an entry for each lane;
+ * and a lane calls
+ *   visitor.expect(from, n)  `ahead` entries before it visits ordinal from + n, unless that is 0.
  * A visit cannot start its loads before the last one's stores, which might alias them. So the
  * prefetches of `expect` are what keeps enough memory in flight. */
 template <class Visitor>
@@ -83,10 +117,12 @@ static __device__ __forceinline__ void sweep_span(const ferry_shape_axis &axis, 
     const auto own_end = [&](int64_t window) {
         return ferry_axis_offset(axis, least(window + own_lane() + 1, rows));
     };
-    visitor.expect(first, least(ahead, count));
+    const unsigned lanes_to_own = ALL_LANES >> (LANES - 1 - own_lane());
+    for (int at = own_lane(); at < least(ahead, count); at += LANES) visitor.expect(first, at);
+    const int last_to_expect = ahead ? count - ahead : 0;
     int64_t window = search_rows(axis, first, 0, rows), next_end = own_end(window);
-    int64_t window_start = ferry_axis_offset(axis, window) - first;
-    for (int done = 0, expected = ahead; done < count;) {
+    int64_t window_start = from_lane(ferry_axis_offset(axis, window), 0) - first;
+    for (int done = 0; done < count;) {
         const int end = static_cast<int>(least<int64_t>(next_end - first, count));
         const int limit = from_lane(end, LANES - 1);
         if (limit == done) { /* 32 empty rows, and perhaps millions more */
@@ -95,18 +131,20 @@ static __device__ __forceinline__ void sweep_span(const ferry_shape_axis &axis, 
             continue;
         }
         next_end = own_end(window + LANES);
-        visitor.enter(least(window + own_lane(), rows - 1));
+        const held_row held = hold_row(window_start, end);
+        visitor.enter(least(window + held.number, rows - 1));
+        int batch = limit - done > LANES ? done & -LANES : done;
 #pragma unroll 1
-        for (int batch = limit - done > LANES ? done & -LANES : done; batch < limit;
-             batch += LANES) {
-            if (batch + ahead >= expected && expected < count) {
-                visitor.expect(first + expected, least(ahead, count - expected));
-                expected += ahead;
-            }
-            const int at = batch + own_lane(), holder = find_holder(end, batch);
-            const int start = from_lane(end, holder - 1);
-            visitor.visit(entry{at >= done && at < limit, holder, window + holder,
-                                at - (holder ? start : window_start), first + at});
+        for (int ended = 0; batch < limit; batch += LANES) {
+            const int at = batch + own_lane();
+            if (at < last_to_expect) visitor.expect(first + ahead, at);
+            /* A funnel shift gives 0 for an end outside the batch. */
+            const unsigned ends = union_of_lanes(__funnelshift_lc(0, 1, held.end - batch));
+            const int holder = ended + __popc(ends & lanes_to_own);
+            ended += __popc(ends);
+            visitor.visit(entry{static_cast<unsigned>(at - done) < static_cast<unsigned>(limit - done), holder,
+                                window + from_lane(held.number, holder),
+                                at - from_lane(held.start, holder), first + at});
         }
         window += LANES;
         window_start = done = limit;

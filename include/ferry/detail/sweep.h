@@ -5,15 +5,14 @@
 /* Each warp takes `span` consecutive entries of the last walked axis. */
 typedef struct ferry_pace_ {
     int span;
-    int ahead; /* entries that it prefetches at a time */
+    int ahead; /* entries by which its prefetches lead; 0 for none */
 } ferry_pace_;
 
 typedef struct ferry_sweep_ {
     ferry_pace_ pace;
     int element_size;
-    int knob;
-    const char *values; /* to prefetch from, if entry e lies at values[e]; or NULL */
-    const char *table;  /* likewise, a pointer for each row */
+    const void *values; /* to prefetch from, where entry e lies at values[e] */
+    void *const *table; /* to prefetch each row's pointer from; or NULL */
     /* A permuted layout is walked as a box in storage order, whose padding is then skipped. */
     int is_box;
     int places[FERRY_MAX_RANK]; /* of each axis among the walked ones */
