@@ -2,8 +2,8 @@
  * and CUB. Each time is a whole call with no stream, so it includes the wait.
  *
  * Bytes are those read plus those written: elements, offsets where they are needed, and output. */
-#include "bench.h"
 #include "lengths.h"
+#include "measure.cuh"
 
 #include <algorithm>
 #include <cstdio>
@@ -71,10 +71,6 @@ __device__ int expected(expectation what, const ferry_shape &shape, int64_t at) 
 
 __device__ bool is_wrong;
 
-__device__ int64_t own_element() {
-    return static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x;
-}
-
 template <class T> __global__ void write_samples(T *values, int64_t count, int seed) {
     if (own_element() < count) values[own_element()] = static_cast<T>(sample(own_element(), seed));
 }
@@ -90,10 +86,6 @@ template <class T> __global__ void check_equal(const T *a, const T *b, int64_t c
     if (own_element() < count && a[own_element()] != b[own_element()]) is_wrong = true;
 }
 
-unsigned blocks_for(int64_t count) {
-    return static_cast<unsigned>((count + 255) / 256);
-}
-
 void end_check() {
     bool wrong = true;
     BENCH_CHECK(!cudaGetLastError() && !cudaMemcpyFromSymbol(&wrong, is_wrong, sizeof wrong));
@@ -101,17 +93,6 @@ void end_check() {
 }
 
 /* ---- The cases ---- */
-
-template <class Run, class Before> double time_of(Run run, Before before) {
-    std::pair<Run, Before> calls(run, before);
-    using both = decltype(calls);
-    return bench_time({[](void *user) { static_cast<both *>(user)->first(); }, &calls,
-                       [](void *user) { static_cast<both *>(user)->second(); }, nullptr, 0.01});
-}
-
-template <class Run> double time_of(Run run) {
-    return time_of(run, [] {});
-}
 
 auto doubling(int **rows) {
     return double_ints(rows);
@@ -157,7 +138,7 @@ template <class T, class Sum> class measurement {
         bench_at_least("row sums / CUB", cub_seconds / seconds,
                        kind.copy_may_limit ? std::clamp(at_most_of_copy, 0.9, kind.times_cub)
                                            : kind.times_cub);
-        check_equal<<<blocks_for(rows), 256>>>(ferry_pointer(sums, Sum, 1), cub_sums, rows);
+        check_equal<<<blocks_for(rows), THREADS>>>(ferry_pointer(sums, Sum, 1), cub_sums, rows);
         end_check();
         bare_free(cub_sums);
         BENCH_OK(ferry_free(sums));
@@ -200,12 +181,12 @@ template <class T, class Sum> class measurement {
   private:
     static void set(ferry_array *array, int seed) {
         const int64_t count = ferry_info_of(array).count;
-        write_samples<<<blocks_for(count), 256>>>(ferry_pointer(array, T, 1), count, seed);
+        write_samples<<<blocks_for(count), THREADS>>>(ferry_pointer(array, T, 1), count, seed);
         bare_wait();
     }
 
     void check(expectation what) const {
-        check_elements<T><<<blocks_for(shape.count), 256>>>(shape, what);
+        check_elements<T><<<blocks_for(shape.count), THREADS>>>(shape, what);
         end_check();
     }
 
@@ -266,11 +247,7 @@ template <class T, class Sum> void run_case(const char *type, const row_kind &ki
 } // namespace
 
 int main(int argc, char **argv) {
-    bench_start("compute", argc, argv);
-    if (!bench_on_gpu()) {
-        puts("skipped: these cases need a GPU");
-        return bench_finish();
-    }
+    if (!start_on_gpu("compute", argc, argv)) return bench_finish();
     for (const row_kind &kind : KINDS) {
         row_lengths rows = {};
         run_case<int, int64_t>("ints", kind, rows);
