@@ -33,7 +33,7 @@ typedef struct ferry_length_rule {
                             of the row's own entries */
     size_t head_bytes;   /* the entries start this far into the row */
     int64_t times, plus; /* the length is value * times + plus, where a `times` of 0 means 1 */
-    int64_t longest;     /* the room in a row; a longer one is an error. 0 means no limit */
+    int64_t longest;     /* the room in a row; a longer one is an error. 0: no limit; -1: no room */
     ferry_length_function function;
     void *user;
     uint64_t reserved[2];
@@ -123,10 +123,10 @@ static inline ferry_length_rule ferry_scaled(ferry_length_rule rule, int64_t tim
     return rule;
 }
 
-/* A row with more entries than `longest`, which is at least 1, is an error. A sentinel counts as an
- * entry here, so the search for it never reads past `longest` entries. */
+/* A row with more entries than `longest` is an error. A sentinel counts as an entry here, so the
+ * search for it never reads past `longest` entries. */
 static inline ferry_length_rule ferry_at_most(ferry_length_rule rule, int64_t longest) {
-    rule.longest = longest ? longest : -1; /* refused, where 0 would mean no limit */
+    rule.longest = longest > 0 ? longest : longest ? INT64_MIN : -1;
     return rule;
 }
 

@@ -21,7 +21,7 @@ ferry_status ferry_create_appendable(ferry_array **array, ferry_element element,
     TRY(array_enter_new(&work, array, NULL, &options, STREAM_QUEUE));
     const ferry_host shape = describe_rows(element, rows, ferry_fixed(width));
     ferry_status status = FERRY_OK;
-    if (options->layout || options->width || options->row_alignment || options->type)
+    if (layout_kind_of(options) || options->row_alignment || options->type)
         status = FAIL(FERRY_ERROR_ARGUMENT,
                       "appendable rows have their own layout: give these options to ferry_compact");
     if (!status) status = array_new_shaped(array, &work, &shape, options, make_appendable, NULL);

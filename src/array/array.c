@@ -76,6 +76,8 @@ static ferry_status allocate(ferry_array *self, const ferry_work *work, char *st
     if (layout_value_bytes(stored) > SIZE_LIMIT)
         return explain_size(self, FAIL(FERRY_ERROR_DEVICE_MEMORY,
                                        "out of device memory: more than 2^48 bytes are needed"));
+    if (options->into_bytes && !is_borrowed)
+        return FAIL(FERRY_ERROR_ARGUMENT, "options.into_bytes is set, but options.into is NULL");
     if (is_borrowed) TRY(check_into(self, work, options));
     if (storage)
         self->memory = (memory_block){storage, bytes, true};

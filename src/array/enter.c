@@ -16,11 +16,26 @@ ferry_status array_enter(ferry_work *work, const ferry_array *self, const ferry_
     return work_enter(work, self->context, *options, use);
 }
 
+/* A copy on another device is not what these calls make, so asking for one must not pass. */
+static ferry_status check_same_place(const ferry_array *model, const ferry_options *options) {
+    const device *own = model->context->device;
+    if (options->context && options->context != model->context)
+        return FAIL(FERRY_ERROR_ARGUMENT, "an array made from another stays in its context, "
+                                          "but options.context names a different one");
+    if (options->device && options->device != FERRY_DEVICE(own->ordinal) && !own->backend->is_host)
+        return FAIL(FERRY_ERROR_ARGUMENT,
+                    "an array made from another stays on its device, %d, "
+                    "but options.device names a different one",
+                    own->ordinal);
+    return FERRY_OK;
+}
+
 ferry_status array_enter_new(ferry_work *work, ferry_array **created, const ferry_array *model,
                              const ferry_options **options, stream_use use) {
     if (!created) return FAIL(FERRY_ERROR_ARGUMENT, "the argument array is NULL");
     *created = NULL;
     TRY(options_settle(options));
+    if (model) TRY(check_same_place(model, *options));
     /* The caller's own memory may be in use in the stream. */
     return work_enter(work, model ? model->context : NULL, *options,
                       (*options)->into ? STREAM_WAIT : use);

@@ -9,7 +9,7 @@ ferry_status match_kind(const ferry_array *array, const plan *data, direction wa
                         const ferry_options *options) {
     const ferry_element own = array->layout.element, host = data->form.element;
     if (data->form.rank != array->layout.rank)
-        return FAIL(FERRY_ERROR_SHAPE, "the host data has %d axes, but the array has %d",
+        return FAIL(FERRY_ERROR_SHAPE, "the host data has rank %d, but the array has rank %d",
                     data->form.rank, array->layout.rank);
     if (element_equals(own, host)) return FERRY_OK;
     const ferry_element to = way == UPLOAD ? own : host, from = way == UPLOAD ? host : own;
@@ -36,7 +36,12 @@ ferry_status match_bounds(const ferry_array *array, const plan *data) {
     return FERRY_OK;
 }
 
-ferry_status match_refuse_length(const plan *data, outline_difference difference) {
+static ferry_status refuse_length(const plan *data, outline_difference difference) {
+    if (!difference.axis)
+        return FAIL(FERRY_ERROR_SHAPE,
+                    "the host data has %" PRId64 " %s, but the array has %" PRId64,
+                    difference.part_length, data->form.rank > 1 ? "rows" : "elements",
+                    difference.whole_length);
     int64_t lower[FERRY_MAX_RANK];
     plan_first_subscripts(data, lower);
     return FAIL(FERRY_ERROR_SHAPE,
@@ -45,20 +50,27 @@ ferry_status match_refuse_length(const plan *data, outline_difference difference
                 difference.part_length, difference.whole_length);
 }
 
-static ferry_status match_rows(array_part *part, const ferry_array *array, const plan *data,
-                               int64_t first) {
-    const int rank = data->form.rank;
-    const outline_difference difference =
-        outline_compare(data->outline, array->outline, first, rank, array->context->workers);
-    if (difference.axis >= 0) return match_refuse_length(data, difference);
-    *part = (array_part){array->shape, outline_first_element(array->outline, rank, first)};
-    return FERRY_OK;
+ferry_status match_refuse_length(const plan *data, outline_difference difference) {
+    const ferry_length_rule *rule = &data->form.axes[difference.axis].rule;
+    const ferry_status status = refuse_length(data, difference);
+    if (rule->kind != FERRY_LENGTH_FIXED || rule->longest <= rule->count ||
+        difference.part_length > difference.whole_length)
+        return status;
+    return FAIL(status, "%s; for a crop, use ferry_download_part or ferry_refresh_part",
+                ferry_last_error());
+}
+
+static outline_difference compare_rows(const ferry_array *array, const plan *data, int64_t first) {
+    return outline_compare(data->outline, array->outline, first, data->form.rank,
+                           array->context->workers);
 }
 
 ferry_status match_whole(array_part *part, const ferry_array *array, const plan *data) {
     const int64_t rows = data->outline->levels[0].total, own = array->outline->levels[0].total;
-    if (rows != own) return match_refuse_length(data, (outline_difference){0, 0, rows, own});
-    TRY(match_rows(part, array, data, 0));
+    const outline_difference difference =
+        rows == own ? compare_rows(array, data, 0) : (outline_difference){0, 0, rows, own};
+    if (difference.axis >= 0) return match_refuse_length(data, difference);
+    *part = (array_part){array->shape, 0};
     return match_bounds(array, data);
 }
 
@@ -106,5 +118,9 @@ ferry_status match_part(array_part *part, const ferry_array *array, const plan *
                 " on axis %d",
                 origin[axis], axis);
     TRY(check_range(array, 0, origin[0], data->outline->levels[0].total, &first));
-    return match_rows(part, array, data, first);
+    const outline_difference difference = compare_rows(array, data, first);
+    if (difference.axis >= 0) return refuse_length(data, difference);
+    *part =
+        (array_part){array->shape, outline_first_element(array->outline, data->form.rank, first)};
+    return FERRY_OK;
 }

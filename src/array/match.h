@@ -18,6 +18,7 @@ ferry_status match_kind(const ferry_array *array, const plan *data, direction wa
 /* Refuses other lengths or lower bounds, naming the first difference. */
 ferry_status match_whole(array_part *part, const ferry_array *array, const plan *data);
 
+/* Reports a difference between the data and a whole array. */
 ferry_status match_refuse_length(const plan *data, outline_difference difference);
 
 /* Refuses other lower bounds. */

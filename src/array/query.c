@@ -36,7 +36,7 @@ static ferry_status check_pointer(const ferry_array *self, ferry_element wanted,
     const layout *stored = &self->layout;
     if (depth < 1 || depth > stored->rank)
         return FAIL(FERRY_ERROR_SHAPE,
-                    "a pointer of depth %d was asked for, but the array has %d axes", depth,
+                    "a pointer of depth %d was asked for, but the array has rank %d", depth,
                     stored->rank);
     if (depth > 1 && depth != stored->depth)
         return FAIL(FERRY_ERROR_UNSUPPORTED, "the array has no pointer table of depth %d: %s",

@@ -78,8 +78,8 @@ static ferry_status check_request(const ferry_host *memory, const ferry_options 
     REQUIRE(memory);
     for (int axis = 0; axis < memory->rank && axis < FERRY_MAX_RANK; axis++)
         if (memory->axes[axis].indirect) return refuse_form();
-    if (options->layout || options->width || options->row_alignment || options->type ||
-        options->into || options->capacity || options->row_capacity)
+    if (layout_kind_of(options) || options->row_alignment || options->type || options->into ||
+        options->capacity || options->row_capacity)
         return FAIL(FERRY_ERROR_ARGUMENT, "wrapped memory keeps its layout, type and size: use "
                                           "ferry_convert to change them");
     return FERRY_OK;

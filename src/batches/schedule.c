@@ -59,7 +59,7 @@ static ferry_status measure_cut(const cutter *self, cut *trial) {
     trial->host_bytes = view.levels[rank - 1].total * (int64_t)source->data.form.element.size;
 
     /* Padding goes by the batch's own longest row, which a view does not know. */
-    const bool may_pad = options->layout != FERRY_PACKED || options->width;
+    const bool may_pad = layout_kind_of(options) != FERRY_PACKED;
     if (may_pad) TRY(outline_join(self->scratch, &view, 1, rank, self->pool));
     array_spec spec = array_spec_of_plan(&source->data, may_pad ? self->scratch : &view);
     plan_first_subscripts(&source->data, spec.lower);

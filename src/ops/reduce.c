@@ -110,7 +110,7 @@ ferry_status ferry_reduce_rows(ferry_array **result, const ferry_array *array,
         return FAIL(FERRY_ERROR_ARGUMENT, "the reduction, %d, is no ferry_reduction",
                     (int)reduction);
     const reduce_job job = job_of(array, reduction);
-    const bool is_packed = !options->layout && !options->width && !options->row_alignment;
+    const bool is_packed = layout_kind_of(options) == FERRY_PACKED && !options->row_alignment;
     if (is_packed && (!options->type || options->type == result_type(&job)))
         return reduce(result, array, job, options);
     return reduce_and_convert(result, array, job, options);

@@ -7,6 +7,29 @@
 
 #include <inttypes.h>
 
+static bool has_order(const ferry_options *options) {
+    for (int place = 0; place < FERRY_MAX_RANK; place++)
+        if (options->order[place]) return true;
+    return false;
+}
+
+ferry_layout layout_kind_of(const ferry_options *options) {
+    if (options->layout != FERRY_PACKED) return options->layout;
+    return has_order(options) ? FERRY_PERMUTED : options->width ? FERRY_PADDED : FERRY_PACKED;
+}
+
+/* An option that would have no effect is a mistake that should not pass in silence. */
+static const char *idle_option(const ferry_options *options, const layout *self) {
+    if (has_order(options) && self->kind != FERRY_PERMUTED)
+        return "order goes with no layout but FERRY_PERMUTED";
+    if (options->fill_element && options->fill != 0) return "fill and fill_element are both set";
+    if (options->capacity && self->jagged_axes && !strides_run_rows(self, options))
+        return "capacity is for rows that are not padded: use width and row_capacity";
+    if (options->width && self->rank == 1 && (options->capacity || options->row_capacity))
+        return "width is all the room of a single row: leave out the capacities";
+    return NULL;
+}
+
 static ferry_status check_options(const ferry_options *options, const layout *self) {
     const struct {
         const char *name;
@@ -27,13 +50,14 @@ static ferry_status check_options(const ferry_options *options, const layout *se
                     "options.row_alignment is %zu; it must be a power of two, up to 2^30",
                     options->row_alignment);
     if (options->depth < 0 || options->depth > self->rank)
-        return FAIL(FERRY_ERROR_ARGUMENT, "options.depth is %d, but the data has %d axes",
+        return FAIL(FERRY_ERROR_ARGUMENT, "options.depth is %d, but the data has rank %d",
                     options->depth, self->rank);
     if (options->layout == FERRY_FFT && self->element.type != FERRY_FLOAT32 &&
         self->element.type != FERRY_FLOAT64)
         return FAIL(FERRY_ERROR_TYPE, "FERRY_FFT pads rows of float32 or float64, not of %s",
                     element_name(self->element).text);
-    return FERRY_OK;
+    const char *idle = idle_option(options, self);
+    return idle ? FAIL(FERRY_ERROR_ARGUMENT, "options.%s", idle) : FERRY_OK;
 }
 
 /* The last table points at blocks of the axes from depth - 1 on, so those must be stored innermost,
@@ -178,14 +202,13 @@ ferry_status layout_admit(const layout *self, level *starts, const outline *leng
 
 ferry_status layout_make(layout *self, level *starts, const array_spec *spec,
                          const ferry_options *options, workers *pool) {
-    *self = (layout){.kind = options->layout, .rank = spec->rank, .starts_axis = -1};
+    *self = (layout){.kind = layout_kind_of(options), .rank = spec->rank, .starts_axis = -1};
     TRY(element_convert(&self->element, spec->element, options->type));
-    TRY(check_options(options, self));
-    if (self->kind == FERRY_PACKED && options->width) self->kind = FERRY_PADDED;
     for (int axis = 0; axis < self->rank; axis++) {
         self->lower[axis] = spec->lower[axis];
         self->jagged_axes |= (unsigned)level_is_jagged(&spec->outline->levels[axis]) << axis;
     }
+    TRY(check_options(options, self));
     self->value_alignment = max64(
         DEVICE_ALIGNMENT, max64((int64_t)options->row_alignment, (int64_t)self->element.alignment));
 

@@ -46,6 +46,9 @@ typedef struct layout {
     int64_t index_bytes;
 } layout;
 
+/* options.layout, or the one that an order or a width implies. */
+ferry_layout layout_kind_of(const ferry_options *options);
+
 /* `starts` gets the room of each row if the layout has `starts_at`; the caller releases it. */
 ferry_status layout_make(layout *self, level *starts, const array_spec *spec,
                          const ferry_options *options, workers *pool);

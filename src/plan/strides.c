@@ -4,14 +4,15 @@
 
 #include <inttypes.h>
 
-static ferry_status choose_order(int *order, int rank, const ferry_options *options) {
+static ferry_status choose_order(int *order, const layout *self, const ferry_options *options) {
+    const int rank = self->rank;
     unsigned seen = 0;
     for (int place = 0; place < rank; place++) {
         int axis = place;
-        if (options->layout == FERRY_COLUMN_MAJOR && rank > 1 && place >= rank - 2)
+        if (self->kind == FERRY_COLUMN_MAJOR && rank > 1 && place >= rank - 2)
             axis = 2 * rank - 3 - place;
-        if (options->layout == FERRY_INTERLEAVED) axis = (place + 1) % rank;
-        if (options->layout == FERRY_PERMUTED) axis = options->order[place];
+        if (self->kind == FERRY_INTERLEAVED) axis = (place + 1) % rank;
+        if (self->kind == FERRY_PERMUTED) axis = options->order[place];
         if (axis < 0 || axis >= rank || seen >> axis & 1)
             return FAIL(FERRY_ERROR_ARGUMENT, "options.order must name each of the %d axes once",
                         rank);
@@ -109,12 +110,11 @@ static void adopt_strides(layout *self, int *order, const int64_t *given) {
 ferry_status strides_choose(layout *self, int *order, const array_spec *spec,
                             const ferry_options *options) {
     const outline *lengths = spec->outline;
-    TRY(choose_order(order, self->rank, options));
+    TRY(choose_order(order, self, options));
     if (self->kind == FERRY_FFT && layout_row_axis(self) != self->rank - 1)
         return FAIL(FERRY_ERROR_UNSUPPORTED,
                     "FERRY_FFT needs a rectangular array, or one whose last axis is jagged");
-    if (self->jagged_axes && !options->width &&
-        (self->kind == FERRY_PACKED || self->kind == FERRY_FFT)) {
+    if (strides_run_rows(self, options)) {
         place_jagged_rows(self, lengths, options);
         return FERRY_OK;
     }

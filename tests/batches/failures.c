@@ -129,7 +129,7 @@ static void test_endings(void) {
     check_ending(stop, 900, FERRY_STOPPED, "stopped the run at rows[900]");
     check_ending(fail, 500, FERRY_ERROR_DEVICE, "rows 500 to 599: the launch failed");
     check_ending(overflow, 300, FERRY_ERROR_RANGE, "at rows[300][0] does not fit int32");
-    check_ending(shorten, 200, FERRY_ERROR_SHAPE, "length 100 on the host, but 0");
+    check_ending(shorten, 200, FERRY_ERROR_SHAPE, "has 100 rows, but the array has 0");
 }
 
 /* The batches before one that cannot go up are still completed. */

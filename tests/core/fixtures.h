@@ -62,8 +62,8 @@ ferry_counters counters_since(const ferry_context *context, ferry_counters befor
 }
 #endif
 
-/* A query gave NULL or zero, and its message contains this text. */
-#define CHECK_REFUSED(query, message)                                                              \
-    (CHECK(!(query)), CHECK_FAILS(FERRY_ERROR_ARGUMENT, FERRY_ERROR_ARGUMENT, message))
+/* A query gave NULL or zero, and left this status and a message that contains this text. */
+#define CHECK_REFUSED(query, status, message)                                                      \
+    (CHECK(!(query)), CHECK_FAILS(ferry_last_status(), status, message))
 
 #endif

@@ -1,6 +1,8 @@
 /* Wrong descriptions and options: each gives its status and message, and writes nothing. */
 #include "fixtures.h"
 
+#include <ferry/extend.h>
+
 enum { ROWS = 40000, BAD_ROW = 31841, ON_DEVICE = 1, ON_HOST = 2 };
 
 /* The rows are many enough for several threads to check them. `target` holds another edition, so
@@ -89,6 +91,10 @@ static void wrong_builders(void) {
     CHECK_WRONG(ferry_strided(block, 2, 1, 0), "ferry_strided was given a step of 0");
     CHECK_WRONG(ferry_block(block, 2, NULL, NULL), "ferry_block was given no extents");
     CHECK_WRONG(ferry_block(block, 1, &(int64_t){2}, &(int64_t){0}), "given a step of 0");
+    CHECK_WRONG(ferry_split(square, -2), "axis 2 has a negative length, -2");
+    CHECK_WRONG(ferry_split(ferry_field(ferry_dense1((struct pair *)block, 1), struct pair, b), 2),
+                "ferry_split was given");
+    CHECK_WRONG(ferry_padded(block, 2, -1, rows.lengths), "a longest length out of range");
     CHECK_WRONG(ferry_field(square, struct pair, b), "a struct that is not the data's element");
     CHECK_WRONG(ferry_rows(rows.data, 1, ferry_until(int64_t, 0)),
                 "the sentinel of axis 1 ends 8 bytes into entries that have only 4");
@@ -177,7 +183,7 @@ static void mismatches(void) {
         int bits;
     };
     CHECK_MISMATCH(ferry_dense1(rows.data[0], 1), FERRY_ERROR_SHAPE,
-                   "the host data has 1 axes, but the array has 2");
+                   "the host data has rank 1, but the array has rank 2");
     CHECK_MISMATCH(ferry_based(rows_host(&rows), 1, 1), FERRY_ERROR_SHAPE,
                    "axis 1 starts at 1 on the host, but at 0 in the array");
     CHECK_MISMATCH(ferry_jagged((float **)rows.data, ROWS, rows.lengths), FERRY_ERROR_TYPE,
@@ -187,7 +193,11 @@ static void mismatches(void) {
 
     ferry_host host = ferry_jagged(rows.data, ROWS - 1, rows.lengths);
     CHECK_FAILS(ferry_download(&host, target, NULL), FERRY_ERROR_SHAPE,
-                "rows has length 39999 on the host, but 40000 in the array");
+                "the host data has 39999 rows, but the array has 40000");
+    CHECK(!strstr(ferry_last_error(), "crop"));
+    host = ferry_crop(rows_host(&rows), 0, 5, 2);
+    CHECK_FAILS(ferry_download(&host, target, NULL), FERRY_ERROR_SHAPE,
+                "has 40000; for a crop, use ferry_download_part");
     host = rows_host(&rows);
     rows.lengths[BAD_ROW] = 2;
     CHECK_FAILS(ferry_download(&host, target, NULL), FERRY_ERROR_SHAPE,
@@ -209,7 +219,7 @@ static void wrong_options(void) {
     CHECK_WRONG_OPTIONS(wrong, "options.capacity is -2", .capacity = -2);
     CHECK_WRONG_OPTIONS(wrong, "options.row_capacity is", .row_capacity = INT64_MAX);
     CHECK_WRONG_OPTIONS(wrong, "options.row_alignment is 48", .row_alignment = 48);
-    CHECK_WRONG_OPTIONS(wrong, "options.depth is 3, but the data has 2 axes", .depth = 3);
+    CHECK_WRONG_OPTIONS(wrong, "options.depth is 3, but the data has rank 2", .depth = 3);
     CHECK_WRONG_OPTIONS(wrong, "must name each of the 2 axes once", .layout = FERRY_PERMUTED);
     CHECK_WRONG_OPTIONS(wrong, "options.into is not aligned to 4", .into = own + 1,
                         .into_bytes = SIZE_MAX);
@@ -227,6 +237,29 @@ static void wrong_options(void) {
                         "the values need 480000 bytes, but options.into_bytes is 479999",
                         .into = own, .into_bytes = 479999);
     CHECK_EQUAL(ferry_last_needed(), 480000);
+}
+
+static void options_that_would_be_ignored(void) {
+    const ferry_status wrong = FERRY_ERROR_ARGUMENT;
+    CHECK_WRONG_OPTIONS(wrong, "options.order goes with no layout but", .layout = FERRY_PADDED,
+                        .order = {1, 0});
+    CHECK_WRONG_OPTIONS(wrong, "options.into is NULL", .into_bytes = 1 << 20);
+    CHECK_WRONG_OPTIONS(wrong, "are both set", .fill = 1, .fill_element = rows.lengths);
+    CHECK_WRONG_OPTIONS(wrong, "use width and row_capacity", .width = 5, .capacity = 1 << 20);
+    CHECK_NOT_MADE(ferry_dense1(rows.lengths, 2), (&(ferry_options){.width = 3, .capacity = 9}),
+                   wrong, "leave out the capacities");
+
+    ferry_context *other = test_context(&(ferry_context_options){0});
+    ferry_array *made;
+    CHECK_FAILS(ferry_convert(&made, target, &(ferry_options){.context = other}), wrong,
+                "stays in its context");
+    if (!test_backend_is("cpu"))
+        CHECK_FAILS(ferry_create_like(&made, target, &(ferry_options){.device = FERRY_DEVICE(1)}),
+                    wrong, "stays on its device, 0");
+    CHECK_FAILS(
+        ferry_create_appendable(&made, FERRY_ELEMENT(int), 2, 2, &(ferry_options){.order = {1, 0}}),
+        wrong, "have their own layout");
+    ferry_context_destroy(other);
 }
 
 static void too_large_for_the_device(void) {
@@ -275,16 +308,21 @@ static void null_arguments(void) {
 static void wrong_queries(void) {
     ferry_row row;
     int64_t length;
-    CHECK_REFUSED(ferry_pointer(target, float, 2),
+    const int64_t failures = ferry_pointer_failures();
+    CHECK_REFUSED(ferry_pointer(target, float, 2), FERRY_ERROR_TYPE,
                   "a pointer to float32 was asked for, but the array holds int32");
-    CHECK_REFUSED(ferry_pointer(target, unsigned, 1), "a pointer to uint32 was asked for");
-    CHECK_REFUSED(ferry_pointer(target, int, 3), "depth 3 was asked for, but the array has 2 axes");
-    CHECK_REFUSED(ferry_offsets(target, 0), "axis 0 has a fixed length");
-    CHECK_REFUSED(ferry_offsets(target, 2), "there is no axis 2");
-    CHECK_REFUSED(ferry_offsets32(target, 1), "set options.offsets32");
-    CHECK_REFUSED(ferry_values(NULL), "array is NULL");
-    CHECK_REFUSED(ferry_appender_of(target).values, "not made by ferry_create_appendable");
-    CHECK_REFUSED(ferry_shape_of(NULL).rank, "array is NULL");
+    CHECK_REFUSED(ferry_pointer(target, unsigned, 1), FERRY_ERROR_TYPE,
+                  "a pointer to uint32 was asked for");
+    CHECK_REFUSED(ferry_pointer(target, int, 3), FERRY_ERROR_SHAPE,
+                  "depth 3 was asked for, but the array has rank 2");
+    CHECK(ferry_pointer(target, int, 2) && ferry_pointer_failures() == failures + 3);
+    CHECK_REFUSED(ferry_offsets(target, 0), FERRY_ERROR_ARGUMENT, "axis 0 has a fixed length");
+    CHECK_REFUSED(ferry_offsets(target, 2), FERRY_ERROR_ARGUMENT, "there is no axis 2");
+    CHECK_REFUSED(ferry_offsets32(target, 1), FERRY_ERROR_ARGUMENT, "set options.offsets32");
+    CHECK_REFUSED(ferry_values(NULL), FERRY_ERROR_ARGUMENT, "array is NULL");
+    CHECK_REFUSED(ferry_appender_of(target).values, FERRY_ERROR_ARGUMENT,
+                  "not made by ferry_create_appendable");
+    CHECK_REFUSED(ferry_shape_of(NULL).rank, FERRY_ERROR_ARGUMENT, "array is NULL");
     CHECK_EQUAL(ferry_info_of(NULL).rank, 0);
     CHECK_FAILS(ferry_row_of(&row, target, 1, &(int64_t){ROWS}), FERRY_ERROR_ARGUMENT,
                 "there is no rows[40000]: rows has length 40000");
@@ -312,6 +350,7 @@ int main(int argc, char **argv) {
     if (!test_backend_is("cpu")) device_pointers();
     mismatches();
     wrong_options();
+    options_that_would_be_ignored();
     too_large_for_the_device();
     null_arguments();
     wrong_queries();

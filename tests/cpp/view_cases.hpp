@@ -44,11 +44,12 @@ template <class Runner> void check_views() {
         for (size_t alignment : {0, 64}) {
             options.layout = layout;
             options.row_alignment = alignment;
-            options.order[0] = 1, options.order[1] = 0;
+            const bool permutes = layout == FERRY_PERMUTED;
+            options.order[0] = permutes, options.order[2] = 0;
             check_stamp<Runner>(ferry::array(rows, options), rows);
             check_stamp<Runner>(ferry::array<int, 2>(based, options),
                                 int_rows{{1, 2, 3}, {4, 5, 6}}, -2);
-            options.order[0] = 2, options.order[2] = 1;
+            if (permutes) options.order[0] = 2, options.order[2] = 1;
             check_stamp<Runner>(ferry::array(planes, options), planes);
             check_stamp<Runner>(ferry::array(pairs, options), pairs);
         }

@@ -33,6 +33,9 @@ static void rows_behind_pointers(void) {
     const short offsets[] = {10, 12, 12, 16};
     expect_counting(ferry_jagged(rows, 3, lengths), "204");
     expect_counting(ferry_rows(rows, 3, ferry_scaled(ferry_lengths(pairs), 2, 0)), "204");
+    expect_counting(ferry_split(ferry_jagged(rows, 3, pairs), 2), "102");
+    expect(ferry_rows(rows, 1, ferry_scaled(ferry_lengths(lengths), 0, 1)), counting, sizeof(int),
+           "1");
     expect_counting(ferry_rows(rows, 3, ferry_offset_array(offsets)), "204");
     expect_counting(ferry_rows2(((int *[]){a, b, b + 2}), 3, 2), "222");
 
@@ -58,6 +61,7 @@ static void rows_in_structs(void) {
     } ranges[] = {{counting + 4, counting}, {NULL, NULL}, {counting + 6, counting + 4}};
     expect_counting(ferry_struct_rows(lists, 3, data, count), "105");
     expect_counting(ferry_spans(ranges, 3, begin, end), "402");
+    expect_counting(ferry_split(ferry_spans(ranges, 3, begin, end), 2), "201");
 }
 
 static void rows_that_hold_their_length(void) {
@@ -158,8 +162,10 @@ static void pointers_to_tuples(void) {
     CHECK(device_equals(device_pointer_at(table, 1), b, sizeof b));
     CHECK((void *)ferry_pointer(array, point, 2) == (void *)table);
     CHECK(ferry_pointer(array, point, 1) == ferry_values(array));
-    CHECK_REFUSED(ferry_pointer(array, float[4], 2), "16-byte structs was asked for");
-    CHECK_REFUSED(ferry_pointer(array, float, 3), "ask for one with options.depth");
+    CHECK_REFUSED(ferry_pointer(array, float[4], 2), FERRY_ERROR_TYPE,
+                  "16-byte structs was asked for");
+    CHECK_REFUSED(ferry_pointer(array, float, 3), FERRY_ERROR_UNSUPPORTED,
+                  "ask for one with options.depth");
     CHECK_OK(ferry_free(array));
 }
 

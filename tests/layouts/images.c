@@ -91,8 +91,7 @@ static void permuted_axes(void) {
     CHECK_OK(ferry_free(array));
 
     const ferry_counters before = ferry_counters_of(NULL);
-    CHECK_OK(ferry_upload(&array, &host,
-                          &(ferry_options){.layout = FERRY_PERMUTED, .order = {3, 2, 1, 0}}));
+    CHECK_OK(ferry_upload(&array, &host, &(ferry_options){.order = {3, 2, 1, 0}}));
     CHECK_EQUAL(counters_since(NULL, before).copies, 1);
     CHECK(device_equals(ferry_values(array), planes, sizeof(float[COUNT])));
     CHECK_OK(ferry_free(array));

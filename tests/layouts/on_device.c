@@ -102,7 +102,8 @@ static void wrapped_blocks(int *block) {
     const ferry_host fresh = ferry_dense2(counting, 2, 2), shorter = ferry_dense2(counting, 1, 2);
     array = wrap(ferry_crop(ferry_crop(ferry_dense2(block, 3, 4), 0, 1, 2), 1, 1, 2), plain,
                  (int[]){5, 6, 9, 10});
-    CHECK_FAILS(ferry_refresh(array, &shorter, NULL), FERRY_ERROR_SHAPE, "length 1 on the host");
+    CHECK_FAILS(ferry_refresh(array, &shorter, NULL), FERRY_ERROR_SHAPE,
+                "the host data has 1 rows");
     CHECK_OK(ferry_refresh(array, &fresh, NULL));
     CHECK_OK(ferry_free(array));
     CHECK_VALUES(block, int, 0, 1, 2, 3, 4, 0, 1, 7, 8, 2, 3, 11);

@@ -60,6 +60,8 @@ static void fixed_axes_stay_fixed(void) {
                 "rows[0] has length 2 on the host, but 3 in the array");
     CHECK_FAILS(refresh(array, ferry_jagged(rows, 2, ((int[]){3, 2}))), FERRY_ERROR_SHAPE,
                 "rows[1] has length 2 on the host");
+    CHECK_FAILS(refresh(array, ferry_crop(ferry_dense2(block, 2, 3), 1, 1, 2)), FERRY_ERROR_SHAPE,
+                "for a crop, use");
     CHECK_FAILS(refresh(array, ferry_dense2(block, 4, 3)), FERRY_ERROR_CAPACITY,
                 "options.row_capacity must be at least 4");
     CHECK_OK(refresh(array, ferry_dense2(block, 3, 3)));
@@ -112,7 +114,7 @@ static void failure_in_flight(void) {
     CHECK_FAILS(refresh(array, host), FERRY_ERROR_RANGE,
                 "the int64 at rows[1][0] does not fit int8");
     CHECK(!ferry_info_of(array).valid);
-    CHECK_REFUSED(ferry_values(array), "the array is invalid");
+    CHECK_REFUSED(ferry_values(array), FERRY_ERROR_INVALID_ARRAY, "the array is invalid");
     CHECK_FAILS(ferry_download(&host, array, NULL), FERRY_ERROR_INVALID_ARRAY,
                 "refresh or free it");
     CHECK_FAILS(ferry_refresh_part(array, &host, NULL, NULL), FERRY_ERROR_INVALID_ARRAY, "invalid");

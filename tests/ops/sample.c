@@ -1,7 +1,9 @@
 #include "sample.h"
 
-#define FIXED(length) {length, 0, 0, 0}
-#define BETWEEN(shortest, longest) {shortest, longest, 0, 0}
+#define FIXED(length)                                                                              \
+    { length, 0, 0, 0 }
+#define BETWEEN(shortest, longest)                                                                 \
+    { shortest, longest, 0, 0 }
 
 const sample_plan sample_plans[] = {
     {1, {FIXED(0)}, 0},
@@ -98,12 +100,13 @@ ferry_options sample_layout(const sample *self, int number) {
         {.layout = FERRY_PACKED},       {.row_alignment = 32},         {.layout = FERRY_PADDED},
         {.layout = FERRY_COLUMN_MAJOR}, {.layout = FERRY_INTERLEAVED}, {.layout = FERRY_PERMUTED}};
     ferry_options options = layouts[number % SAMPLE_LAYOUTS];
-    for (int place = 0; place < self->rank; place++) options.order[place] = self->rank - 1 - place;
+    for (int place = 0; options.layout == FERRY_PERMUTED && place < self->rank; place++)
+        options.order[place] = self->rank - 1 - place;
     options.fill = SAMPLE_PADDING;
     size_t bytes;
     CHECK_OK(ferry_measure(&bytes, &self->host, &options));
-    if (bytes > MOST_BYTES) options.layout = FERRY_PACKED;
-    return options;
+    if (bytes <= MOST_BYTES) return options;
+    return (ferry_options){.row_alignment = options.row_alignment, .fill = options.fill};
 }
 
 ferry_array *sample_upload(const sample *self, int layout) {

@@ -46,8 +46,12 @@ ferry_status bind(Pointer *host_variable, const void *symbol, ferry_symbol_finde
 }
 
 #ifdef __CUDACC__
+/* A failure is Ferry's to report, and must not be left for the caller's next cudaGetLastError. */
 static inline int find_symbol(void **address, const void *symbol) {
-    return cudaGetSymbolAddress(address, symbol);
+    const bool was_clean = cudaPeekAtLastError() == cudaSuccess;
+    const cudaError_t error = cudaGetSymbolAddress(address, symbol);
+    if (error && was_clean) cudaGetLastError();
+    return error;
 }
 
 /* What the CPU backend reads in place of a __device__ variable. */

@@ -46,7 +46,7 @@ static ferry_options random_options(uint64_t *seed, const model *data, ferry_ele
         options.type = one_in(seed, 2) ? FERRY_FLOAT32 : FERRY_FLOAT64;
     }
     if (options.type) element = ferry_element_of(options.type);
-    shuffle_axes(seed, options.order, data->rank);
+    if (options.layout == FERRY_PERMUTED) shuffle_axes(seed, options.order, data->rank);
     if (one_in(seed, 4))
         options.row_alignment = (size_t)1 << test_between(seed, 0, model_count(data) < 300 ? 9 : 4);
     if (one_in(seed, 2)) options.depth = (int)test_between(seed, 1, data->rank);
@@ -71,6 +71,7 @@ static model plan_refresh(trial *self, ferry_options *options) {
     for (int axis = 0; axis < larger(1, stored.running_axis); axis++)
         if (!axis || first->jagged[axis])
             options->row_capacity = larger(options->row_capacity, later.rows[axis + 1]);
+    if (options->width && first->rank == 1) options->row_capacity = 0;
     if (stored.running_axis)
         options->capacity = larger(reference_slots(&stored, &later), later.rows[last + 1]);
     return later;
