@@ -4,5 +4,5 @@ source "$(dirname "$0")/common.sh"
 
 configure_everything -DFERRY_TESTS=OFF -DFERRY_WERROR=ON
 build "$BUILD_DIR"
-need_python_with mypy==2.5.0 numpy
+need_python_with mypy==2.5.0 numpy matplotlib
 "$python" -m mypy --cache-dir "$BUILD_DIR/mypy"
