@@ -80,13 +80,13 @@ static void *allocate(size_t bytes, void *user) {
     if (self->is_empty) return NULL;
     self->calls++;
     self->held_bytes += bytes;
-    return self->last = (char *)device_allocate(bytes + self->misalignment) + self->misalignment;
+    return self->last = (char *)gpu_allocate(bytes + self->misalignment) + self->misalignment;
 }
 
 static void release(void *memory, size_t bytes, void *user) {
     allocator *self = user;
     self->held_bytes -= bytes;
-    device_free((char *)memory - self->misalignment);
+    gpu_free((char *)memory - self->misalignment);
 }
 
 static void the_callers_allocator(void) {

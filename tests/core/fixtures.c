@@ -36,17 +36,17 @@ static void release(void *memory, bool pinned) {
         (test_backend_is("late") ? late_free : free)(memory);
 }
 
-void *device_allocate(size_t bytes) {
+void *gpu_allocate(size_t bytes) {
     return allocate(bytes, false);
 }
 
 void *device_copy_of(const void *host, size_t bytes) {
-    void *copy = device_allocate(bytes);
+    void *copy = gpu_allocate(bytes);
     test_write_device(copy, host, bytes);
     return copy;
 }
 
-void device_free(void *memory) {
+void gpu_free(void *memory) {
     release(memory, false);
 }
 

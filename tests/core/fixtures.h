@@ -15,9 +15,9 @@ extern "C" {
 void *host_allocate(int64_t count, size_t size);
 
 /* Aligned to 256. On the CPU backend both kinds are ordinary memory. */
-void *device_allocate(size_t bytes);
+void *gpu_allocate(size_t bytes);
 void *device_copy_of(const void *host, size_t bytes);
-void device_free(void *memory);
+void gpu_free(void *memory);
 void *pinned_allocate(size_t bytes);
 void pinned_free(void *memory);
 

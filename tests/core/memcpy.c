@@ -38,13 +38,13 @@ static void refusals(void) {
 static void allocate_each_kind(char **memory, size_t bytes) {
     memory[ORDINARY] = host_allocate((int64_t)bytes, 1);
     memory[PINNED] = pinned_allocate(bytes);
-    memory[DEVICE] = device_allocate(bytes);
+    memory[DEVICE] = gpu_allocate(bytes);
 }
 
 static void free_each_kind(char **memory) {
     free(memory[ORDINARY]);
     pinned_free(memory[PINNED]);
-    device_free(memory[DEVICE]);
+    gpu_free(memory[DEVICE]);
 }
 
 int main(int argc, char **argv) {

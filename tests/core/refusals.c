@@ -163,7 +163,7 @@ static void null_row(void) {
     rows.data[BAD_ROW] = first;
     rows.data[ROWS - 1] = second;
     CHECK(packed_holds(own, &rows, ON_DEVICE));
-    device_free(own);
+    gpu_free(own);
 }
 
 static void device_pointers(void) {

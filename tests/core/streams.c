@@ -70,8 +70,7 @@ static void convert_follows(scene *self) {
 }
 
 static void memcpy_follows(scene *self) {
-    int *plain = host_allocate(self->rows.total, sizeof *plain),
-        *other = device_allocate(self->bytes);
+    int *plain = host_allocate(self->rows.total, sizeof *plain), *other = gpu_allocate(self->bytes);
     start_kernel(self);
     CHECK_OK(ferry_memcpy(other, ferry_values(self->array), self->bytes, &self->options));
     CHECK_OK(ferry_memcpy(plain, other, self->bytes, &self->options));
@@ -82,7 +81,7 @@ static void memcpy_follows(scene *self) {
     CHECK_OK(ferry_memcpy(ferry_values(self->array), plain, self->bytes, &self->options));
     stream_wait(self->stream);
     CHECK(device_equals(ferry_values(self->array), plain, self->bytes));
-    device_free(other);
+    gpu_free(other);
     free(plain);
 }
 
@@ -97,20 +96,20 @@ static void lengths_follow(scene *self) {
     CHECK_OK(ferry_create(&made, &shape, &self->options));
     CHECK_EQUAL(ferry_info_of(made).count, self->rows.total);
     CHECK_OK(ferry_free(made));
-    device_free(lengths);
-    device_free(computed);
+    gpu_free(lengths);
+    gpu_free(computed);
     free(zeros);
 }
 
 /* The kernel reads the array. The next array would take its memory if that were free too early. */
 static void free_follows(scene *self) {
-    int *seen = device_allocate(self->bytes);
+    int *seen = gpu_allocate(self->bytes);
     stream_copy_slowly(self->stream, seen, ferry_values(self->array), self->bytes);
     CHECK_OK(ferry_free_on(self->array, self->options.stream));
     rows_write(&self->rows, REFRESHED);
     CHECK_OK(ferry_upload(&self->array, &self->host, &self->options));
     check_settled(self, seen, UPLOADED);
-    device_free(seen);
+    gpu_free(seen);
 }
 
 static void async_download_follows(scene *self) {
@@ -188,7 +187,7 @@ int main(int argc, char **argv) {
         self.options.stream = self.stream;
         run_cases(&self);
         stream_destroy(self.stream);
-        device_free(self.results);
+        gpu_free(self.results);
         rows_free(&self.rows);
     }
     return test_finish();

@@ -37,13 +37,13 @@ static void rows_behind_pointers(void) {
     expect(ferry_rows(rows, 1, ferry_scaled(ferry_lengths(lengths), 0, 1)), counting, sizeof(int),
            "1");
     expect_counting(ferry_rows(rows, 3, ferry_offset_array(offsets)), "204");
-    expect_counting(ferry_rows2(((int *[]){a, b, b + 2}), 3, 2), "222");
 
     int **planes[] = {rows, NULL, rows + 2};
     const int counts[] = {2, 0, 1};
     const unsigned char *nested[] = {lengths, NULL, lengths + 2};
     expect_counting(ferry_jagged3(planes, 3, counts, nested), "201");
     int *top[] = {a, b, b + 2}, **cube[] = {top};
+    expect_counting(ferry_rows2(top, 3, 2), "222");
     expect_counting(ferry_rows3(cube, 1, 3, 2), "3");
 
     int(*tuples[])[2] = {(int(*)[2])a, NULL, (int(*)[2])b};

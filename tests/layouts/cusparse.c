@@ -44,10 +44,10 @@ static void multiply(ferry_array *y, const ferry_array *indexes, const ferry_arr
     CUSPARSE(cusparseCreateDnVec(&out, ROWS, ferry_values(y), CUDA_R_32F));
     CUSPARSE(cusparseSpMV_bufferSize(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, in,
                                      &zero, out, CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, &bytes));
-    void *work = device_allocate(bytes);
+    void *work = gpu_allocate(bytes);
     CUSPARSE(cusparseSpMV(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, in, &zero, out,
                           CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, work));
-    device_free(work);
+    gpu_free(work);
     CUSPARSE(cusparseDestroyDnVec(out));
     CUSPARSE(cusparseDestroyDnVec(in));
     CUSPARSE(cusparseDestroySpMat(matrix));

@@ -59,8 +59,8 @@ static void lengths_from_a_kernel(void) {
                 "rows[1841] has a negative");
     shape = ferry_strings((char **)NULL, 2);
     CHECK_FAILS(ferry_create(&array, &shape, NULL), FERRY_ERROR_ARGUMENT, "the root is NULL");
-    device_free(results);
-    device_free(lengths);
+    gpu_free(results);
+    gpu_free(lengths);
     rows_free(&rows);
 }
 
@@ -125,8 +125,8 @@ static void wrapped_offsets(int *block) {
                  (ferry_options){.offsets32 = 1}, counting + 5);
     CHECK_VALUES(ferry_offsets32(array, 1), int32_t, 0, 0, 7);
     CHECK_OK(ferry_free(array));
-    device_free(offsets);
-    device_free(narrow);
+    gpu_free(offsets);
+    gpu_free(narrow);
 }
 
 static void check_not_wrapped(ferry_host memory, ferry_status status, const char *message) {
@@ -152,7 +152,7 @@ static void wrapping(void) {
                 FERRY_ERROR_ARGUMENT, "use ferry_convert");
     wrapped_offsets(block);
     wrapped_blocks(block);
-    device_free(block);
+    gpu_free(block);
 }
 
 /* Does what a kernel's ferry_append does: row i gets 100 * i, 100 * i + 1, ... while there is room.

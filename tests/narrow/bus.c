@@ -132,7 +132,7 @@ static void rows_layouts_and_streams(void) {
 
 static void memcpy_at_any_alignment(void) {
     const ferry_options options = {.context = context};
-    char *device = device_allocate(BYTES + TAIL);
+    char *device = gpu_allocate(BYTES + TAIL);
     write_patches(4, -1);
     for (int shift = 0; shift <= 16; shift += 1 + shift * 2) {
         CHECK_OK(ferry_memcpy(device + shift, data, BYTES + 7, &options));
@@ -141,7 +141,7 @@ static void memcpy_at_any_alignment(void) {
         CHECK_OK(ferry_memcpy(back + 1, device + shift, BYTES + 7, &options));
         check_back(BYTES + 7);
     }
-    device_free(device);
+    gpu_free(device);
 }
 
 static void steps_aside(void) {

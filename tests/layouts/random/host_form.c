@@ -6,7 +6,7 @@ static char arena[256 << 20];
 static char *take(host_form *self, int64_t bytes) {
     bytes += self->gap_bytes;
     char *memory = self->descending ? (self->low -= bytes) : (self->high += bytes) - bytes;
-    CHECK(self->low > arena + MARGIN && self->high < arena + sizeof arena - MARGIN);
+    CHECK(self->low >= arena + MARGIN && self->high <= arena + sizeof arena - MARGIN);
     memset(memory, GUARD, (size_t)bytes);
     return memory;
 }
@@ -256,6 +256,7 @@ static char *build_row(host_form *self, int axis, int64_t row, char *address, ch
     const ferry_length_rule *rule = &own->length;
     const int64_t length = model_length(self->data, axis, row), step = self->axes[axis].step;
     char *entry = moved(address, (int64_t)rule->head_bytes + own->skip * step);
+    CHECK(entry && (pointer || rule->kind != FERRY_LENGTH_HEAD));
     for (int64_t i = 0; i < length; i++, entry = moved(entry, step))
         build_entry(self, axis, self->data->offsets[axis][row] + i, entry);
     if (rule->kind == FERRY_LENGTH_SENTINEL) store(entry + rule->offset_bytes, rule->type, -1);
@@ -266,6 +267,7 @@ static char *build_row(host_form *self, int axis, int64_t row, char *address, ch
 
 static void build_entry(host_form *self, int axis, int64_t ordinal, char *entry) {
     const ferry_axis *own = &self->host.axes[axis];
+    CHECK(entry != NULL);
     char *payload = entry + own->offset_bytes, *address = payload, *pointer = payload, *end = NULL;
     if (axis == self->data->rank - 1) {
         self->elements[ordinal] = payload;
@@ -322,8 +324,7 @@ void host_form_make(host_form *self, uint64_t *seed, const model *data, ferry_el
     self->gap_bytes = one_in(seed, 2) ? 0 : (int)test_between(seed, 1, 16);
     self->descending = one_in(seed, 4);
     self->elements = host_allocate(model_count(data), sizeof *self->elements);
-    self->low = self->high =
-        self->descending ? arena + sizeof arena - 2 * MARGIN : arena + 2 * MARGIN;
+    self->low = self->high = self->descending ? arena + sizeof arena - MARGIN : arena + MARGIN;
     if (!model_last_jagged(data) && one_in(seed, 3)) {
         char *block = place_permuted(self, seed);
         build_row(self, 0, 0, block, block);

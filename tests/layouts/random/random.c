@@ -102,7 +102,7 @@ static void try_upload(trial *self, ferry_options *options) {
     }
     if (options->row_alignment <= 256 && one_in(&self->seed, 6)) {
         CHECK_OK(ferry_measure(&options->into_bytes, &form.host, options));
-        options->into = device_allocate(options->into_bytes);
+        options->into = gpu_allocate(options->into_bytes);
     }
     CHECK_OK(ferry_upload(&self->array, &form.host, options));
     if (options->into) CHECK(ferry_values(self->array) == options->into);
@@ -196,7 +196,7 @@ static void run_trial(uint64_t seed, ferry_context *context, int64_t bytes) {
     try_copy(&self);
 
     CHECK_OK(ferry_free(self.array));
-    if (options.into) device_free(options.into);
+    if (options.into) gpu_free(options.into);
     model_free(&self.data);
 }
 
