@@ -2,7 +2,12 @@
 
 #include "bench.h"
 
-enum { WARP = 32, BLOCK = 256, BLOCKS = 4096 };
+enum { WARP = 32, BLOCK = 256 };
+
+static unsigned blocks_for(const ferry_array *rows) {
+    if (getenv("B_BLOCKS") && atoi(getenv("B_BLOCKS"))) return atoi(getenv("B_BLOCKS")); /* TUNE */
+    return (unsigned)(ferry_info_of(rows).rows / (BLOCK / WARP) + 1);
+}
 
 /* Calls `visit` with each element, a warp to a row. */
 template <class Visit> static __device__ void visit_rows(ferry_shape shape, Visit visit) {
@@ -32,14 +37,14 @@ static __global__ void churn(int **rows, ferry_shape shape, int rounds, uint32_t
 
 void queue_checksum(uint32_t *sum, const ferry_array *rows, int64_t first_row,
                     cudaStream_t stream) {
-    add_up<<<BLOCKS, BLOCK, 0, stream>>>(sum, ferry_pointer(rows, int, 2), ferry_shape_of(rows),
-                                         first_row);
+    add_up<<<blocks_for(rows), BLOCK, 0, stream>>>(sum, ferry_pointer(rows, int, 2),
+                                                   ferry_shape_of(rows), first_row);
     BENCH_CHECK(cudaGetLastError() == cudaSuccess);
 }
 
 void queue_rounds(const ferry_array *rows, int rounds, cudaStream_t stream) {
-    churn<<<BLOCKS, BLOCK, 0, stream>>>(ferry_pointer(rows, int, 2), ferry_shape_of(rows), rounds,
-                                        MULTIPLIER, INCREMENT);
+    churn<<<blocks_for(rows), BLOCK, 0, stream>>>(ferry_pointer(rows, int, 2), ferry_shape_of(rows),
+                                                  rounds, MULTIPLIER, INCREMENT);
     BENCH_CHECK(cudaGetLastError() == cudaSuccess);
 }
 

@@ -145,6 +145,23 @@ static void sweep(trial *self) { /* TUNE */
             *v = 0;
             setenv(w, v + 1, 1);
         }
+        if (one[0] == 'h') {
+            for (int mode = 0; mode < 3; mode++) {
+                double t = bench_now();
+#pragma omp parallel for schedule(dynamic, 100)
+                for (int64_t i = 0; i < self->rows.rows; i++) {
+                    static _Thread_local char scratch[270000];
+                    char *s = scratch + i % 50 * 5000;
+                    if (mode == 0 || (mode == 2 && i / 100 % 2))
+                        memcpy(s, self->rows.data[i], self->rows.lengths[i] * 4);
+                    else
+                        memcpy(self->rows.data[i], s, self->rows.lengths[i] * 4);
+                }
+                printf(" %.1f", self->rows.bytes / (bench_now() - t) * 1e-9);
+            }
+            printf(" duplex %.1f\n", 1 / duplex_seconds(1000000000));
+            continue;
+        }
         self->rounds = one[0] == 'd' ? 1 : one[0] == 'k' ? 1500 : 0;
         if (one[0] == 'K') {
             printf(" %.1f\n", self->rows.bytes / kernel_seconds(self, 1500) * 1e-9);

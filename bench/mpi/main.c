@@ -246,8 +246,10 @@ int main(int argc, char **argv) {
             double t = bench_now();
             scatter();
             printf("chunk %s scatter %.0f\n", w, (bench_now() - t) * 1e3);
+            t = bench_now();
+            gather();
+            printf("   gather %.0f\n", (bench_now() - t) * 1e3);
         }
-        gather();
     } else if (rank) {
         while (take(STOP) != STOP) continue;
     } else {

@@ -9,6 +9,8 @@
 #include <inttypes.h>
 #include <stdlib.h> /* TUNE */
 
+#include <stdio.h>                             /* TUNE */
+static _Atomic int64_t times[6];               /* TUNE */
 static int knob(const char *name, int usual) { /* TUNE */
     return getenv(name) ? atoi(getenv(name)) : usual;
 }
@@ -99,10 +101,14 @@ static bool upload_next(run *self) {
     const int64_t number = self->planned++;
     const bool goes_on = await(self, number, has_room);
     flight *next = &self->flights[number % SLOTS];
+    int64_t t0 = clock_nanoseconds(); /* TUNE */
     ferry_status status = goes_on ? make_array(self, next, &self->schedule.cuts[number]) : FERRY_OK;
+    times[0] += clock_nanoseconds() - t0; /* TUNE */
     pthread_mutex_unlock(&self->planning);
     if (!goes_on) return false;
+    t0 = clock_nanoseconds(); /* TUNE */
     if (!status) status = upload(self, next);
+    times[1] += clock_nanoseconds() - t0; /* TUNE */
     lock_after(self, number, status);
     next->is_uploaded = !status;
     publish(self);
@@ -125,12 +131,16 @@ static ferry_status wait_for_work(const run *self, const flight *last) {
 
 static ferry_status write_back(run *self, flight *last) {
     array_part whole;
+    times[3] -= clock_nanoseconds(); /* TUNE */
     TRY(array_check(last->array));
     TRY(match_whole(&whole, last->array, &last->data));
     carriage load;
     TRY(carriage_prepare(&load, &self->work, last->array, &last->data, DOWNLOAD, false));
+    times[3] += clock_nanoseconds(); /* TUNE */
+    times[4] -= clock_nanoseconds(); /* TUNE */
     load.elements.share = self->shares[DOWNLOAD];
     const ferry_status status = carriage_run(&load, whole, false);
+    times[4] += clock_nanoseconds(); /* TUNE */
     if (status) self->rows_undefined = last->array->shape.axes[0].extent;
     return status;
 }
@@ -139,7 +149,9 @@ static bool finish_next(run *self) {
     const int64_t number = self->finished;
     if (!await(self, number, was_called)) return false;
     flight *last = &self->flights[number % SLOTS];
+    times[2] -= clock_nanoseconds(); /* TUNE */
     ferry_status status = wait_for_work(self, last);
+    times[2] += clock_nanoseconds(); /* TUNE */
     if (!status && self->job->write_back) status = write_back(self, last);
     empty_flight(last);
     lock_after(self, number, status);
@@ -233,7 +245,7 @@ static void run_stages(run *self, ferry_progress *progress) {
     const int wanted = 1 + knob("B_UPLOADERS", TRANSFERS - (self->job->write_back != 0));
     int started = 0;
     while (started < wanted &&
-           !pthread_create(&stages[started].thread, NULL, serve, &stages[started]))
+           thread_start(&stages[started].thread, serve, &stages[started]))
         started++;
     if (started < wanted)
         abandon(self, FAIL(FERRY_ERROR_HOST_MEMORY, "a thread for the batches could not start"));
@@ -245,7 +257,8 @@ static void run_stages(run *self, ferry_progress *progress) {
 
 static ferry_status prepare(run *self) {
     device *target = work_device(&self->work);
-    const int threads = (int)divide_up(workers_threads(target->workers), TRANSFERS);
+    const int all = workers_threads(target->workers);
+    const int threads = self->job->write_back ? (int)divide_up(all, TRANSFERS) : all;
     self->shares[UPLOAD] = (transfer_share){knob("B_UP", threads), self->schedule.ring_bytes};
     self->shares[DOWNLOAD] = (transfer_share){knob("B_DOWN", threads), self->schedule.ring_bytes};
     self->end = self->schedule.count;
@@ -311,8 +324,15 @@ ferry_status ferry_for_batches(ferry_progress *outcome, const ferry_host *host,
     run self = {.job = job};
     TRY(work_enter(&self.work, NULL, options, STREAM_QUEUE));
     self.work.waits = knob("B_IDLE", 0);
+    times[5] -= clock_nanoseconds(); /* TUNE */
     ferry_status status = schedule_open(&self.schedule, &self.work, host, job, options);
+    times[5] += clock_nanoseconds(); /* TUNE */
     if (!status) status = run_schedule(&self, outcome);
+    if (getenv("B_SWEEP"))
+        printf(" [plan %d up %d work %d prep %d down %d open %d]", (int)(times[0] / 1000000),
+               (int)(times[1] / 1000000), (int)(times[2] / 1000000), (int)(times[3] / 1000000),
+               (int)(times[4] / 1000000), (int)(times[5] / 1000000)); /* TUNE */
+    for (int i = 0; i < 6; i++) times[i] = 0;                         /* TUNE */
     schedule_close(&self.schedule);
     return work_leave(&self.work, status);
 }

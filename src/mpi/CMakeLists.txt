@@ -2,14 +2,14 @@ option(FERRY_MPI "Build ferry::mpi if MPI is found" ON)
 if(NOT FERRY_MPI)
   return()
 endif()
-find_package(MPI 3 COMPONENTS C GLOBAL)
+find_package(MPI 3 COMPONENTS C)
 if(NOT MPI_C_FOUND)
   message(STATUS "No MPI: ferry::mpi is left out")
   return()
 endif()
 
 ferry_add_library(mpi DESCRIPTION "Ferry across the ranks of an MPI communicator"
-                  SOURCES agree.c broadcast.c broadcast_deep.c distribute.c stream.c team.c
+                  SOURCES agree.c broadcast.c broadcast_deep.c distribute.c mover.c stream.c team.c
                   PUBLIC_LIBRARIES MPI::MPI_C PACKAGES "MPI COMPONENTS C")
 
 # ferry_mpi_environment(<variable>) gives the settings under which tests and benchmarks run: on this

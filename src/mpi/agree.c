@@ -19,7 +19,9 @@ ferry_status team_check(ferry_mpi *team, int code) {
 void team_pause(double *idle_since) {
     static const double awake_seconds = 0.004;
     enum { SLEEP_NANOSECONDS = 100000 };
-    const double now = MPI_Wtime();
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    const double now = (double)clock.tv_sec + (double)clock.tv_nsec * 1e-9;
     if (*idle_since == 0) *idle_since = now;
     if (now - *idle_since < awake_seconds)
         sched_yield();

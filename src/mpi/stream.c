@@ -1,8 +1,8 @@
-#include "mpi/stream.h"
+#include "mpi/mover.h"
 
-#include <stdio.h>      /* TUNE */
-#include <stdlib.h>     /* TUNE */
-static double spent[4]; /* TUNE */
+#include <stdio.h>  /* TUNE */
+#include <stdlib.h> /* TUNE */
+double spent[4];    /* TUNE */
 enum { CHUNK_TAG = 1 };
 
 static ferry_status pack(void *packer, char *buffer, int64_t offset, int64_t bytes) {
@@ -39,17 +39,6 @@ stream_end stream_to_memory(void *memory) {
     return (stream_end){write_memory, memory};
 }
 
-/* Receives match any sender and are always drained, so no pattern of sends can deadlock. MPI keeps
- * one sender's chunks in order, which tells where each belongs. */
-typedef struct exchange {
-    ferry_mpi *team;
-    stream_end to, from;
-    ferry_status status; /* once it is set, chunks go out empty and come in unread */
-    int peer;            /* that the last chunk went to */
-    int64_t to_send, to_receive, posted, received; /* chunks */
-    MPI_Request sends[SEND_BUFFERS], receives[RECEIVE_BUFFERS];
-} exchange;
-
 static stretch take_chunk(stretch *rest) {
     const stretch chunk = {rest->first, min64(rest->count, CHUNK_BYTES)};
     rest->first += chunk.count;
@@ -57,115 +46,160 @@ static stretch take_chunk(stretch *rest) {
     return chunk;
 }
 
-static void move_chunk(exchange *self, stream_end end, char *buffer, stretch chunk) {
-    spent[end.move == pack] -= MPI_Wtime(); /* TUNE */
-    if (!self->status) self->status = end.move(end.user, buffer, chunk.first, chunk.count);
-    spent[end.move == pack] += MPI_Wtime(); /* TUNE */
-}
+/* Chunks take a ring of buffers in turn. One that goes out is packed and then sent; one that comes
+ * in is received and then unpacked. The counts are of chunks that have reached each point. */
+typedef struct ring {
+    int64_t chunks, begun, handed_on, ended;
+    MPI_Request requests[SEND_BUFFERS];
+    int64_t tickets[SEND_BUFFERS];
+} ring;
 
-static ferry_status try_receive(exchange *self, bool *progress) {
-    ferry_mpi *team = self->team;
-    for (; self->posted < min64(self->to_receive, self->received + RECEIVE_BUFFERS);
-         self->posted++) {
-        const int64_t slot = self->posted % RECEIVE_BUFFERS;
-        TRY(team_check(team, MPI_Irecv(team_buffer(team, SEND_BUFFERS + slot), CHUNK_BYTES,
-                                       MPI_BYTE, MPI_ANY_SOURCE, CHUNK_TAG, team->communicator,
-                                       &self->receives[slot])));
-    }
-    if (self->received == self->to_receive) return FERRY_OK;
-    const int64_t slot = self->received % RECEIVE_BUFFERS;
-    int has_come, bytes;
-    MPI_Status envelope;
-    TRY(team_check(team, MPI_Test(&self->receives[slot], &has_come, &envelope)));
-    if (!has_come) return FERRY_OK;
-    MPI_Get_count(&envelope, MPI_BYTE, &bytes);
-    const stretch chunk = take_chunk(&team->receives[envelope.MPI_SOURCE]);
-    if (bytes) move_chunk(self, self->to, team_buffer(team, SEND_BUFFERS + slot), chunk);
-    self->received++;
-    *progress = true;
-    return FERRY_OK;
-}
+/* Receives match any sender and are always drained, so no pattern of sends can deadlock. MPI keeps
+ * one sender's chunks in order, which tells where each belongs. After a failure, chunks go out
+ * empty and come in unread. */
+typedef struct exchange {
+    ferry_mpi *team;
+    stream_end to, from;
+    mover mover;
+    ring out, in;
+    int peer; /* that the last chunk was packed for */
+    struct {
+        int peer, bytes;
+    } labels[SEND_BUFFERS];
+} exchange;
 
 /* Peers take turns, so that all of them unpack at once. This rank's own chunks skip MPI. */
-static ferry_status send_chunk(exchange *self, int slot) {
+static void begin_send(exchange *self, int64_t slot) {
     ferry_mpi *team = self->team;
     do self->peer = (self->peer + 1) % team->info.ranks;
     while (!team->sends[self->peer].count);
     char *buffer = team_buffer(team, slot);
     const stretch chunk = take_chunk(&team->sends[self->peer]);
-    move_chunk(self, self->from, buffer, chunk);
-    self->to_send--;
-    if (self->peer == team->info.rank) {
-        move_chunk(self, self->to, buffer, take_chunk(&team->receives[self->peer]));
-        return FERRY_OK;
-    }
-    return team_check(team,
-                      MPI_Isend(buffer, self->status ? 0 : (int)chunk.count, MPI_BYTE, self->peer,
-                                CHUNK_TAG, team->communicator, &self->sends[slot]));
+    self->labels[slot].peer = self->peer;
+    self->labels[slot].bytes = (int)chunk.count;
+    self->out.requests[slot] = MPI_REQUEST_NULL;
+    self->out.tickets[slot] = mover_queue(&self->mover, (move){self->from, buffer, chunk});
+    if (self->peer != team->info.rank) return;
+    const stretch place = take_chunk(&team->receives[self->peer]);
+    self->out.tickets[slot] = mover_queue(&self->mover, (move){self->to, buffer, place});
 }
 
-static ferry_status try_send(exchange *self, bool *progress, bool *has_ended) {
-    int ended, slots[SEND_BUFFERS];
-    TRY(team_check(self->team,
-                   MPI_Testsome(SEND_BUFFERS, self->sends, &ended, slots, MPI_STATUSES_IGNORE)));
-    *has_ended = ended == MPI_UNDEFINED && !self->to_send;
-    *progress |= ended != 0 && ended != MPI_UNDEFINED;
-    for (int slot = 0; slot < SEND_BUFFERS && self->to_send; slot++) {
-        if (self->sends[slot] != MPI_REQUEST_NULL) continue;
-        *progress = true;
-        return send_chunk(self, slot);
+static ferry_status send_chunk(exchange *self, int64_t slot) {
+    ferry_mpi *team = self->team;
+    const int peer = self->labels[slot].peer;
+    const int bytes = self->mover.status ? 0 : self->labels[slot].bytes;
+    if (peer == team->info.rank) return FERRY_OK;
+    return team_check(team, MPI_Isend(team_buffer(team, slot), bytes, MPI_BYTE, peer, CHUNK_TAG,
+                                      team->communicator, &self->out.requests[slot]));
+}
+
+static ferry_status advance_sends(exchange *self) {
+    ring *out = &self->out;
+    while (out->begun < min64(out->chunks, out->ended + SEND_BUFFERS))
+        begin_send(self, out->begun++ % SEND_BUFFERS);
+    while (out->handed_on < out->begun &&
+           out->tickets[out->handed_on % SEND_BUFFERS] <= self->mover.done)
+        TRY(send_chunk(self, out->handed_on++ % SEND_BUFFERS));
+    for (int has_gone = 1; has_gone && out->ended < out->handed_on; out->ended += has_gone != 0)
+        TRY(team_check(self->team, MPI_Test(&out->requests[out->ended % SEND_BUFFERS], &has_gone,
+                                            MPI_STATUS_IGNORE)));
+    return FERRY_OK;
+}
+
+static ferry_status try_receive(exchange *self, int64_t slot) {
+    ferry_mpi *team = self->team;
+    int has_come, bytes;
+    MPI_Status envelope;
+    TRY(team_check(team, MPI_Test(&self->in.requests[slot], &has_come, &envelope)));
+    if (!has_come) return FERRY_OK;
+    MPI_Get_count(&envelope, MPI_BYTE, &bytes);
+    const move unpacking = {self->to, team_buffer(team, SEND_BUFFERS + slot),
+                            take_chunk(&team->receives[envelope.MPI_SOURCE])};
+    self->in.tickets[slot] = bytes ? mover_queue(&self->mover, unpacking) : 0;
+    self->in.handed_on++;
+    return FERRY_OK;
+}
+
+static ferry_status advance_receives(exchange *self) {
+    ferry_mpi *team = self->team;
+    ring *in = &self->in;
+    while (in->ended < in->handed_on &&
+           in->tickets[in->ended % RECEIVE_BUFFERS] <= self->mover.done)
+        in->ended++;
+    while (in->begun < min64(in->chunks, in->ended + RECEIVE_BUFFERS)) {
+        const int64_t slot = in->begun++ % RECEIVE_BUFFERS;
+        TRY(team_check(team, MPI_Irecv(team_buffer(team, SEND_BUFFERS + slot), CHUNK_BYTES,
+                                       MPI_BYTE, MPI_ANY_SOURCE, CHUNK_TAG, team->communicator,
+                                       &in->requests[slot])));
+    }
+    return in->handed_on < in->begun ? try_receive(self, in->handed_on % RECEIVE_BUFFERS)
+                                     : FERRY_OK;
+}
+
+static int64_t steps_taken(const exchange *self) {
+    return self->out.handed_on + self->out.ended + self->in.handed_on + self->in.ended;
+}
+
+static ferry_status drive_exchange(void *user) {
+    exchange *self = user;
+    double idle_since = 0;
+    while (self->out.ended < self->out.chunks || self->in.ended < self->in.chunks) {
+        const int64_t before = steps_taken(self);
+        TRY(advance_receives(self));
+        TRY(advance_sends(self));
+        if (mover_help_out(&self->mover) || steps_taken(self) > before)
+            idle_since = 0;
+        else
+            spent[2] -= MPI_Wtime(), team_pause(&idle_since), spent[2] += MPI_Wtime();
     }
     return FERRY_OK;
 }
 
 ferry_status stream_exchange(ferry_mpi *team, stream_end to, stream_end from) {
-    if (getenv("M_CHUNK")) CHUNK_BYTES = atoi(getenv("M_CHUNK")) * KIB; /* TUNE */
-    spent[0] = spent[1] = spent[2] = 0, spent[3] = MPI_Wtime();         /* TUNE */
+    if (getenv("M_CHUNK")) CHUNK_BYTES = abs(atoi(getenv("M_CHUNK"))) * KIB; /* TUNE */
+    spent[0] = spent[1] = spent[2] = 0, spent[3] = MPI_Wtime();              /* TUNE */
     exchange self = {.team = team, .to = to, .from = from, .peer = team->info.rank};
-    for (int slot = 0; slot < SEND_BUFFERS; slot++) self.sends[slot] = MPI_REQUEST_NULL;
+    int64_t foreign = 0;
     for (int peer = 0; peer < team->info.ranks; peer++) {
-        self.to_send += divide_up(team->sends[peer].count, CHUNK_BYTES);
-        if (peer != team->info.rank)
-            self.to_receive += divide_up(team->receives[peer].count, CHUNK_BYTES);
+        const int64_t sent = divide_up(team->sends[peer].count, CHUNK_BYTES);
+        self.out.chunks += sent;
+        if (peer == team->info.rank) continue;
+        self.in.chunks += divide_up(team->receives[peer].count, CHUNK_BYTES);
+        foreign += team->sends[peer].count + team->receives[peer].count;
     }
-    for (double idle_since = 0;;) {
-        bool progress = false, has_sent_all;
-        TRY(try_receive(&self, &progress));
-        TRY(try_send(&self, &progress, &has_sent_all));
-        if (has_sent_all && self.received == self.to_receive && getenv("M_TRACE") &&
-            to.move == unpack && team->info.rank < 2)
-            fprintf(stderr, "r%d unpack %.0f pack %.0f pause %.0f all %.0f\n", team->info.rank,
-                    spent[0] * 1e3, spent[1] * 1e3, spent[2] * 1e3,
-                    (MPI_Wtime() - spent[3]) * 1e3); /* TUNE */
-        if (has_sent_all && self.received == self.to_receive) return team_agree(team, self.status);
-        if (progress)
-            idle_since = 0;
-        else
-            spent[2] -= MPI_Wtime(), team_pause(&idle_since), spent[2] += MPI_Wtime();
-    }
+    if (getenv("M_CHUNK") && atoi(getenv("M_CHUNK")) < 0) foreign = 0; /* TUNE */
+    const ferry_status status =
+        mover_run(&self.mover, team->info.context, foreign > CHUNK_BYTES, drive_exchange, &self);
+    if (getenv("M_TRACE") && to.move == unpack && team->info.rank < 2)
+        fprintf(stderr, "r%d unpack %.0f pack %.0f pause %.0f all %.0f\n", team->info.rank,
+                spent[0] * 1e3, spent[1] * 1e3, spent[2] * 1e3,
+                (MPI_Wtime() - spent[3]) * 1e3); /* TUNE */
+    return team_agree(team, status);
 }
 
 /* The byte after a chunk says whether the root could read it. */
 ferry_status stream_broadcast(ferry_mpi *team, stream_end end, int64_t bytes, int root) {
-    enum { AHEAD = RECEIVE_BUFFERS };
+    enum { AHEAD = 4 };
     const bool is_root = team->info.rank == root;
     const int64_t chunks = team->info.ranks > 1 ? divide_up(bytes, CHUNK_BYTES) : 0;
-    exchange self = {.team = team};
+    MPI_Request requests[AHEAD];
+    ferry_status status = FERRY_OK;
     stretch to_start = {0, bytes}, to_finish = to_start;
     for (int64_t turn = 0; turn < chunks + AHEAD; turn++) {
-        MPI_Request *request = &self.receives[turn % AHEAD];
+        MPI_Request *request = &requests[turn % AHEAD];
         char *buffer = team_buffer(team, turn % AHEAD);
         if (turn >= AHEAD) {
             TRY(team_wait(team, MPI_SUCCESS, request));
             const stretch chunk = take_chunk(&to_finish);
-            if (!is_root && buffer[chunk.count]) move_chunk(&self, end, buffer, chunk);
+            if (!is_root && !status && buffer[chunk.count])
+                status = end.move(end.user, buffer, chunk.first, chunk.count);
         }
         if (turn >= chunks) continue;
         const stretch chunk = take_chunk(&to_start);
-        if (is_root) move_chunk(&self, end, buffer, chunk);
-        buffer[chunk.count] = (char)!self.status;
+        if (is_root && !status) status = end.move(end.user, buffer, chunk.first, chunk.count);
+        buffer[chunk.count] = (char)!status;
         TRY(team_check(team, MPI_Ibcast(buffer, (int)chunk.count + 1, MPI_BYTE, root,
                                         team->communicator, request)));
     }
-    return team_agree(team, self.status);
+    return team_agree(team, status);
 }

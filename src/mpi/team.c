@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-int CHUNK_BYTES = MOST_CHUNK_BYTES; /* TUNE */
+int CHUNK_BYTES = MIB; /* TUNE */
 
 static ferry_status check_communicator(MPI_Comm communicator) {
     int has_started, has_ended, joins_groups;

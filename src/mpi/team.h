@@ -12,7 +12,7 @@ enum {
     MOST_CHUNK_BYTES = 4 * MIB,
     BUFFER_BYTES = MOST_CHUNK_BYTES + CACHE_LINE, /* a broadcast ends each chunk with a mark */
     SEND_BUFFERS = 8,
-    RECEIVE_BUFFERS = 4
+    RECEIVE_BUFFERS = 8
 };
 extern int CHUNK_BYTES; /* TUNE */
 

@@ -7,6 +7,9 @@
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
 #define LEAK_CHECKER(call) __lsan_##call()
+const char *__lsan_default_suppressions(void) {
+    return "leak:libpmix\nleak:libopen-pal\nleak:libopen-rte\n";
+}
 #else
 #define LEAK_CHECKER(call) (void)0
 #endif

@@ -1,0 +1,36 @@
+/* Packs and unpacks chunks in the order that they are queued. MPI often copies on the thread that
+ * calls it, so one of the context's threads takes this over while the caller keeps MPI going. */
+#ifndef MPI_MOVER_H
+#define MPI_MOVER_H
+
+#include "mpi/stream.h"
+
+/* A chunk that stays on its rank is moved twice. */
+enum { MOST_MOVES = 2 * SEND_BUFFERS + RECEIVE_BUFFERS };
+
+typedef struct move {
+    stream_end end;
+    char *buffer;
+    stretch chunk;
+} move;
+
+typedef struct mover {
+    move moves[MOST_MOVES];
+    _Atomic int64_t queued, done;
+    atomic_bool is_moving, has_helper, is_closed;
+    _Atomic(ferry_status) status; /* once it is set, moves are skipped */
+    char message[MESSAGE_BYTES];
+} mover;
+
+/* Runs `drive` on this thread, with a helper for the moves if `wants_helper` and one is free.
+ * Returns drive's status, or else that of the move that failed. */
+ferry_status mover_run(mover *self, ferry_context *context, bool wants_helper,
+                       ferry_status (*drive)(void *user), void *user);
+
+/* Returns a ticket, which `done` reaches when the move has been made. */
+int64_t mover_queue(mover *self, move next);
+
+/* Makes the next move here, unless a helper has come. False if it made none. */
+bool mover_help_out(mover *self);
+
+#endif
