@@ -78,8 +78,10 @@ def test_torch_refusals(torch: Any, device: str) -> None:
 def test_torch_data_loader(torch: Any) -> None:
     rows = make_rows(8)
     options = {"batch_size": 4, "num_workers": 1, "timeout": 30, "multiprocessing_context": "fork"}
+    refused = iter(torch.utils.data.DataLoader(rows[:4], collate_fn=ferry.upload, **options))
     with pytest.raises(RuntimeError, match=r"forked worker.*main process"):
-        next(iter(torch.utils.data.DataLoader(rows, collate_fn=ferry.upload, **options)))
+        next(refused)
+    assert not list(refused)  # which also ends the worker
     # [loader]
     loader = torch.utils.data.DataLoader(rows, collate_fn=list, **options)
     batches = [ferry.upload(samples) for samples in loader]
