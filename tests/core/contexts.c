@@ -155,6 +155,20 @@ static void wrong_options(void) {
     ferry_context_destroy(NULL);
 }
 
+static void count_call(void *calls) {
+    ++*(int *)calls;
+}
+
+static void the_last_owner_frees(void) {
+    int calls = 0;
+    ferry_array *array = upload_in(NULL);
+    ferry_on_free(array, count_call, &calls);
+    CHECK_OK(ferry_free(ferry_retain(array)));
+    CHECK_EQUAL(calls, 0);
+    download_and_free(array);
+    CHECK_EQUAL(calls, 1);
+}
+
 static void count_visits(void *user, int64_t first, int64_t last) {
     atomic_int *visits = user;
     CHECK(first % 7 == 0);
@@ -180,6 +194,7 @@ int main(int argc, char **argv) {
     arrays_outlive_their_context(FERRY_MEMORY_PLAIN);
     the_callers_allocator();
     shutdown_and_start_again();
+    the_last_owner_frees();
     wrong_options();
     parallel_loops_cover_their_range();
     rows_free(&rows);

@@ -106,6 +106,19 @@ void device_variables() {
     expect_edition(array, 0);
 }
 
+void variables_on_the_cpu_backend() {
+    ferry_context_options cpu = FERRY_DEFAULTS;
+    ferry_options options = FERRY_DEFAULTS;
+    cpu.backend = FERRY_BACKEND_CPU;
+    CHECK_OK(ferry_context_create(&options.context, &cpu));
+    CHECK_FAILS(ferry_into(&options, own_values), FERRY_ERROR_UNSUPPORTED, "a __device__ array");
+    ferry_array *array = upload(options);
+    CHECK_OK(ferry_bind(bound_values, array, nullptr));
+    CHECK(FERRY_HOST_TWIN_(bound_values) == ferry_values(array));
+    CHECK_OK(ferry_free(array));
+    ferry_context_destroy(options.context);
+}
+
 void ghost_cells() {
     constexpr int N = 6;
     static double before[N + 2][N + 2][N + 2], after[N + 2][N + 2][N + 2];
@@ -242,6 +255,7 @@ int main(int argc, char **argv) {
     the_callers_error_stays();
     the_current_device_stays();
     device_variables();
+    variables_on_the_cpu_backend();
     rows_free(&rows);
     return test_finish();
 }

@@ -129,6 +129,29 @@ static void wrong_lengths(void) {
     rows.lengths[BAD_ROW] = rows.lengths[BAD_ROW + 5000] = length;
 }
 
+static void wrong_in_three_axes(void) {
+    const int64_t negative_start[] = {-2, -1}, huge[] = {(int64_t)1 << 46, (int64_t)1 << 46};
+    int **planes[] = {rows.data, rows.data};
+    ferry_host host = ferry_rows3(planes, 2, 2, 1);
+    host.axes[2].length = ferry_lengths(rows.lengths);
+    CHECK_NOT_MADE(ferry_crop(host, 1, 1, 1), NULL, FERRY_ERROR_UNSUPPORTED,
+                   "use nested lengths or a callback");
+    host.axes[0].length = ferry_fixed(1);
+    host.axes[1].length = ferry_offset_array(negative_start);
+    CHECK_NOT_MADE(host, NULL, FERRY_ERROR_ARGUMENT, "offsets of axis 1 start out of range");
+    CHECK_NOT_MADE(ferry_split(rows_host(&rows), 1),
+                   (&(ferry_options){.layout = FERRY_FFT, .type = FERRY_FLOAT32}),
+                   FERRY_ERROR_UNSUPPORTED, "one whose last axis is jagged");
+    CHECK_WRONG(ferry_jagged(rows.data, 2, huge), "the data's size overflows");
+    CHECK_WRONG(ferry_based(rows_host(&rows), 1, (int64_t)1 << 47), "the size of axis 1 overflows");
+
+    size_t bytes = 1;
+    host = rows_host(&rows);
+    CHECK_FAILS(ferry_measure(&bytes, &host, &(ferry_options){.width = (int64_t)1 << 47}),
+                FERRY_ERROR_ARGUMENT, "the layout's size overflows");
+    CHECK_EQUAL(bytes, 0);
+}
+
 static void wrong_rows(void) {
     struct span {
         int *begin, *end;
@@ -345,6 +368,7 @@ int main(int argc, char **argv) {
     wrong_fields();
     wrong_builders();
     wrong_lengths();
+    wrong_in_three_axes();
     wrong_rows();
     null_row();
     if (!test_backend_is("cpu")) device_pointers();

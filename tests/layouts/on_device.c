@@ -129,6 +129,20 @@ static void wrapped_offsets(int *block) {
     gpu_free(narrow);
 }
 
+static void wrapped_lists_of_lists(int *block) {
+    int32_t *outer = device_copy_of((int32_t[]){1, 3, 4}, sizeof(int32_t[3]));
+    int64_t *inner = device_copy_of((int64_t[]){0, 1, 3, 3, 6}, sizeof(int64_t[5]));
+    ferry_host memory = ferry_split(ferry_packed(block, 2, outer), 0);
+    memory.axes[2].length = ferry_offset_array(inner);
+    ferry_array *array = wrap(ferry_split(memory, 2), (ferry_options){.depth = 3}, counting + 2);
+    CHECK_EQUAL(ferry_info_of(array).count, 10);
+    CHECK_VALUES(ferry_offsets(array, 2), int64_t, 0, 2, 2, 5);
+    CHECK(device_pointer_at(device_pointer_at(ferry_pointer(array, int, 3), 1), 0) == block + 6);
+    CHECK_OK(ferry_free(array));
+    gpu_free(outer);
+    gpu_free(inner);
+}
+
 static void check_not_wrapped(ferry_host memory, ferry_status status, const char *message) {
     ferry_array *array;
     CHECK_FAILS(ferry_wrap(&array, &memory, NULL), status, message);
@@ -150,6 +164,10 @@ static void wrapping(void) {
                           "is not memory of device");
     CHECK_FAILS(ferry_wrap(&array, &memory, &(ferry_options){.type = FERRY_INT8}),
                 FERRY_ERROR_ARGUMENT, "use ferry_convert");
+    ferry_host packed = ferry_packed(block, 2, ((int[]){0, 2, 4}));
+    packed.axes[1].step_bytes = 8;
+    check_not_wrapped(packed, FERRY_ERROR_UNSUPPORTED, "adjacent values");
+    wrapped_lists_of_lists(block);
     wrapped_offsets(block);
     wrapped_blocks(block);
     gpu_free(block);
