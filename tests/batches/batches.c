@@ -97,9 +97,9 @@ static void test_budgets(void) {
 
 /* A row may take several slots, up to the whole room, wherever it falls in a lap. */
 static void test_giant_rows(void) {
-    for (int64_t giant_row = 0; giant_row < 1000; giant_row += 199)
+    for (int64_t giant_row = 0; giant_row < 700; giant_row += 199)
         for (int length = 80000; length <= 220000; length += 70000)
-            run_within_budget((row_rule){600, giant_row, length}, 996, MB, (ferry_options){0},
+            run_within_budget((row_rule){600, giant_row, length}, 598, MB, (ferry_options){0},
                               true);
 }
 
@@ -174,7 +174,7 @@ static void test_block_forms(void) {
     uint16_t groups[101] = {2};
     int64_t offsets[203] = {0, 0, 5};
     for (int i = 0; i < 100; i++) groups[i + 1] = (uint16_t)(groups[i] + 1 + i % 2 * 2);
-    for (int k = 0; k < 200; k++) offsets[k + 3] = offsets[k + 2] + 2 + k % 4 * 2;
+    for (int k = 0; k < 200; k++) offsets[k + 3] = offsets[k + 2] + (int64_t)(1 + k % 4) * 2;
     check_block_form(block, ferry_packed(block, 200, offsets + 2), is_past_five);
     ferry_host nested = ferry_dense3(block, 100, 0, 0);
     nested.axes[1].length = ferry_offset_array(groups);

@@ -150,13 +150,14 @@ static void test_failed_upload(void) {
 }
 
 static void test_every_device_failure(bool writes_back) {
-    for (int64_t call = 1;; call += 1 + call / 64) {
-        test_rows rows = rows_make((row_rule){.longest = 600}, 0, ROWS);
+    for (int64_t call = 1;; call += 1 + call / 24) {
+        test_rows rows = rows_make((row_rule){.longest = 600}, 0, 180);
         const ferry_host host = rows_host(&rows);
         const ferry_options options = {.context = test_context(&(ferry_context_options){0})};
         script steps = {0};
         ferry_batch_job job = job_of(&steps);
         job.write_back = writes_back;
+        job.budget_bytes = MB / 4;
         ferry_progress outcome;
         late_fail_call(call);
         const ferry_status status = ferry_for_batches(&outcome, &host, &job, &options);

@@ -36,14 +36,14 @@ static int64_t pages_in_memory(const void *first, int64_t bytes) {
 
 /* The whole file is checked and cut at the start, but elements are touched only batch by batch. */
 static void test_larger_than_memory(void) {
-    enum { ROW_LENGTH = 1 << 18, WANTED_ROWS = 20 };
+    enum { ROW_LENGTH = 1 << 18, ROW_BYTES = ROW_LENGTH * 4, WANTED_ROWS = 20 };
     struct sysinfo system;
     CHECK(!sysinfo(&system));
-    const int64_t rows = (int64_t)(system.totalram * system.mem_unit) / (ROW_LENGTH * 4) * 5 / 4;
-    const int64_t bytes = rows * ROW_LENGTH * 4;
+    const int64_t rows = (int64_t)(system.totalram * system.mem_unit) / ROW_BYTES * 5 / 4;
+    const int64_t bytes = rows * ROW_BYTES;
     int *values = map_sparse_file(bytes);
     int64_t *offsets = map_sparse_file((rows + 1) * 8);
-    for (int64_t i = 0; i <= rows; i++) offsets[i] = i * ROW_LENGTH - (i % 2 && i < rows) * 1000;
+    for (int64_t i = 0; i <= rows; i++) offsets[i] = i * ROW_LENGTH - (i % 2 && i < rows ? 1000 : 0);
     for (int i = 0; i < 2 * WANTED_ROWS; i++) values[offsets[i] + 5] = i;
 
     const ferry_host host = ferry_packed(values, rows, offsets);

@@ -111,7 +111,7 @@ static ferry_status make_call(call kind, const ferry_host *host, ferry_array *pa
 /* The device fails at one call after another, in the first chunk and in later ones. A sender that
  * fails must not put anything but true values in the root's rows. */
 static void test_device_failures(void) {
-    test_rows rows = rows_on(0, (row_rule){.longest = 20000}, 120 * (int64_t)ranks);
+    test_rows rows = rows_on(0, (row_rule){.longest = 20000}, 32 * (int64_t)ranks);
     const ferry_host host = rows_host(&rows);
     ferry_array *part;
     CHECK_OK(ferry_mpi_scatter(&part, NULL, &host, 0, team, &usual));

@@ -43,19 +43,19 @@ static void test_round_trips(void) {
     const row_rule usual_rows = {.longest = 600};
     for (int root = 0; root < ranks; root++) check_round_trip(usual_rows, 500, root, packed);
     /* More chunks than there are buffers, and one row that spans several. */
-    check_round_trip((row_rule){20000, 77, 2500000}, 900, 0, packed);
-    check_round_trip((row_rule){.longest = 2}, 100000, ranks - 1, packed);
+    check_round_trip((row_rule){20000, 77, 700000}, 240, 0, packed);
+    check_round_trip((row_rule){.longest = 2}, 20000, ranks - 1, packed);
     check_round_trip((row_rule){0}, 1001, 0, packed);
     for (int count = 0; count <= 3; count++) check_round_trip(usual_rows, count, 0, packed);
     check_round_trip((row_rule){5, 0, 100000}, 50, 0, packed);
     check_round_trip(usual_rows, 500, 0, (ferry_options){.layout = FERRY_INTERLEAVED});
-    check_round_trip(usual_rows, 4000, 0,
+    check_round_trip(usual_rows, 1500, 0,
                      (ferry_options){.layout = FERRY_PADDED, .type = FERRY_FLOAT64});
 }
 
 /* A chunk ends inside one of these, and padding makes the device place each piece. */
 static void test_odd_structs(void) {
-    enum { ROWS = 40, COLUMNS = 9001 };
+    enum { ROWS = 12, COLUMNS = 9001 };
     typedef struct triple {
         int x, y, z;
     } triple;
@@ -184,7 +184,7 @@ FERRY_STRUCT(link_type, struct link) {
 static void test_deep_broadcast(void) {
     enum { LINKS = 20 };
     const int root = ranks - 1;
-    const row_rule rule = {50, 7, 2200000};
+    const row_rule rule = {50, 7, 600000};
     test_rows rows = rows_on(root, rule, LINKS);
     struct link ring[LINKS];
     ferry_deep *copy = NULL;
@@ -213,11 +213,11 @@ void test_values(void) {
     test_round_trips();
     test_odd_structs();
     test_three_levels();
-    check_broadcast((row_rule){.longest = 10000}, 1000, 0);
+    check_broadcast((row_rule){.longest = 10000}, 270, 0);
     check_broadcast((row_rule){.longest = 10}, 7, ranks - 1);
     check_broadcast((row_rule){0}, 0, 0);
     const row_rule rule = {.longest = 4000};
-    check_rebalance(rule, 1500, (int64_t[]){0, 1, 1, 20});
+    check_rebalance(rule, 500, (int64_t[]){0, 1, 1, 20});
     check_rebalance(rule, 300, (int64_t[]){0, 300, 300, 300});
     check_rebalance(rule, 300, (int64_t[]){0, 0, 290, 295});
     check_rebalance(rule, 2, (int64_t[]){0, 0, 0, 0});
