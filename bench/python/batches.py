@@ -166,7 +166,7 @@ def time_download(data: Data) -> None:
 
 
 def sweep() -> None:
-    sizes = [(1, 25, 25), (4, 58, 442), *((4 * 10**power, 58, 1211) for power in range(5))]
+    sizes = [(2, 1, 25), (4, 1, 125), *((4 * 10**power, 58, 1211) for power in range(5))]
     for size in [*sizes, (1_000_000, 58, 1211)]:
         data = Data(*size)
         if bench.case(f"sweep, {data}"):

@@ -73,7 +73,8 @@ def median_seconds(run: Callable[[], Any], check: Callable[[Any], bool]) -> floa
         raise SystemExit("the result is wrong")
     del result
     times: list[float] = [first] if first > 0.4 else []
-    while not times or sum(times) < 0.05 or (len(times) < 3 and times[0] < 0.05):
+    end = 0 if times else time.perf_counter() + 0.05
+    while not times or time.perf_counter() < end or (len(times) < 3 and times[0] < 0.05):
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
