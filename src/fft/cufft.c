@@ -63,14 +63,23 @@ static cufftResult make_plan(cufftHandle handle, const plan_key *key, size_t *wo
                                key->variant, work_bytes);
 }
 
+/* With no room for its kernels or tables, cuFFT reports only an internal error. */
+static ferry_status planning_status(cufftResult result, const plan_key *key) {
+    size_t free_bytes, total_bytes;
+    if (result == CUFFT_INTERNAL_ERROR && !cudaMemGetInfo(&free_bytes, &total_bytes) &&
+        free_bytes < (size_t)64 * MIB)
+        result = CUFFT_ALLOC_FAILED;
+    return cufft_status(result, key, "planning");
+}
+
 static ferry_status plan(fft_plan *made, const plan_key *key) {
     cufftHandle handle;
-    TRY(cufft_status(cufftCreate(&handle), key, "planning"));
+    TRY(planning_status(cufftCreate(&handle), key));
     size_t work_bytes = 0;
     const cufftResult result = make_plan(handle, key, &work_bytes);
     if (result) cufftDestroy(handle);
     *made = (fft_plan){handle, (int64_t)work_bytes};
-    return cufft_status(result, key, "planning");
+    return planning_status(result, key);
 }
 
 static void destroy(fft_plan unused, const plan_key *key) {

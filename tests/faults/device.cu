@@ -67,6 +67,8 @@ void current_context() {
 
 /* Whatever was made before is refused, and can be freed; whatever is made afterwards works. */
 void reset() {
+    /* A runtime resets only a device that its thread is using. */
+    CHECK_CUDA(cudaSetDevice(0));
     scene *stages = scenes_prepare_all();
     CHECK_CUDA(cudaDeviceReset());
     /* The program starts the device again before Ferry sees it, and takes the old addresses. */

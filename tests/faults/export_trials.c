@@ -1,5 +1,7 @@
-/* The calls of <ferry/interop.h>. */
+/* The calls of <ferry/interop.h> and <ferry/pack.h>. */
 #include "trial.h"
+
+#include <ferry/pack.h>
 
 static ferry_status to_dlpack(scene *self) {
     return ferry_to_dlpack(&self->tensors[0], self->array, &self->options);
@@ -68,7 +70,43 @@ static void verify_arrow(scene *self, ferry_status status) {
     CHECK_OK(scene_clear(self));
 }
 
+/* Makes an array from what a packer holds, as the receiver of a message would, and closes it. */
+static ferry_status pass_on(scene *self, ferry_packer *source) {
+    const int64_t bytes = (int64_t)self->count * (int64_t)sizeof(int);
+    char shape[1024];
+    CHECK(ferry_pack_shape(NULL, source, 0, self->rows) <= COUNT(shape));
+    ferry_pack_shape(shape, source, 0, self->rows);
+    ferry_packer *sink = NULL;
+    ferry_status status = ferry_packer_match(source, shape, 1);
+    if (!status) status = ferry_pack(self->flat, source, 0, bytes);
+    if (!status) status = ferry_packer_of_shapes(&sink, &self->made, shape, 1, &self->options);
+    if (!status) status = ferry_unpack(sink, self->flat, 0, bytes);
+    ferry_packer_close(sink);
+    ferry_packer_close(source);
+    return status;
+}
+
+static ferry_status pack_host(scene *self) {
+    const ferry_host rows = scene_host(self, self->old_rows);
+    ferry_packer *source;
+    const ferry_status status = ferry_packer_of_host(&source, &rows, 0, &self->options);
+    return status ? status : pass_on(self, source);
+}
+
+static ferry_status pack_array(scene *self) {
+    ferry_packer *source;
+    const ferry_status status = ferry_packer_of_array(&source, self->array, NULL, &self->options);
+    return status ? status : pass_on(self, source);
+}
+
+static void verify_passed_on(scene *self, ferry_status status) {
+    if (status) drop(&self->made);
+    verify_made_old(self, status);
+}
+
 const trial export_trials[] = {
+    {"ferry_pack, host rows", 0, NULL, pack_host, verify_passed_on},
+    {"ferry_pack, an array", USES_ARRAY, NULL, pack_array, verify_passed_on},
     {"ferry_to_dlpack", USES_ARRAY | NEVER_BLOCKS | ONLY_SHARES, NULL, to_dlpack, verify_values},
     {"ferry_offsets_to_dlpack", USES_ARRAY, NULL, offsets_to_dlpack, verify_offsets},
     {"ferry_from_dlpack", USES_ARRAY | USES_ADDRESS | IS_SLOW, prepare_tensors, from_dlpack,

@@ -5,6 +5,7 @@
 #include "trial.h"
 
 #include <ferry/extend.h>
+#include <ferry/fft.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -73,6 +74,22 @@ static void sweep_all(int elements, ferry_context_options context, struct CUstre
     CHECK_OK(scene_close(&stage));
 }
 
+/* A jagged transform takes the most scratch, and a repeat must find all of it kept. */
+static void repeat_without_memory(void) {
+#ifdef FERRY_WITH_FFTW
+    scene stage;
+    scene_open(&stage, SMALL_SCENE);
+    const ferry_host rows = scene_host(&stage, stage.old_rows);
+    CHECK_OK(ferry_upload(&stage.array, &rows, &(ferry_options){.type = FERRY_FLOAT32}));
+    CHECK_OK(ferry_fft(&stage.made, stage.array, 1, FERRY_FORWARD, NULL));
+    inject_arm(EVERY_LATER_ALLOCATION, 1);
+    CHECK_OK(ferry_fft_into(stage.made, stage.array, 1, FERRY_FORWARD, NULL));
+    CHECK_OK(ferry_fft_into(stage.array, stage.made, 1, FERRY_INVERSE, NULL));
+    CHECK(!inject_disarm());
+    CHECK_OK(scene_close(&stage));
+#endif
+}
+
 /* A second argument picks trials by name. */
 int main(int argc, char **argv) {
     test_start(argc, argv);
@@ -93,5 +110,6 @@ int main(int argc, char **argv) {
     }
     for (fault kind = 0; argc <= 2 && kind < FAULT_KINDS; kind++)
         CHECK(faults_reached[kind] > 0 || (kind == BACKEND_CALL && test_backend_is("cpu")));
+    repeat_without_memory();
     return test_finish();
 }
