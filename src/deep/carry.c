@@ -126,7 +126,7 @@ static ferry_status move_stretches(stretch *stretches, int count) {
             part->user = each;
         } else {
             part->device = each->carrier->copy->image + each->first;
-            part->element_bytes = getenv("T_LANE") ? atoi(getenv("T_LANE")) : LANE_BYTES; /* TUNE */
+            part->element_bytes = LANE_BYTES;
         }
     }
     return work_transfer(stretches->carrier->work, stretches->pass->direction, segments, count);

@@ -44,10 +44,10 @@ FOLDED bool cursor_next(cursor *row, const tile *self) {
     return false;
 }
 
-/* Runs the statement with `step` as the distance to each element of a walked record. */
-#define FOR_EACH_ELEMENT(step, row)                                                                \
-    for (uint64_t rest_ = (row).shape, step;                                                       \
-         rest_ && (step = (uint64_t)__builtin_ctzll(rest_) * BIT_BYTES, true); rest_ &= rest_ - 1)
+/* The distance from a walked record's start to the first of these elements of it. */
+FOLDED int64_t step_to(uint64_t elements) {
+    return (int64_t)__builtin_ctzll(elements) * BIT_BYTES;
+}
 
 /* The hardware's own prefetcher stops at each page, and knows nothing of the next extent. */
 FOLDED void prefetch_after(const cursor *row, const tile *self) {

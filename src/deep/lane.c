@@ -155,8 +155,10 @@ static length_fault measure(const lane *self, const trail *step, const char *row
     if (length_reads_entry(&via->rule)) return length_of_row(&via->rule, &site, count);
     site.number = index[0];
     ferry_length_rule rule = via->rule;
-    const char *sibling = site.entry + rule.offset_bytes;
-    if (via->reads_sibling) rule.data = rule.count ? sibling : LOAD_AS(const void *, sibling);
+    if (via->reads_sibling) {
+        rule.data = address_plus(site.entry, (int64_t)rule.offset_bytes);
+        if (!rule.count) rule.data = LOAD_AS(const void *, rule.data);
+    }
     if (!rule.user) rule.user = self->walk->job.graph->user;
     return length_of_row(&rule, &site, count);
 }

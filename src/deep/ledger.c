@@ -15,7 +15,7 @@ void *ledger_allocate(ledger *self, int64_t bytes) {
     if (posix_memalign(&block, is_huge ? HUGE_PAGE_BYTES : CACHE_LINE, (size_t)bytes)) return NULL;
     if (is_huge) madvise(block, (size_t)bytes, MADV_HUGEPAGE);
     *(int64_t *)block = bytes;
-    atomic_raise(&self->peak_bytes, self->held_bytes += bytes);
+    atomic_raise(&self->peak_bytes, atomic_fetch_add(&self->held_bytes, bytes) + bytes);
     return (char *)block + HEADER_BYTES;
 }
 

@@ -73,12 +73,12 @@ FOLDED bool act_on_links(tile *self, slot_action action, char *image, int64_t of
     const char *host = row->first + offset;
     char *device = image + row->at + offset;
     uint64_t wrong = 0;
-    FOR_EACH_ELEMENT(step, *row) {
-        const uint64_t moved = translate(self, LOAD_AS(uint64_t, host + step));
+    for (uint64_t rest = row->shape; rest; rest &= rest - 1) {
+        const uint64_t moved = translate(self, LOAD_AS(uint64_t, host + step_to(rest)));
         if (action == WRITE_SLOTS)
-            STORE_AS(uint64_t, device + step, moved);
+            STORE_AS(uint64_t, device + step_to(rest), moved);
         else
-            wrong |= LOAD_AS(uint64_t, device + step) ^ moved;
+            wrong |= LOAD_AS(uint64_t, device + step_to(rest)) ^ moved;
     }
     return !wrong;
 }
@@ -91,10 +91,12 @@ FOLDED difference act_on_record(tile *self, slot_action action, void *out, const
             member.role == SLOT_POINTERS && member.bytes == POINTER_BYTES &&
             act_on_links(self, action, out, member.offset, row))
             continue;
-        FOR_EACH_ELEMENT(step, *row) {
-            const int64_t wrong = act_on_slot(self, action, out, &member, row->first + step,
-                                              row->at + (int64_t)step + member.offset);
-            if (wrong >= 0) return (difference){own, &own->slots[i], row->first + step, wrong};
+        for (uint64_t rest = row->shape; rest; rest &= rest - 1) {
+            const int64_t wrong =
+                act_on_slot(self, action, out, &member, row->first + step_to(rest),
+                            row->at + step_to(rest) + member.offset);
+            if (wrong >= 0)
+                return (difference){own, &own->slots[i], row->first + step_to(rest), wrong};
         }
     }
     return (difference){0};

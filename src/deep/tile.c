@@ -51,8 +51,9 @@ bool map_covers(const map *places, uint64_t address) {
                          .first_extent = near};
     for (cursor row = cursor_start(&around); cursor_next(&row, &around);) {
         if (!row.kind->is_walked) return true;
-        FOR_EACH_ELEMENT(step, row)
-        if (address - (uintptr_t)row.first - step <= (uint64_t)row.kind->size) return true;
+        for (uint64_t rest = row.shape; rest; rest &= rest - 1)
+            if (address - (uintptr_t)(row.first + step_to(rest)) <= (uint64_t)row.kind->size)
+                return true;
     }
     return false;
 }
@@ -78,10 +79,12 @@ FOLDED void put_values(const tile *self, char *image, const cursor *row) {
         const byte_run run = row->kind->values[i];
         const char *host = row->first + run.offset;
         const int64_t at = row->at + run.offset;
-        if (is_inside(self, row) && run.bytes >= 8 && run.bytes <= 16) FOR_EACH_ELEMENT(step, *row)
-        copy_both_ends(image + at + step, host + step, run.bytes, 8);
-        else FOR_EACH_ELEMENT(step, *row)
-            put(self, image, at + (int64_t)step, host + step, run.bytes);
+        if (is_inside(self, row) && run.bytes >= 8 && run.bytes <= 16)
+            for (uint64_t rest = row->shape; rest; rest &= rest - 1)
+                copy_both_ends(image + at + step_to(rest), host + step_to(rest), run.bytes, 8);
+        else
+            for (uint64_t rest = row->shape; rest; rest &= rest - 1)
+                put(self, image, at + step_to(rest), host + step_to(rest), run.bytes);
     }
 }
 

@@ -51,10 +51,10 @@ char *tile_plain_source(const tile *self);
 bool tile_is_guarded(const tile *self);
 
 /* Returns any interior pointer that leads outside the image. */
-difference tile_gather(const tile *self, char *image);
+difference tile_gather(const tile *shared, char *image);
 
 /* Compares the pointers and constants of the image with the host's. */
-difference tile_compare(const tile *self, const char *image);
+difference tile_compare(const tile *shared, const char *image);
 
 /* The same for one element or one row that is not walked, which lies at the start of `image`. With
  * no image, it only looks for stray interior pointers. */

@@ -11,8 +11,8 @@ static void mark_selected(const tile *self, tile_mask *mask, const cursor *row,
     else if (only->type && !selection_leads_to(only, own))
         return;
     if (own->is_walked) {
-        FOR_EACH_ELEMENT(step, *row)
-        mark(self, mask, row->at + (int64_t)step + part.offset, part.bytes, true);
+        for (uint64_t rest = row->shape; rest; rest &= rest - 1)
+            mark(self, mask, row->at + step_to(rest) + part.offset, part.bytes, true);
     } else if (!part.type) {
         mark(self, mask, row->at, row->bytes, true);
     } else {
@@ -43,8 +43,8 @@ void tile_read_words(tile *self, word_reader *read, void *user) {
         /* A row that is not walked is read as one long element. */
         const int64_t size = own->is_walked ? own->size : row.bytes;
         if (!own->is_walked) row.shape = 1;
-        FOR_EACH_ELEMENT(step, row) {
-            const int64_t start = row.at + (int64_t)step, end = min64(start + size, self->bytes);
+        for (uint64_t rest = row.shape; rest; rest &= rest - 1) {
+            const int64_t start = row.at + step_to(rest), end = min64(start + size, self->bytes);
             for (int64_t at = max64(start, 0); at < end; at += POINTER_BYTES)
                 if (marks[at / 8] == UINT8_MAX)
                     read(user, own, (at - start) % own->size,
@@ -87,9 +87,9 @@ static void scatter_records(const tile *shared, const char *image) {
         if (!row.kind->is_walked) take(self, (char *)row.first, image, row.at, row.bytes);
         for (int i = 0; i < row.kind->value_count; i++) {
             const byte_run run = row.kind->values[i];
-            FOR_EACH_ELEMENT(step, row)
-            take(self, (char *)row.first + run.offset + step, image,
-                 row.at + run.offset + (int64_t)step, run.bytes);
+            for (uint64_t rest = row.shape; rest; rest &= rest - 1)
+                take(self, (char *)row.first + run.offset + step_to(rest), image,
+                     row.at + run.offset + step_to(rest), run.bytes);
         }
     }
 }

@@ -52,7 +52,7 @@ static void move_entries(void *user, int64_t first, int64_t last) {
 /* Each growth stops every thread, so it takes large steps, and leaves the table loose, while that
  * costs little for each element. Where the elements are a window apart, it is tight. */
 static void choose_size(visited *self, int64_t entries, int64_t elements) {
-    const int64_t wanted = self->capacity * (self->capacity <= 16 * KIB ? 8 : 4);
+    const int64_t wanted = self->capacity * (self->capacity <= SMALL_CAPACITY ? 8 : 4);
     const int64_t affordable = max64(elements / 2, SMALL_CAPACITY);
     self->capacity = max64(FIRST_CAPACITY, 2 * self->capacity);
     while (self->capacity < wanted && 2 * self->capacity <= affordable) self->capacity *= 2;

@@ -81,7 +81,7 @@ static void report_progress(walk *self, lane *own, int64_t least_elements) {
     if (own->is_blocked) self->must_pause = true;
     if (own->mode == WALK_UNSHARED && own->found.has_repeats) self->is_cut_short = true;
     if (own->found.elements < least_elements) return;
-    const int64_t total = self->elements += own->found.elements;
+    const int64_t total = atomic_fetch_add(&self->elements, own->found.elements);
     own->found.elements = 0;
     if (own->mode == WALK_TREE && total > self->job.most_elements) self->is_cut_short = true;
 }

@@ -72,7 +72,7 @@ struct mesh *make_mesh(int cells) {
                               i % 5 ? MAKE(float, i % 5) : NULL,
                               i,
                               &mesh->cell[(i + 1) % cells]};
-        for (int j = 0; j < cell->n_samples; j++) cell->samples[j] = sample_of(i, j);
+        for (int j = 0; j < i % 5; j++) cell->samples[j] = sample_of(i, j);
         for (int j = 0; j < CELL_FACES; j++) {
             cell->face[j] = i && !j ? cell[-1].face[CELL_FACES - 1] : MAKE(struct face, 1);
             cell->face[j]->area = 5 * i + j;
@@ -106,7 +106,7 @@ void check_mesh_twin(const ferry_deep *copy, const struct mesh *mesh) {
         CHECK(cell->heat == own->heat && cell->n_samples == own->n_samples);
         CHECK(cell->next == twin->cell + (own->next - mesh->cell) &&
               !cell->samples == !own->samples);
-        for (int j = 0; j < own->n_samples; j++)
+        for (int j = 0; own->samples && j < own->n_samples; j++)
             CHECK(*SEEN(&all, cell->samples + j) == own->samples[j]);
         for (int j = 0; j < CELL_FACES; j++) {
             const struct face *face = *SEEN(&all, cell->face + j);
@@ -138,6 +138,7 @@ static void tie_knot(const tangle *self, struct knot *knot, const int *room, uin
 }
 
 tangle make_tangle(uint64_t seed, int64_t count) {
+    CHECK(count > 0);
     uint64_t random = seed;
     tangle self = {count, MAKE(struct knot *, count), NULL, count * test_between(&random, 1, 60)};
     self.pool = MAKE(short, self.pool_length);

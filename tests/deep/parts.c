@@ -52,6 +52,8 @@ static void members(int cells) {
 
 static void ranges(void) {
     struct mesh *mesh = make_mesh(10);
+    /* With room behind it, so that a range that is too long ends in no other object. */
+    mesh->cell[4].samples = memcpy(MAKE(float, 100), mesh->cell[4].samples, 4 * sizeof(float));
     const ferry_graph graph = ferry_graph_of(mesh, 1, mesh_type);
     ferry_deep *copy = upload(&graph);
 

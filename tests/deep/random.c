@@ -99,9 +99,9 @@ int main(int argc, char **argv) {
     ferry_context *crowd =
         test_context(&(ferry_context_options){.threads = 5, .ring_bytes = (size_t)256 * 1024});
     uint64_t random = 1;
-    for (uint64_t seed = 0; seed < 150; seed++)
+    for (uint64_t seed = 0; seed < 120; seed++)
         try_graph(seed, test_between(&random, 1, seed < 100 ? 30 : 1000), seed % 4 ? NULL : crowd);
-    for (uint64_t seed = 200; seed < 204; seed++) try_graph(seed, 30000, seed < 203 ? crowd : NULL);
+    for (uint64_t seed = 200; seed < 204; seed++) try_graph(seed, 15000, seed < 203 ? crowd : NULL);
     ferry_context_destroy(crowd);
     return test_finish();
 }

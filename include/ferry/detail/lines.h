@@ -1,6 +1,6 @@
 /* What the macros of <ferry/deep.h> expand to. Not part of the API.
  * A FERRY_STRUCT is a function that reports its lines to Ferry. Its block sees the struct's type
- * through a parameter that is never read. */
+ * through a parameter that is never read; static analysers would complain of a NULL one. */
 #ifndef FERRY_DETAIL_LINES_H
 #define FERRY_DETAIL_LINES_H
 
@@ -99,13 +99,13 @@ template <class T> struct member_bytes<T[]> : std::integral_constant<size_t, 0> 
     static void name##_lines_(struct ferry_lines *ferry_lines_, name##_is_ *ferry_self_);          \
     static void name(struct ferry_lines *ferry_lines_) {                                           \
         ferry_start_struct_(ferry_lines_, #name, text, FERRY_ELEMENT(name##_is_));                 \
-        name##_lines_(ferry_lines_, NULL);                                                         \
+        name##_lines_(ferry_lines_, (name##_is_ *)(void *)ferry_lines_);                           \
     }                                                                                              \
     static void name##_lines_(__attribute__((unused)) struct ferry_lines *ferry_lines_,            \
                               __attribute__((unused)) name##_is_ *ferry_self_)
 
 #define FERRY_SELF_TYPE_ FERRY_ENTRY_TYPE_(ferry_self_)
-#define FERRY_SELF_(member) FERRY_MEMBER_(FERRY_SELF_TYPE_, member)
+#define FERRY_SELF_(member) (ferry_self_->member)
 
 #define FERRY_NAME_(member) ferry_name_member_(ferry_lines_, #member)
 
