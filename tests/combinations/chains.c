@@ -6,15 +6,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static uint64_t seed;
-
-static void name_seed(void) {
-    if (seed) fprintf(stderr, "in the chain of seed %" PRIu64 "\n", seed);
-}
-
-static void run_chain(struct CUstream_st *stream) {
+static void run_chain(uint64_t seed, struct CUstream_st *stream) {
     enum { LINKS = 4 };
     static chain self;
+    printf("chain of seed %" PRIu64 "\n", seed);
     self.random = seed;
     self.stream = one_in(&self, 2) ? stream : NULL;
     make_first(&self);
@@ -34,9 +29,7 @@ int main(int argc, char **argv) {
     const uint64_t first = argc > 2 ? strtoull(argv[2], NULL, 10) : 1;
     const uint64_t count = argc > 3 ? strtoull(argv[3], NULL, 10) : 100;
     struct CUstream_st *stream = test_backend_is("late") ? late_stream_create() : NULL;
-    CHECK_EQUAL(atexit(name_seed), 0);
-    for (seed = first; seed < first + count; seed++) run_chain(stream);
-    seed = 0;
+    for (uint64_t seed = first; seed < first + count; seed++) run_chain(seed, stream);
     if (stream) late_stream_destroy(stream);
     return test_finish();
 }

@@ -90,12 +90,17 @@ ferry_options choose_layout(chain *self, const expected *data) {
     ferry_options options = in_stream(self, FERRY_OPAQUE);
     if (!one_in(self, 3)) options.layout = (ferry_layout)pick(self, FERRY_PACKED, FERRY_PERMUTED);
     if (options.layout == FERRY_PERMUTED) choose_order(self, options.order, data->rank);
+    const bool is_rectangle = options.layout != FERRY_PACKED;
     /* An order alone asks for that layout too. */
     if (options.layout == FERRY_PERMUTED && one_in(self, 2)) options.layout = FERRY_PACKED;
     if (one_in(self, 4)) options.width = MOST_LENGTH + pick(self, 0, 2);
     if (one_in(self, 4)) options.row_alignment = (size_t)1 << pick(self, 0, 6);
-    if (one_in(self, 2)) options.capacity = pick(self, 1, MOST_ENTRIES);
+    bool is_jagged = false;
+    for (int axis = 0; axis < data->rank; axis++) is_jagged |= data->is_jagged[axis];
+    if (one_in(self, 2) && !(is_jagged && (is_rectangle || options.width)))
+        options.capacity = pick(self, 1, MOST_ENTRIES);
     if (one_in(self, 2)) options.row_capacity = pick(self, 1, 30);
+    if (options.width && data->rank == 1) options.capacity = options.row_capacity = 0;
     options.offsets32 = one_in(self, 4);
     options.fill = MOST_VALUE * 5;
     return options;
