@@ -1,6 +1,2 @@
 ferry_add_bench(compute SOURCES compute.cu lengths.c)
 ferry_add_bench(launches SOURCES launches.cu lengths.c)
-ferry_add_bench(compute_l2 SOURCES compute.cu lengths.c)
-if(TARGET bench_compute_l2)
-  target_compile_definitions(bench_compute_l2 PRIVATE K_L2)
-endif()

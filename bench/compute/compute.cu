@@ -41,7 +41,8 @@ const row_kind KINDS[] = {{"1 to 19", 1, 19, 20, false},
 
 /* Small values of either sign, so that every sum is exact in any order. */
 __device__ int sample(int64_t at, int seed) {
-    return static_cast<int>((static_cast<uint64_t>(at + seed) * 0x9e3779b97f4a7c15 >> 40) % 201) - 100;
+    return static_cast<int>((static_cast<uint64_t>(at + seed) * 0x9e3779b97f4a7c15 >> 40) % 201) -
+           100;
 }
 
 __device__ int64_t row_of(const int64_t *offsets, int64_t rows, int64_t at) {
@@ -103,11 +104,12 @@ auto doubling(float **rows) {
 }
 
 template <class T, class Sum> class measurement {
-  public:
+public:
     explicit measurement(const row_lengths &rows) {
         const ferry_host jagged = ferry_jagged(static_cast<T **>(nullptr), rows.rows, rows.lengths);
         const ferry_host column = ferry_dense1(static_cast<T *>(nullptr), rows.rows);
-        for (ferry_array **array : {&a, &b, &result}) BENCH_OK(ferry_create(array, &jagged, nullptr));
+        for (ferry_array **array : {&a, &b, &result})
+            BENCH_OK(ferry_create(array, &jagged, nullptr));
         BENCH_OK(ferry_create(&one_a_row, &column, nullptr));
         set(a, SEED_A);
         set(b, SEED_B);
@@ -167,18 +169,7 @@ template <class T, class Sum> class measurement {
         report("a[i][j] *= 2", 2 * bytes + offset_bytes, seconds);
     }
 
-    void tune() { // TUNE
-        const auto call = doubling(ferry_pointer(result, T, 2)); // TUNE
-        const char *sets[][3] = {{"2048","128","0"},{"2048","256","0"},{"2048","384","0"},{"2048","640","0"},{"1024","256","0"},{"1024","512","0"},{"4096","256","0"}}; // TUNE
-        if (sizeof(Sum) == 8) for (auto &k : sets) { setenv("K_SPAN",k[0],1); setenv("K_AHEAD",k[1],1); setenv("K_FLAGS",k[2],1); // TUNE
-            printf("T span %s ahead %s flags %s: user %.2f row %.2f\n", k[0],k[1],k[2], (2*bytes+offset_bytes)/time_of([&] { BENCH_OK(ferry_for_each(result, call, nullptr)); })/copy_speed, (2*bytes+offset_bytes*1.5)/time_of([&] { ferry_subtract(result, a, one_a_row, nullptr); })/copy_speed); } // TUNE
-        unsetenv("K_SPAN"); unsetenv("K_AHEAD"); unsetenv("K_FLAGS"); // TUNE
-        if (getenv("K_SUMS")) for (const char *n : {"32768","65536"}) for (const char *v : {"0","1","2","3","4","5","6","7","8"}) { setenv("K_SPANS",n,1); setenv("K_V",v,1); ferry_array *sums = nullptr; // TUNE
-            printf("%s v%s: %.0f%c", n, v, 1e6*time_of([&] { BENCH_OK(ferry_reduce_rows(&sums, a, FERRY_SUM, nullptr)); }, [&] { BENCH_OK(ferry_free(sums)); }), *v == '8' ? 10 : 32); ferry_free(sums); } // TUNE
-        unsetenv("K_SPANS"); unsetenv("K_V"); // TUNE
-    } // TUNE
-
-  private:
+private:
     static void set(ferry_array *array, int seed) {
         const int64_t count = ferry_info_of(array).count;
         write_samples<<<blocks_for(count), THREADS>>>(ferry_pointer(array, T, 1), count, seed);
@@ -197,7 +188,8 @@ template <class T, class Sum> class measurement {
         bench_at_least(ratio, moved / seconds / copy_speed, SHARE_OF_COPY);
     }
 
-    template <class Run> void measure(const char *method, int64_t moved, expectation what, Run run) {
+    template <class Run>
+    void measure(const char *method, int64_t moved, expectation what, Run run) {
         const double seconds = time_of([&] { BENCH_OK(run()); });
         check(what);
         report(method, moved, seconds);
@@ -228,7 +220,8 @@ template <class T, class Sum> class measurement {
     double copy_speed;
 };
 
-template <class T, class Sum> void run_case(const char *type, const row_kind &kind, row_lengths &rows) {
+template <class T, class Sum>
+void run_case(const char *type, const row_kind &kind, row_lengths &rows) {
     if (!bench_case("compute: %s, %s", type, kind.name)) return;
     if (!rows.lengths)
         rows = kind.longest ? lengths_between(kind.shortest, kind.longest, ELEMENTS)
@@ -241,7 +234,6 @@ template <class T, class Sum> void run_case(const char *type, const row_kind &ki
     measured.row_sums(kind);
     measured.operations();
     measured.user_kernel();
-    if (getenv("K_TUNE")) measured.tune(); // TUNE
 }
 
 } // namespace

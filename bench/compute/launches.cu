@@ -85,9 +85,12 @@ int main(int argc, char **argv) {
     int ***const planes = nullptr;
     if (bench_case("launch: one element a row"))
         measure_rows(lengths_between(1, 1, ELEMENTS / 2), FERRY_PACKED);
-    if (bench_case("launch: a giant row among empty ones")) measure_rows(giant_among(0), FERRY_PACKED);
-    if (bench_case("launch: a giant row among short ones")) measure_rows(giant_among(3), FERRY_PACKED);
-    if (bench_case("launch: three levels")) measure(ferry_rows3(planes, 512, 512, 256), FERRY_PACKED);
+    if (bench_case("launch: a giant row among empty ones"))
+        measure_rows(giant_among(0), FERRY_PACKED);
+    if (bench_case("launch: a giant row among short ones"))
+        measure_rows(giant_among(3), FERRY_PACKED);
+    if (bench_case("launch: three levels"))
+        measure(ferry_rows3(planes, 512, 512, 256), FERRY_PACKED);
     if (bench_case("launch: padded rows of 58 to 1,211"))
         measure_rows(lengths_between(58, 1211, ELEMENTS), FERRY_PADDED);
     if (bench_case("launch: interleaved rows of 1 to 19"))

@@ -85,8 +85,8 @@ ferry_status ferry_for_each_(const ferry_array *array, ferry_code_ code, const v
     return ferry_work_end(&work, run(&work, self));
 }
 
-ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const void *call,
-                              int64_t failures, const ferry_options *options) {
+ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const void *call, int64_t failures,
+                              const ferry_options *options) {
     if (ferry_pointer_failures() != failures) return ferry_last_status();
     if (code.depth != 1)
         return FAIL(FERRY_ERROR_SHAPE,

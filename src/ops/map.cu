@@ -53,7 +53,8 @@ __device__ __forceinline__ void map_vectors(const map_job &job, int64_t count) {
 }
 
 template <ferry_type Type> __global__ void map_flat(IN_PLACE map_job job, int64_t count) {
-#define MAP_OPERATION(operation) case operation: return map_vectors<Type, operation>(job, count);
+#define MAP_OPERATION(operation)                                                                   \
+    case operation: return map_vectors<Type, operation>(job, count);
     switch (job.operation) { MAP_OPERATIONS(MAP_OPERATION) }
 }
 
@@ -71,13 +72,14 @@ template <ferry_type Type, map_operation Operation> struct row_mapper {
     __device__ void enter(int64_t row) {
         const element *values = static_cast<const element *>(job.b.values);
         value = values[row];
-        if (row + LANES < job.b.count) prefetch(values + row + LANES);
+        if (row + WARP_LANES < job.b.count) prefetch(values + row + WARP_LANES);
     }
 
     __device__ void visit(const entry &at) const {
         const element b = from_lane(value, at.holder);
         if (at.exists)
-            map_element(&job, Operation, Type, static_cast<element *>(job.result.values) + at.ordinal,
+            map_element(&job, Operation, Type,
+                        static_cast<element *>(job.result.values) + at.ordinal,
                         static_cast<const element *>(job.a.values) + at.ordinal, &b, 0);
     }
 };
@@ -117,7 +119,8 @@ template <ferry_type Type> auto choose_row_kernel(const map_job &job) {
 
 template <ferry_type Type> int launch_map(const map_job &job, int64_t count, cudaStream_t stream) {
     if (!is_flat(job.result) || !is_flat(job.a) || !is_flat(job.b))
-        return launch(choose_row_kernel<Type>(job), sweep_blocks(count, job.pace), &job, count, stream);
+        return launch(choose_row_kernel<Type>(job), sweep_blocks(count, job.pace), &job, count,
+                      stream);
     return launch(map_flat<Type>, divide_up(count * BYTES_OF<Type>, BLOCK_VECTORS * sizeof(uint4)),
                   &job, count, stream);
 }
@@ -126,7 +129,8 @@ template <ferry_type Type> int launch_map(const map_job &job, int64_t count, cud
 
 int map_on_cuda(const void *argument, int64_t count, cudaStream_t stream) {
     const map_job &job = *static_cast<const map_job *>(argument);
-#define MAP_TYPE(type) case type: return launch_map<type>(job, count, stream);
+#define MAP_TYPE(type)                                                                             \
+    case type: return launch_map<type>(job, count, stream);
     switch (job.type) {
         ARITHMETIC_TYPES(MAP_TYPE)
     default: return cudaErrorInvalidValue;

@@ -30,10 +30,16 @@ ferry_shape order_as_box(const ferry_shape *shape, const int *order, int depth) 
     return box;
 }
 
-/* Spans are long enough to pay for their search, unless that would leave a large GPU idle. */
+/* Spans are long enough to pay for their search, unless that would leave a large GPU idle.
+ * Prefetching further ahead was measured to be slower. */
 ferry_pace_ order_pace(int64_t entries, int element_size) {
-    enum { LANES = 32, WANTED_SPANS = 1 << 15, MOST_SPANS = 1 << 30 };
-    const int LONG_SPAN = knob("K_SPAN", 2048), PREFETCH_BYTES = knob("K_AHEAD", 384);
+    enum {
+        LANES = 32,
+        LONG_SPAN = 2048,
+        PREFETCH_BYTES = 256,
+        WANTED_SPANS = 1 << 15,
+        MOST_SPANS = 1 << 30
+    };
     const int64_t span = max64(min64(entries / WANTED_SPANS, LONG_SPAN), entries / MOST_SPANS + 1);
     const int64_t ahead = element_size ? divide_up(PREFETCH_BYTES, element_size) : 0;
     return (ferry_pace_){(int)round_up(span, LANES), (int)round_up(ahead, LANES)};

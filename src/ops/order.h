@@ -4,9 +4,6 @@
 
 #include <ferry/kernel.h>
 #include <stdbool.h>
-#include <stdlib.h>
-
-static inline int knob(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
 
 /* A kernel may well use only a part of a larger element. */
 enum { PREFETCHED_ELEMENT_BYTES = 32 };

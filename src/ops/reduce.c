@@ -1,17 +1,17 @@
 /* ferry_reduce_rows: the result array, and the two kernels that fill it. */
 #include "ops/check.h"
 #include "ops/kernels.h"
-#include "ops/order.h"
 #include "ops/reduce_rule.h"
 #include "support/error.h"
 
 #include <ferry/ops.h>
 
-/* Only the shape decides the spans, and with them the order of the additions. */
-static int64_t choose_span_steps(int64_t path_steps) {
-    enum { LEAST_STEPS = 1024, MOST_STEPS = 1 << 24 };
-    const int WANTED_SPANS = knob("K_SPANS", 1 << 15);
-    return clamp64(path_steps / WANTED_SPANS & -LEAST_STEPS, LEAST_STEPS, MOST_STEPS);
+/* Only the shape decides the spans, and with them the order of the additions. One warp joins all
+ * the spans of a row, so a giant row gets fewer. */
+static int64_t choose_span_steps(int64_t path_steps, int64_t longest) {
+    enum { LEAST_STEPS = 1024, MOST_STEPS = 1 << 24, SPANS = 1 << 15, SPANS_A_ROW = 1 << 13 };
+    const int64_t steps = max64(path_steps / SPANS, longest / SPANS_A_ROW);
+    return clamp64(steps & -LEAST_STEPS, LEAST_STEPS, MOST_STEPS);
 }
 
 static reduce_job job_of(const ferry_array *array, ferry_reduction reduction) {
@@ -21,7 +21,7 @@ static reduce_job job_of(const ferry_array *array, ferry_reduction reduction) {
                       .method = ADD_REAL,
                       .is_mean = reduction == FERRY_MEAN,
                       .path_steps = array->shape.count + last_axis_rows(&array->shape)};
-    job.span_steps = choose_span_steps(job.path_steps);
+    job.span_steps = choose_span_steps(job.path_steps, last_axis(&job.shape)->extent);
     if (reduction == FERRY_MINIMUM || reduction == FERRY_MAXIMUM) job.method = LEAST_KEY;
     if (reduction == FERRY_SUM && type_is_integer(type)) job.method = ADD_WHOLE;
     return job;

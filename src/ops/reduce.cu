@@ -8,10 +8,18 @@
 
 namespace {
 
+constexpr int CHUNK_BYTES = 2048;
 /* A lane reduces this many values alone sooner than the warp can share them out. */
+constexpr int SHORT_RUN = 32;
+/* Turing has room for no more than four. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750
+constexpr int RESIDENT_BLOCKS = 4;
+#else
+constexpr int RESIDENT_BLOCKS = 6;
+#endif
 
 /* Reduces values `first` to `end` - 1 for each lane. The whole warp calls it. */
-template <reduce_method Method, int SHORT_RUN = 32, bool Deep = false>
+template <reduce_method Method>
 __device__ __forceinline__ number reduce_runs(reduce_source source, const char *values, int size,
                                               int first, int end) {
     const bool is_long = end - first > SHORT_RUN;
@@ -19,18 +27,10 @@ __device__ __forceinline__ number reduce_runs(reduce_source source, const char *
     for (unsigned waiting = __ballot_sync(ALL_LANES, is_long); waiting; waiting &= waiting - 1) {
         const int owner = __ffs(static_cast<int>(waiting)) - 1;
         const int start = from_lane(first, owner) + own_lane();
-        int count = (from_lane(end, owner) - start + LANES - 1) >> 5;
-        const char *next = values + start * size;
-        number shared = reduce_identity(Method);
-        if constexpr (Deep)
-            for (; count >= 16; count -= 16)
+        const int count = (from_lane(end, owner) - start + WARP_LANES - 1) >> 5;
+        number shared = reduce_run(Method, source, values + start * size, count, WARP_LANES * size);
 #pragma unroll
-                for (int group = 0; group < 4; group++, next += 4 * LANES * size)
-                    shared = reduce_combine(Method, shared, reduce_run(Method, source, next, 4, LANES * size));
-        const number rest = reduce_run(Method, source, next, count, LANES * size);
-        shared = Deep ? reduce_combine(Method, shared, rest) : rest;
-#pragma unroll
-        for (int distance = LANES / 2; distance; distance /= 2)
+        for (int distance = WARP_LANES / 2; distance; distance /= 2)
             shared = reduce_combine(
                 Method, shared, whole_number(__shfl_xor_sync(ALL_LANES, shared.whole, distance)));
         if (own_lane() == owner) own = shared;
@@ -63,17 +63,16 @@ struct gatherer {
 constexpr ferry_type ANY_ARRAY = FERRY_OPAQUE;
 
 /* `from` is aligned to a vector. */
-template <int CHUNK_BYTES>
 __device__ __forceinline__ void copy_chunk(char *chunk, const char *from, int bytes) {
     constexpr int VECTOR = sizeof(uint4);
     const int own = own_lane() * VECTOR;
     if (bytes == CHUNK_BYTES) {
 #pragma unroll
-        for (int at = 0; at < CHUNK_BYTES; at += LANES * VECTOR)
+        for (int at = 0; at < CHUNK_BYTES; at += WARP_LANES * VECTOR)
             __pipeline_memcpy_async(chunk + own + at, from + own + at, VECTOR);
     } else {
 #pragma unroll 1
-        for (int at = own; at + VECTOR <= bytes; at += LANES * VECTOR)
+        for (int at = own; at + VECTOR <= bytes; at += WARP_LANES * VECTOR)
             __pipeline_memcpy_async(chunk + at, from + at, VECTOR);
         const int rest = (bytes & -VECTOR) + own_lane();
         if (rest < bytes) chunk[rest] = from[rest];
@@ -82,7 +81,7 @@ __device__ __forceinline__ void copy_chunk(char *chunk, const char *from, int by
     __pipeline_wait_prior(0);
 }
 
-template <ferry_type Type, int CHUNK_BYTES>
+template <ferry_type Type>
 __device__ __forceinline__ void load_chunk(char *chunk, const ferry_shape &shape, int64_t first,
                                            int count) {
     __syncwarp();
@@ -91,7 +90,7 @@ __device__ __forceinline__ void load_chunk(char *chunk, const ferry_shape &shape
         sweep_span(*last_axis(&shape), last_axis_rows(&shape), first, count, 0, visitor);
     } else {
         const int size = number_bytes(Type);
-        copy_chunk<CHUNK_BYTES>(chunk, static_cast<const char *>(shape.values) + first * size, count * size);
+        copy_chunk(chunk, static_cast<const char *>(shape.values) + first * size, count * size);
     }
     __syncwarp();
 }
@@ -102,8 +101,8 @@ __device__ __forceinline__ path_point find_point(const ferry_shape_axis &axis, i
     return {row, step - row};
 }
 
-template <reduce_method Method, ferry_type Type, int CHUNK_BYTES = 4096, int RES = 5, int SHORT_RUN = 32, bool PF = false>
-__global__ void __launch_bounds__(BLOCK_THREADS, Type == ANY_ARRAY ? 3 : RES)
+template <reduce_method Method, ferry_type Type>
+__global__ void __launch_bounds__(BLOCK_THREADS, Type == ANY_ARRAY ? 3 : RESIDENT_BLOCKS)
     reduce_spans(IN_PLACE reduce_job job, int64_t spans) {
     __shared__ uint4 chunks[SWEEP_WARPS][CHUNK_BYTES / sizeof(uint4)];
     char *chunk = reinterpret_cast<char *>(chunks[warp_in_block()]);
@@ -117,7 +116,7 @@ __global__ void __launch_bounds__(BLOCK_THREADS, Type == ANY_ARRAY ? 3 : RES)
     /* From here on, elements count from an aligned `base`, and rows from the span's first. */
     const reduce_source source = {Type == ANY_ARRAY ? job.source.type : Type, job.source.flip};
     const int size = number_bytes(source.type), room = CHUNK_BYTES / size;
-    const int64_t base = from.ordinal & -LANES;
+    const int64_t base = from.ordinal & -WARP_LANES;
     const int count = static_cast<int>(to.ordinal - base);
     const int last_row = static_cast<int>(to.row - from.row);
     const auto end_of = [&](int row) {
@@ -125,43 +124,39 @@ __global__ void __launch_bounds__(BLOCK_THREADS, Type == ANY_ARRAY ? 3 : RES)
     };
     int64_t next_end = end_of(own_lane());
     int done = static_cast<int>(from.ordinal - base), loaded = -room;
-    for (int row = own_lane(); row - own_lane() <= last_row; row += LANES) {
+    for (int row = own_lane(); row - own_lane() <= last_row; row += WARP_LANES) {
         const int end = static_cast<int>(next_end - base), before = from_lane(end, own_lane() - 1);
         const int first = own_lane() ? before : done;
-        next_end = end_of(row + LANES);
-        done = from_lane(end, LANES - 1);
+        next_end = end_of(row + WARP_LANES);
+        done = from_lane(end, WARP_LANES - 1);
         number partial = reduce_identity(Method);
         for (;;) {
-            const number more = reduce_runs<Method, SHORT_RUN>(source, chunk, size,
-                                                    max(first - loaded, 0), min(end - loaded, room));
+            const number more = reduce_runs<Method>(source, chunk, size, max(first - loaded, 0),
+                                                    min(end - loaded, room));
             partial = reduce_combine(Method, partial, more);
             if (done <= loaded + room) break;
             loaded += room;
-            load_chunk<Type, CHUNK_BYTES>(chunk, job.shape, base + loaded, min(room, count - loaded));
-            if (PF && own_lane() * 128 < CHUNK_BYTES && loaded + room + own_lane() * 32 < count) { const char *p = (const char *)job.shape.values + (base + loaded + room) * size + own_lane() * 128;
- asm volatile("prefetch.global.L2 [%0];" : : "l"(p));  asm volatile("prefetch.global.L2 [%0];" : : "l"(p + 64)); }
+            load_chunk<Type>(chunk, job.shape, base + loaded, min(room, count - loaded));
         }
         if (row <= last_row)
-            reduce_deliver(&job, Method, source.type, span, from.row, to.row, from.row + row, partial);
+            reduce_deliver(&job, Method, source.type, span, from.row, to.row, from.row + row,
+                           partial);
     }
 }
 
 /* A thread a span. */
-template <reduce_method Method> __global__ void reduce_seams(IN_PLACE reduce_job job, int64_t spans) {
+template <reduce_method Method>
+__global__ void reduce_seams(IN_PLACE reduce_job job, int64_t spans) {
     const int64_t span = grid_thread(), first = span < spans ? seam_first_span(&job, span) : span;
-    const number tails = reduce_runs<Method, 32, true>(
-        partials_source(Method), reinterpret_cast<const char *>(job.tails), sizeof(number),
-        static_cast<int>(first), static_cast<int>(span));
+    const number tails =
+        reduce_runs<Method>(partials_source(Method), reinterpret_cast<const char *>(job.tails),
+                            sizeof(number), static_cast<int>(first), static_cast<int>(span));
     if (span < spans) seam_finish(&job, Method, span, tails);
 }
 
-template <reduce_method M, ferry_type T> auto variant(int v) {
-    void (*const all[])(reduce_job, int64_t) = {reduce_spans<M, T>, reduce_spans<M, T, 4096, 6>, reduce_spans<M, T, 4096, 5, 64>, reduce_spans<M, T, 4096, 5, 20>, reduce_spans<M, T, 4096, 5, 32, true>, reduce_spans<M, T, 2048, 6>, reduce_spans<M, T, 2048, 6, 32, true>, reduce_spans<M, T, 5120, 5>, reduce_spans<M, T, 6144, 4>};
-    return all[v];
-}
 template <reduce_method Method> auto choose_spans_kernel(const reduce_job &job) {
-    if (const char *v = getenv("K_V")) return job.source.type == FERRY_INT32 ? variant<ADD_WHOLE, FERRY_INT32>(atoi(v)) : variant<ADD_REAL, FERRY_FLOAT32>(atoi(v));
-#define SPANS_OF_TYPE(type) case type: return reduce_spans<Method, type>;
+#define SPANS_OF_TYPE(type)                                                                        \
+    case type: return reduce_spans<Method, type>;
     switch (is_flat(job.shape) ? job.source.type : ANY_ARRAY) {
         ARITHMETIC_TYPES(SPANS_OF_TYPE)
         SIGNED_TYPES(SPANS_OF_TYPE)

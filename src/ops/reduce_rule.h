@@ -76,8 +76,8 @@ FOLDED number reduce_typed_run(reduce_method method, ferry_type type, uint64_t f
 #pragma unroll 4
 #endif
     for (int i = 0; i < count; i++)
-        partial =
-            reduce_combine(method, partial, reduce_load(method, type, flip, first + i * step_bytes));
+        partial = reduce_combine(method, partial,
+                                 reduce_load(method, type, flip, first + i * step_bytes));
     return partial;
 }
 
@@ -111,7 +111,8 @@ FOLDED ferry_type reduce_result_type(reduce_method method, ferry_type source) {
 }
 
 /* The job's method and source type are also arguments, so that they can be constants. */
-FOLDED void reduce_finish(const reduce_job *job, reduce_method method, ferry_type source, int64_t row, number result) {
+FOLDED void reduce_finish(const reduce_job *job, reduce_method method, ferry_type source,
+                          int64_t row, number result) {
     const ferry_type type = reduce_result_type(method, source);
     if (method == ADD_REAL && job->is_mean) {
         const int64_t length = ferry_axis_length(*last_axis(&job->shape), row);
@@ -139,8 +140,9 @@ FOLDED int64_t span_start(const reduce_job *job, int64_t span) {
 }
 
 /* Takes what a span found in a row, which is one of `first_row` to `last_row`. */
-FOLDED void reduce_deliver(const reduce_job *job, reduce_method method, ferry_type source, int64_t span,
-                           int64_t first_row, int64_t last_row, int64_t row, number partial) {
+FOLDED void reduce_deliver(const reduce_job *job, reduce_method method, ferry_type source,
+                           int64_t span, int64_t first_row, int64_t last_row, int64_t row,
+                           number partial) {
     if (row == first_row) job->head_rows[span] = row < last_row ? row : -1;
     if (row == last_row)
         job->tails[span] = partial;
@@ -158,7 +160,9 @@ FOLDED int64_t seam_first_span(const reduce_job *job, int64_t span) {
 
 FOLDED void seam_finish(const reduce_job *job, reduce_method method, int64_t span, number tails) {
     const int64_t row = job->head_rows[span];
-    if (row >= 0) reduce_finish(job, method, job->source.type, row, reduce_combine(method, tails, job->heads[span]));
+    if (row >= 0)
+        reduce_finish(job, method, job->source.type, row,
+                      reduce_combine(method, tails, job->heads[span]));
 }
 
 #endif

@@ -117,11 +117,14 @@ static void check_pointers(void) {
 #ifdef __cplusplus
     /* [lambda] */
     int **a = ferry_pointer(array, int, 2);
-    status = ferry_for_each(array, FERRY_LAMBDA(int64_t i, int64_t j) { a[i][j] += 5; }, nullptr);
+    status = ferry_for_each(
+        array, FERRY_LAMBDA(int64_t i, int64_t j) { a[i][j] += 5; }, nullptr);
     /* [/lambda] */
     CHECK_OK(status);
-    CHECK_OK(ferry_for_count(3, FERRY_LAMBDA(int j) { a[0][j] -= 5; }, nullptr));
-    CHECK_OK(ferry_for_count(1, FERRY_LAMBDA(int j) { a[2][j] -= 5; }, nullptr));
+    CHECK_OK(ferry_for_count(
+        3, FERRY_LAMBDA(int j) { a[0][j] -= 5; }, nullptr));
+    CHECK_OK(ferry_for_count(
+        1, FERRY_LAMBDA(int j) { a[2][j] -= 5; }, nullptr));
 #endif
     bring_back(ferry_jagged(data, 3, lengths), array);
     CHECK(first[0] == 10 && first[1] == 20 && first[2] == 30 && last[0] == 42);
@@ -174,7 +177,8 @@ static void check_append(int count) {
     ferry_array *buckets, *compact, *counter = upload(ferry_dense1(&left_out, 1));
     CHECK_OK(ferry_create_appendable(&buckets, FERRY_ELEMENT(int), 3, WIDTH, NULL));
     CHECK_OK(ferry_for_count(
-        count, sort_by_remainder(ferry_appender_of(buckets), ferry_pointer(counter, int, 1)), NULL));
+        count, sort_by_remainder(ferry_appender_of(buckets), ferry_pointer(counter, int, 1)),
+        NULL));
     bring_back(ferry_dense1(&left_out, 1), counter);
     CHECK_EQUAL(left_out, count - 3 * WIDTH);
     if (left_out) {

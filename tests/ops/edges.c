@@ -34,7 +34,8 @@ static void check_centring(void) {
     /* [/centre] */
     CHECK_OK(status);
     bring_back(ferry_packed(values, 3, offsets), rows);
-    CHECK(values[0] == -2 && values[1] == -1 && values[2] == 3 && values[3] == -5 && values[4] == 5);
+    CHECK(values[0] == -2 && values[1] == -1 && values[2] == 3 && values[3] == -5 &&
+          values[4] == 5);
 }
 
 static void check_overflow(void) {
@@ -86,8 +87,8 @@ static void check_wrapped(void) {
     static int memory[ROWS][PITCH];
     ferry_array *owner = upload(ferry_dense2(&memory[0][0], ROWS, PITCH)), *view, *sums;
     int *first = ferry_pointer(owner, int, 1);
-    const ferry_host flipped = ferry_strided(first + (ptrdiff_t)(ROWS - 1) * PITCH + 1, ROWS, COLUMNS,
-                                             -(int)sizeof *memory);
+    const ferry_host flipped = ferry_strided(first + (ptrdiff_t)(ROWS - 1) * PITCH + 1, ROWS,
+                                             COLUMNS, -(int)sizeof *memory);
     CHECK_OK(ferry_wrap(&view, &flipped, NULL));
     CHECK_OK(ferry_fill_counting(view, 1, 1, NULL));
     CHECK_OK(ferry_free(view));

@@ -22,7 +22,7 @@ static ferry_status apply(operation which, ferry_array *result, const ferry_arra
 #define EXPECTED(T, which, at, a, b)                                                               \
     ((which) == FILL       ? (T)FILL_VALUE                                                         \
      : (which) == COUNT    ? (T)(FIRST + STEP * (at))                                              \
-     : (which) == SCALE    ? (a) * FACTOR                                                          \
+     : (which) == SCALE    ? (a)*FACTOR                                                            \
      : (which) == ADD      ? (a) + (b)                                                             \
      : (which) == SUBTRACT ? (a) - (b)                                                             \
                            : (a) * (b))

@@ -17,7 +17,8 @@ static void check_text(ferry_host host, ferry_options options, const char *headi
     CHECK(!fclose(file));
     snprintf(expected, sizeof expected, "%s, on %s\n%s\n", heading,
              test_backend_is("cuda") ? "cuda:0" : "cpu", body);
-    if (strcmp(text, expected) != 0) test_fail(__FILE__, __LINE__, "got\n%snot\n%s", text, expected);
+    if (strcmp(text, expected) != 0)
+        test_fail(__FILE__, __LINE__, "got\n%snot\n%s", text, expected);
     free(text);
     CHECK_OK(ferry_free(array));
 }
@@ -35,7 +36,8 @@ static void check_shapes(void) {
     check_text(ferry_based(ferry_dense3(counting, 2, 2, 2), 1, -1), packed,
                "int32, shape [2][2 from -1][2], 8 elements, packed",
                "[[[0, 1],\n  [2, 3]],\n\n [[4, 5],\n  [6, 7]]]");
-    check_text(ferry_dense2(counting, 0, 5), packed, "int32, shape [0][5], 0 elements, packed", "[]");
+    check_text(ferry_dense2(counting, 0, 5), packed, "int32, shape [0][5], 0 elements, packed",
+               "[]");
     check_text(ferry_dense1(counting + 1000, 15), packed, "int32, shape [15], 15 elements, packed",
                "[1000, 1001, 1002, 1003, 1004, 1005, 1006, 1007, 1008, 1009, 1010, 1011, 1012,\n"
                " 1013, 1014]");
@@ -53,7 +55,8 @@ static void check_abbreviated(void) {
                " [2200, 2201, 2202, ..., 2297, 2298, 2299],\n"
                " [2300, 2301, 2302, ..., 2397, 2398, 2399]]");
     CHECK(ferry_counters_of(NULL).bytes_received - before.bytes_received < 1000);
-    check_text(ferry_dense2(counting, 5000, 0), packed, "int32, shape [5000][0], 0 elements, packed",
+    check_text(ferry_dense2(counting, 5000, 0), packed,
+               "int32, shape [5000][0], 0 elements, packed",
                "[[],\n [],\n [],\n ...,\n [],\n [],\n []]");
 }
 
@@ -62,15 +65,14 @@ static void check_types(void) {
     const float complex bins[] = {1.5F - 2 * I};
     const bool flags[] = {true, false};
     const uint64_t largest = UINT64_MAX;
-    const struct pair {
-        uint8_t bytes[20];
-    } opaque = {{0xab, 1}};
+    const struct pair { uint8_t bytes[20]; } opaque = {{0xab, 1}};
     const char *words[] = {"say \"hi\"\n", ""};
     check_text(ferry_dense1(reals, 4), packed, "float64, shape [4], 4 elements, packed",
                "[  0.5,   nan,  -inf, 1e+10]");
     check_text(ferry_dense1(reals, 1), (ferry_options){.type = FERRY_FLOAT16},
                "float16, shape [1], 1 element, packed", "[0.5]");
-    check_text(ferry_dense1(bins, 1), packed, "complex64, shape [1], 1 element, packed", "[1.5-2i]");
+    check_text(ferry_dense1(bins, 1), packed, "complex64, shape [1], 1 element, packed",
+               "[1.5-2i]");
     check_text(ferry_dense1(flags, 2), packed, "bool, shape [2], 2 elements, packed",
                "[ true, false]");
     check_text(ferry_dense1(&largest, 1), packed, "uint64, shape [1], 1 element, packed",

@@ -19,7 +19,8 @@ static summary summarise(const sample *data, int64_t first, int64_t last) {
     const ferry_element element = data->host.element;
     const long double span = ldexpl(1, 8 * (int)element.size);
     summary found = {.minimum = span - 1};
-    if (element.type <= FERRY_INT64) found = (summary){.minimum = span / 2 - 1, .maximum = -span / 2};
+    if (element.type <= FERRY_INT64)
+        found = (summary){.minimum = span / 2 - 1, .maximum = -span / 2};
     if (is_real(element.type)) found = (summary){.minimum = INFINITY, .maximum = -INFINITY};
     for (int64_t at = first; at < last; at++) {
         const long double value = value_at(data, at);

@@ -78,7 +78,8 @@ static void check_reductions(ferry_array *a) {
     CHECK_FAILS(ferry_reduce_rows(&result, a, (ferry_reduction)4, NULL), FERRY_ERROR_ARGUMENT,
                 "the reduction, 4, is no ferry_reduction");
     CHECK(!result);
-    CHECK_FAILS(ferry_reduce_rows(NULL, a, FERRY_SUM, NULL), FERRY_ERROR_ARGUMENT, "result is NULL");
+    CHECK_FAILS(ferry_reduce_rows(NULL, a, FERRY_SUM, NULL), FERRY_ERROR_ARGUMENT,
+                "result is NULL");
     CHECK_FAILS(ferry_reduce_rows(&result, NULL, FERRY_SUM, NULL), FERRY_ERROR_ARGUMENT,
                 "array is NULL");
     CHECK_FAILS(ferry_reduce_rows(&result, a, FERRY_MEAN, &(ferry_options){.type = FERRY_INT32}),

@@ -5,9 +5,10 @@
 #include "sample.h"
 
 #define NUMERIC_TYPES(X)                                                                           \
-    X(FERRY_INT8, int8_t) X(FERRY_INT16, int16_t) X(FERRY_INT32, int32_t) X(FERRY_INT64, int64_t)  \
-    X(FERRY_UINT8, uint8_t) X(FERRY_UINT16, uint16_t) X(FERRY_UINT32, uint32_t)                    \
-    X(FERRY_UINT64, uint64_t) X(FERRY_FLOAT32, float) X(FERRY_FLOAT64, double)
+    X(FERRY_INT8, int8_t)                                                                          \
+    X(FERRY_INT16, int16_t) X(FERRY_INT32, int32_t) X(FERRY_INT64, int64_t)                        \
+        X(FERRY_UINT8, uint8_t) X(FERRY_UINT16, uint16_t) X(FERRY_UINT32, uint32_t)                \
+            X(FERRY_UINT64, uint64_t) X(FERRY_FLOAT32, float) X(FERRY_FLOAT64, double)
 #define TYPE_IN_LIST(type, T) type,
 static const ferry_type numeric_types[] = {NUMERIC_TYPES(TYPE_IN_LIST)};
 enum { NUMERIC_TYPE_COUNT = sizeof numeric_types / sizeof *numeric_types };
@@ -17,7 +18,8 @@ static inline bool is_real(ferry_type type) {
 }
 
 static inline long double value_at(const sample *data, int64_t at) {
-#define READ_VALUE(type, T) case type: return ((const T *)(const void *)data->values)[at];
+#define READ_VALUE(type, T)                                                                        \
+    case type: return ((const T *)(const void *)data->values)[at];
     switch (data->host.element.type) {
         NUMERIC_TYPES(READ_VALUE)
     default: abort();
@@ -31,7 +33,8 @@ static inline sample random_sample(const sample_plan *plan, int rank, ferry_type
     for (int64_t at = 0; at < data.count; at++) {
         const uint64_t bits = test_random(&seed);
         const double eighths = (double)(bits % 2001) / 8 - 125;
-#define WRITE_VALUE(type, T) case type: ((T *)(void *)data.values)[at] = is_real(type) ? (T)eighths : (T)bits; break;
+#define WRITE_VALUE(type, T)                                                                       \
+    case type: ((T *)(void *)data.values)[at] = is_real(type) ? (T)eighths : (T)bits; break;
         switch (type) {
             NUMERIC_TYPES(WRITE_VALUE)
         default: abort();

@@ -120,9 +120,10 @@ FERRY_API ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const v
 
 #define FERRY_LAUNCH_(launch, over, call, ...)                                                     \
     __extension__({                                                                                \
-        const int64_t ferry_failures_ = ferry_pointer_failures(); \
+        const int64_t ferry_failures_ = ferry_pointer_failures();                                  \
         const __auto_type ferry_launched_ = call;                                                  \
-        launch(over, ferry_launched_.ferry_kernel_, &ferry_launched_, ferry_failures_, __VA_ARGS__); \
+        launch(over, ferry_launched_.ferry_kernel_, &ferry_launched_, ferry_failures_,             \
+               __VA_ARGS__);                                                                       \
     })
 
 #endif

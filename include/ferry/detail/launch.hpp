@@ -48,14 +48,14 @@ struct launcher {
 
     /* `Over` comes from the launch alone, so that its argument is converted as usual. */
     template <class Over, class Call>
-    ferry_status run(ferry_status (*launch)(Over, ferry_code_, const void *, int64_t,
-                                            const ferry_options *),
-                     std::common_type_t<Over> over, const Call &call,
-                     const ferry_options *options) const {
-        constexpr size_t DEPTH = depth_of<Call>();
-        static_assert(DEPTH <= FERRY_MAX_RANK,
+    ferry_status
+    run(ferry_status (*launch)(Over, ferry_code_, const void *, int64_t, const ferry_options *),
+        std::common_type_t<Over> over, const Call &call, const ferry_options *options) const {
+        constexpr size_t depth = depth_of<Call>();
+        static_assert(depth <= FERRY_MAX_RANK,
                       "ferry: a launch needs kernel(arguments), or a lambda of 1 to 8 subscripts");
-        return launch(over, code_of<Call>(std::make_index_sequence<DEPTH>()), &call, failures, options);
+        return launch(over, code_of<Call>(std::make_index_sequence<depth>()), &call, failures,
+                      options);
     }
 };
 

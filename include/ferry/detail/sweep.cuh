@@ -7,12 +7,12 @@
 namespace ferry {
 namespace detail {
 
-constexpr int LANES = 32;
+constexpr int WARP_LANES = 32;
 constexpr int SWEEP_WARPS = 8;
 constexpr unsigned ALL_LANES = ~0U;
 
 static __device__ __forceinline__ int own_lane() {
-    return static_cast<int>(threadIdx.x % LANES);
+    return static_cast<int>(threadIdx.x % WARP_LANES);
 }
 
 template <class T> static __device__ __forceinline__ T from_lane(T value, int lane) {
@@ -21,7 +21,7 @@ template <class T> static __device__ __forceinline__ T from_lane(T value, int la
 
 /* The shuffle shows the compiler that all lanes agree, which saves registers and checks. */
 static __device__ __forceinline__ int warp_in_block() {
-    return from_lane(static_cast<int>(threadIdx.x / LANES), 0);
+    return from_lane(static_cast<int>(threadIdx.x / WARP_LANES), 0);
 }
 
 static __device__ __forceinline__ int64_t own_warp() {
@@ -29,10 +29,10 @@ static __device__ __forceinline__ int64_t own_warp() {
 }
 
 static __device__ __forceinline__ unsigned union_of_lanes(unsigned bits) {
-#if __CUDA_ARCH__ >= 800
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     return __reduce_or_sync(ALL_LANES, bits);
 #else
-    for (int distance = LANES / 2; distance; distance /= 2)
+    for (int distance = WARP_LANES / 2; distance; distance /= 2)
         bits |= __shfl_xor_sync(ALL_LANES, bits, distance);
     return bits;
 #endif
@@ -43,11 +43,7 @@ template <class T> static __device__ __forceinline__ T least(T a, T b) {
 }
 
 static __device__ __forceinline__ void prefetch(const void *address) {
-#ifdef K_L2
     asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
-#else
-    asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
-#endif
 }
 
 static __device__ __forceinline__ void prefetch(const void *values, int64_t from, unsigned n,
@@ -61,7 +57,7 @@ template <int RowWeight = 0>
 static __device__ __forceinline__ int64_t search_rows(const ferry_shape_axis &axis, int64_t target,
                                                       int64_t low, int64_t high) {
     while (high - low > 1) {
-        const int64_t step = (high - low + LANES - 1) >> 5, probe = low + own_lane() * step;
+        const int64_t step = (high - low + WARP_LANES - 1) >> 5, probe = low + own_lane() * step;
         const bool is_before =
             probe < high && ferry_axis_offset(axis, probe) + probe * RowWeight <= target;
         low += (__popc(__ballot_sync(ALL_LANES, is_before)) - 1) * step;
@@ -74,22 +70,23 @@ static __device__ __forceinline__ int64_t search_rows(const ferry_shape_axis &ax
 static __device__ __forceinline__ int own_set_bit(unsigned bits) {
     int place = 0;
 #pragma unroll
-    for (int step = LANES / 2; step; step /= 2)
-        if (__popc(bits << (LANES - place - step)) <= own_lane()) place += step;
+    for (int step = WARP_LANES / 2; step; step /= 2)
+        if (__popc(bits << (WARP_LANES - place - step)) <= own_lane()) place += step;
     return place;
 }
 
 /* A lane's row in a window, which has only rows with entries, in order. The lanes that are left
  * over have a row that ends at the window's end. */
 struct held_row {
-    unsigned number;    /* from the window's first */
-    int64_t start; /* these two count from the span's first entry */
+    unsigned number; /* from the window's first */
+    int64_t start;   /* these two count from the span's first entry */
     int end;
 };
 
 static __device__ __forceinline__ held_row hold_row(int64_t window_start, int end) {
     const int before = from_lane(end, own_lane() - 1);
-    const held_row own = {static_cast<unsigned>(own_lane()), own_lane() ? before : window_start, end};
+    const held_row own = {static_cast<unsigned>(own_lane()), own_lane() ? before : window_start,
+                          end};
     const unsigned filled = __ballot_sync(ALL_LANES, own.start < end);
     if (!(filled & (filled + 1))) return own;
     const int number = own_set_bit(filled);
@@ -117,36 +114,37 @@ static __device__ __forceinline__ void sweep_span(const ferry_shape_axis &axis, 
     const auto own_end = [&](int64_t window) {
         return ferry_axis_offset(axis, least(window + own_lane() + 1, rows));
     };
-    const unsigned lanes_to_own = ALL_LANES >> (LANES - 1 - own_lane());
-    for (int at = own_lane(); at < least(ahead, count); at += LANES) visitor.expect(first, at);
+    const unsigned lanes_to_own = ALL_LANES >> (WARP_LANES - 1 - own_lane());
+    for (int at = own_lane(); at < least(ahead, count); at += WARP_LANES) visitor.expect(first, at);
     const int last_to_expect = ahead ? count - ahead : 0;
     int64_t window = search_rows(axis, first, 0, rows), next_end = own_end(window);
     int64_t window_start = from_lane(ferry_axis_offset(axis, window), 0) - first;
     for (int done = 0; done < count;) {
         const int end = static_cast<int>(least<int64_t>(next_end - first, count));
-        const int limit = from_lane(end, LANES - 1);
+        const int limit = from_lane(end, WARP_LANES - 1);
         if (limit == done) { /* 32 empty rows, and perhaps millions more */
-            window = search_rows(axis, first + done, window + LANES, rows);
+            window = search_rows(axis, first + done, window + WARP_LANES, rows);
             next_end = own_end(window);
             continue;
         }
-        next_end = own_end(window + LANES);
+        next_end = own_end(window + WARP_LANES);
         const held_row held = hold_row(window_start, end);
         visitor.enter(least(window + held.number, rows - 1));
-        int batch = limit - done > LANES ? done & -LANES : done;
+        int batch = limit - done > WARP_LANES ? done & -WARP_LANES : done;
 #pragma unroll 1
-        for (int ended = 0; batch < limit; batch += LANES) {
+        for (int ended = 0; batch < limit; batch += WARP_LANES) {
             const int at = batch + own_lane();
             if (at < last_to_expect) visitor.expect(first + ahead, at);
             /* A funnel shift gives 0 for an end outside the batch. */
             const unsigned ends = union_of_lanes(__funnelshift_lc(0, 1, held.end - batch));
             const int holder = ended + __popc(ends & lanes_to_own);
             ended += __popc(ends);
-            visitor.visit(entry{static_cast<unsigned>(at - done) < static_cast<unsigned>(limit - done), holder,
-                                window + from_lane(held.number, holder),
-                                at - from_lane(held.start, holder), first + at});
+            visitor.visit(
+                entry{static_cast<unsigned>(at - done) < static_cast<unsigned>(limit - done),
+                      holder, window + from_lane(held.number, holder),
+                      at - from_lane(held.start, holder), first + at});
         }
-        window += LANES;
+        window += WARP_LANES;
         window_start = done = limit;
     }
 }
