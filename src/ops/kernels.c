@@ -36,9 +36,9 @@ FOLDED void map_typed_run(const map_job *job, ferry_type type, const walk *at) {
 
 static void map_on_host(const void *argument, int64_t first, int64_t last) {
     const map_job job = *(const map_job *)argument;
-    for (walk at = walk_start(&job.result, job.result.rank, first, last); at.count; walk_next(&at))
 #define MAP_TYPE(type)                                                                             \
     case type: map_typed_run(&job, type, &at); break;
+    for (walk at = walk_start(&job.result, job.result.rank, first, last); at.count; walk_next(&at))
         switch (job.type) {
             ARITHMETIC_TYPES(MAP_TYPE)
         default: break;
@@ -80,10 +80,11 @@ FOLDED void reduce_span(const reduce_job *job, reduce_method method, int64_t spa
 
 static void reduce_spans_on_host(const void *argument, int64_t first, int64_t last) {
     const reduce_job job = *(const reduce_job *)argument;
-    for (int64_t span = first; span < last; span++)
 #define REDUCE_METHOD(method)                                                                      \
     case method: reduce_span(&job, method, span); break;
-        switch (job.method) { REDUCE_METHODS(REDUCE_METHOD) }
+    for (int64_t span = first; span < last; span++) switch (job.method) {
+            REDUCE_METHODS(REDUCE_METHOD)
+        }
 }
 
 static void reduce_seams_on_host(const void *argument, int64_t first, int64_t last) {

@@ -9,7 +9,7 @@
 
 using namespace ferry::detail;
 
-static_assert(BLOCK_THREADS == SWEEP_WARPS * WARP_LANES, "a sweep numbers its warps by this");
+static_assert(BLOCK_THREADS == SWEEP_THREADS, "a sweep numbers its warps by this");
 
 /* Whether the elements can be read as vectors. */
 inline bool is_flat(const ferry_shape &shape) {

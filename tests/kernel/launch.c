@@ -122,9 +122,9 @@ static void check_pointers(void) {
     /* [/lambda] */
     CHECK_OK(status);
     CHECK_OK(ferry_for_count(
-        3, FERRY_LAMBDA(int j) { a[0][j] -= 5; }, nullptr));
+        3, FERRY_LAMBDA(int64_t j) { a[0][j] -= 5; }, nullptr));
     CHECK_OK(ferry_for_count(
-        1, FERRY_LAMBDA(int j) { a[2][j] -= 5; }, nullptr));
+        1, FERRY_LAMBDA(int64_t j) { a[2][j] -= 5; }, nullptr));
 #endif
     bring_back(ferry_jagged(data, 3, lengths), array);
     CHECK(first[0] == 10 && first[1] == 20 && first[2] == 30 && last[0] == 42);

@@ -40,8 +40,8 @@ static void check_centring(void) {
 
 static void check_overflow(void) {
     int8_t small[] = {127, 127, -128};
-    int64_t large[] = {INT64_MAX, INT64_MAX}, sum;
-    double mean;
+    int64_t large[] = {INT64_MAX, INT64_MAX}, sum = 0;
+    double mean = 0;
     reduce(ferry_dense1(&sum, 1), ferry_dense1(small, 2), FERRY_SUM);
     CHECK_EQUAL(sum, 254);
     reduce(ferry_dense1(&sum, 1), ferry_dense1(large, 2), FERRY_SUM);
@@ -99,7 +99,7 @@ static void check_wrapped(void) {
     CHECK_OK(ferry_reduce_rows(&sums, view, FERRY_SUM, NULL));
     CHECK_OK(ferry_free(view));
 
-    int64_t sum;
+    int64_t sum = 0;
     bring_back(ferry_dense1(&sum, 1), sums);
     CHECK_EQUAL(sum, ROWS * COLUMNS * (ROWS * COLUMNS + 1));
     bring_back(ferry_dense2(&memory[0][0], ROWS, PITCH), owner);

@@ -77,7 +77,7 @@ static void check_case(const sample_plan *plan, ferry_type type, int layout) {
 }
 
 static double sum_of_row(const ferry_array *row) {
-    double sum;
+    double sum = 0;
     const ferry_host host = ferry_dense1(&sum, 1);
     ferry_array *reduced;
     CHECK_OK(ferry_reduce_rows(&reduced, row, FERRY_SUM, &(ferry_options){.type = FERRY_FLOAT64}));

@@ -4,11 +4,12 @@
 
 #include "sample.h"
 
+/* clang-format off */
 #define NUMERIC_TYPES(X)                                                                           \
-    X(FERRY_INT8, int8_t)                                                                          \
-    X(FERRY_INT16, int16_t) X(FERRY_INT32, int32_t) X(FERRY_INT64, int64_t)                        \
-        X(FERRY_UINT8, uint8_t) X(FERRY_UINT16, uint16_t) X(FERRY_UINT32, uint32_t)                \
-            X(FERRY_UINT64, uint64_t) X(FERRY_FLOAT32, float) X(FERRY_FLOAT64, double)
+    X(FERRY_INT8, int8_t) X(FERRY_INT16, int16_t) X(FERRY_INT32, int32_t) X(FERRY_INT64, int64_t)  \
+    X(FERRY_UINT8, uint8_t) X(FERRY_UINT16, uint16_t) X(FERRY_UINT32, uint32_t)                    \
+    X(FERRY_UINT64, uint64_t) X(FERRY_FLOAT32, float) X(FERRY_FLOAT64, double)
+/* clang-format on */
 #define TYPE_IN_LIST(type, T) type,
 static const ferry_type numeric_types[] = {NUMERIC_TYPES(TYPE_IN_LIST)};
 enum { NUMERIC_TYPE_COUNT = sizeof numeric_types / sizeof *numeric_types };

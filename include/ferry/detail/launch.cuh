@@ -73,7 +73,7 @@ template <bool IsBox, class Call, size_t... Axis> struct caller {
 };
 
 template <bool IsBox, class Call, size_t... Axis>
-static __global__ void __launch_bounds__(SWEEP_WARPS *WARP_LANES)
+static __global__ void __launch_bounds__(SWEEP_THREADS)
     for_each(const Call call, const ferry_sweep_ plan) {
     constexpr int last = sizeof...(Axis) - 1;
     caller<IsBox, Call, Axis...> visitor = {call, plan, {}, {}};
@@ -92,7 +92,7 @@ static ferry_status run_on_cuda(const void *call, const ferry_sweep_ *plan, cuda
     const int64_t blocks = sweep_blocks(plan->walked[depth - 1].total, plan->pace);
     const cudaError_t error =
         cudaLaunchKernel(reinterpret_cast<const void *>(code), dim3(static_cast<unsigned>(blocks)),
-                         dim3(SWEEP_WARPS * WARP_LANES), arguments, 0, stream);
+                         dim3(SWEEP_THREADS), arguments, 0, stream);
     if (!error) return FERRY_OK;
     return ferry_fail(FERRY_ERROR_DEVICE, "the kernel could not be launched: %s",
                       cudaGetErrorString(error));

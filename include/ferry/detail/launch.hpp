@@ -20,8 +20,9 @@ template <class Call, class... Subscripts> static constexpr size_t depth_of() {
         return depth_of<Call, int64_t, Subscripts...>();
 }
 
+/* An exception must not unwind through the library while other threads still use its frames. */
 template <class Call, size_t... Axis>
-static void run_on_host(const void *saved, const int64_t *index, int64_t count) {
+static void run_on_host(const void *saved, const int64_t *index, int64_t count) noexcept {
     const Call &call = *static_cast<const Call *>(saved);
     const int64_t first[] = {index[Axis]...};
     for (int64_t step = 0; step < count; step++)

@@ -9,6 +9,7 @@ namespace detail {
 
 constexpr int WARP_LANES = 32;
 constexpr int SWEEP_WARPS = 8;
+constexpr int SWEEP_THREADS = SWEEP_WARPS * WARP_LANES;
 constexpr unsigned ALL_LANES = ~0U;
 
 static __device__ __forceinline__ int own_lane() {
@@ -46,6 +47,7 @@ static __device__ __forceinline__ void prefetch(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
 
+/* Element from + n. It comes in two parts so that a loop over n needs no 64-bit product. */
 static __device__ __forceinline__ void prefetch(const void *values, int64_t from, unsigned n,
                                                 unsigned size) {
     prefetch(static_cast<const char *>(values) + from * size + static_cast<size_t>(n * size));
@@ -104,8 +106,8 @@ struct entry {
  *   visitor.enter(row)       with a row for each lane, before it visits their entries;
  *   visitor.visit(entry)     with an entry for each lane;
  * and a lane calls
- *   visitor.expect(from, n)  `ahead` entries before it visits ordinal from + n, unless that is 0.
- * A visit cannot start its loads before the last one's stores, which might alias them. So the
+ *   visitor.expect(from, n)  `ahead` entries before it visits ordinal from + n, if `ahead` is not
+ * 0. A visit cannot start its loads before the last one's stores, which might alias them. So the
  * prefetches of `expect` are what keeps enough memory in flight. */
 template <class Visitor>
 static __device__ __forceinline__ void sweep_span(const ferry_shape_axis &axis, int64_t rows,
