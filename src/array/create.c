@@ -61,7 +61,7 @@ ferry_status array_copy_from(ferry_array *self, const ferry_work *work, const fe
     const int64_t size = (int64_t)element.size;
     ferry_status status = conversion_queue(&change, &self->shape, source, 0, source->count * size,
                                            size, work->stream);
-    if (!status && (work->waits || change.fault)) status = work_wait(work, work->stream);
+    if (!status && (work->waits || change.fault.lowest)) status = work_wait(work, work->stream);
     return conversion_finish_in(&change, status, self);
 }
 

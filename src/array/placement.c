@@ -1,31 +1,39 @@
 #include "array/placement.h"
 
+#include "array/index.h"
 #include "backend/rules/rearrange.h"
 #include "support/error.h"
 
-static const unsigned long long no_fault = ~0ULL;
+static ferry_status clear_fault(void *user, int64_t offset, int64_t bytes, char *staged,
+                                queue *in) {
+    (void)offset, (void)bytes, (void)staged;
+    const conversion *self = user;
+    return fill_memory(self->work, self->fault.lowest, sizeof *self->fault.lowest, "\xff", 1, in);
+}
 
 ferry_status conversion_start(conversion *self, const ferry_work *work, ferry_element to,
                               ferry_element from) {
-    *self = (conversion){work, to, from, NULL};
+    *self = (conversion){.work = work, .to = to, .from = from};
     if (to.type == from.type || !conversion_can_fail(to.type, from.type)) return FERRY_OK;
     TRY(memory_borrow_word(&work->context->memory, &self->fault));
-    const segment reset = {
-        .bytes = sizeof no_fault, .block = (char *)&no_fault, .device = (char *)self->fault};
-    ferry_status status = work_transfer(work, UPLOAD, &reset, 1);
+    if (!*self->fault.is_set) return FERRY_OK;
+    const ferry_status status =
+        work_transfer(work, UPLOAD, &(segment){.arrange = clear_fault, .user = self}, 1);
+    *self->fault.is_set = status != FERRY_OK;
     if (status) memory_return_word(&work->context->memory, self->fault);
     return status;
 }
 
 ferry_status conversion_finish(conversion *self, ferry_status status, int64_t *ordinal) {
     *ordinal = -1;
-    if (!self->fault) return status;
-    unsigned long long fault = no_fault;
-    if (!status) status = work_fetch(self->work, &fault, self->fault, sizeof fault);
+    if (!self->fault.lowest) return status;
+    if (!status && *self->fault.is_set) {
+        int64_t lowest;
+        status = work_fetch(self->work, &lowest, self->fault.lowest, sizeof lowest);
+        if (!status) *ordinal = lowest;
+    }
     memory_return_word(&self->work->context->memory, self->fault);
-    if (status || fault == no_fault) return status;
-    *ordinal = (int64_t)fault;
-    return FERRY_ERROR_RANGE;
+    return *ordinal < 0 ? status : FERRY_ERROR_RANGE;
 }
 
 ferry_status conversion_report(const conversion *self, row_name element) {

@@ -8,7 +8,7 @@
 typedef struct conversion {
     const ferry_work *work;
     ferry_element to, from;
-    unsigned long long *fault; /* on the device; NULL if every value fits */
+    fault_word fault; /* all NULL if every value fits */
 } conversion;
 
 /* On failure there is nothing to finish. */

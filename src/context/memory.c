@@ -51,6 +51,7 @@ void memory_close(memory_store *self, bool is_lost) {
     if (is_lost) self->device->backend->discard(self->device, self->words);
     while (self->kept_count) shrink(self, 0, 0);
     if (!is_lost && self->words) self->device->backend->release(self->device, self->words, NULL);
+    if (!is_lost && self->word_flags) self->device->backend->unpin(self->device, self->word_flags);
     pthread_mutex_destroy(&self->lock);
 }
 
@@ -122,28 +123,38 @@ ferry_status memory_release(memory_store *self, memory_block block, queue *after
     return status;
 }
 
-ferry_status memory_borrow_word(memory_store *self, unsigned long long **word) {
-    ferry_status status = FERRY_OK;
-    *word = NULL;
-    for (int waited = 0; !status && !*word; wait_a_little(&waited)) {
-        pthread_mutex_lock(&self->lock);
-        void *words = self->words;
-        if (!words)
-            status = self->device->backend->allocate(self->device, &words, 64 * sizeof **word);
-        if (!status && ~self->words_in_use) {
-            const int at = __builtin_ctzll(~self->words_in_use);
-            self->words_in_use |= (uint64_t)1 << at;
-            self->words = words;
-            *word = self->words + at;
-        }
-        pthread_mutex_unlock(&self->lock);
+static ferry_status need_words(memory_store *self) {
+    enum { WORDS = 8 * sizeof self->words_in_use };
+    device *target = self->device;
+    void *memory;
+    if (!self->words) {
+        TRY(target->backend->allocate(target, &memory, WORDS * sizeof *self->words));
+        self->words = memory;
     }
-    return status;
+    if (self->word_flags) return FERRY_OK;
+    TRY(target->backend->pin(target, &memory, WORDS * sizeof *self->word_flags));
+    self->word_flags = memset(memory, 1, WORDS * sizeof *self->word_flags);
+    return FERRY_OK;
 }
 
-void memory_return_word(memory_store *self, const unsigned long long *word) {
+ferry_status memory_borrow_word(memory_store *self, fault_word *word) {
+    for (int waited = 0;; wait_a_little(&waited)) {
+        pthread_mutex_lock(&self->lock);
+        const ferry_status status = need_words(self);
+        const bool is_free = !status && ~self->words_in_use;
+        if (is_free) {
+            const int at = __builtin_ctzll(~self->words_in_use);
+            self->words_in_use |= (uint64_t)1 << at;
+            *word = (fault_word){self->words + at, self->word_flags + at};
+        }
+        pthread_mutex_unlock(&self->lock);
+        if (status || is_free) return status;
+    }
+}
+
+void memory_return_word(memory_store *self, fault_word word) {
     pthread_mutex_lock(&self->lock);
-    self->words_in_use &= ~((uint64_t)1 << (word - self->words));
+    self->words_in_use &= ~((uint64_t)1 << (word.lowest - self->words));
     pthread_mutex_unlock(&self->lock);
 }
 

@@ -4,6 +4,7 @@
 #define CONTEXT_MEMORY_H
 
 #include "backend/backend.h"
+#include "backend/rules/fault.h"
 
 #include <pthread.h>
 
@@ -23,6 +24,7 @@ typedef struct memory_store {
     int kept_count;
     int64_t kept_bytes;
     unsigned long long *words; /* see memory_borrow_word */
+    int *word_flags;
     uint64_t words_in_use;
     ferry_annex *annexes; /* newest first; none leaves before the end */
     _Atomic int64_t allocations, frees, held_bytes, peak_bytes;
@@ -41,10 +43,9 @@ ferry_status memory_release(memory_store *self, memory_block block, queue *after
 /* Counts a block as freed that a device reset took. */
 void memory_forget(memory_store *self, memory_block block);
 
-/* Lends 8 bytes of device memory, so that a call can get an answer from a kernel with no
- * allocation. */
-ferry_status memory_borrow_word(memory_store *self, unsigned long long **word);
-void memory_return_word(memory_store *self, const unsigned long long *word);
+/* Lends a fault word, so that a kernel can report with no allocation. A new one has `is_set`. */
+ferry_status memory_borrow_word(memory_store *self, fault_word *word);
+void memory_return_word(memory_store *self, fault_word word);
 
 ferry_status memory_trim(memory_store *self);
 void memory_count(const memory_store *self, ferry_counters *counters);

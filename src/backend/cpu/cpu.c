@@ -1,5 +1,5 @@
 /* The CPU backend: device memory is a separate host allocation, and work runs as it is queued. It
- * needs no ring, so it has no pinned memory, queues or events. */
+ * needs no ring, so it has no queues or events. */
 #include "backend/backend.h"
 #include "support/error.h"
 #include "support/integer.h"
@@ -64,6 +64,17 @@ static ferry_status cpu_trim(device *self) {
     return FERRY_OK;
 }
 
+static ferry_status cpu_pin(device *self, void **memory, size_t bytes) {
+    (void)self;
+    *memory = malloc(bytes);
+    return *memory ? FERRY_OK : FAIL_HOST_MEMORY("a context");
+}
+
+static void cpu_unpin(device *self, void *memory) {
+    (void)self;
+    free(memory);
+}
+
 static memory_kind cpu_classify(device *self, const void *address, size_t bytes) {
     (void)self, (void)address, (void)bytes;
     return MEMORY_HOST;
@@ -108,6 +119,8 @@ const backend cpu_backend = {
     .allocate = cpu_allocate,
     .release = cpu_release,
     .trim = cpu_trim,
+    .pin = cpu_pin,
+    .unpin = cpu_unpin,
     .classify = cpu_classify,
     .wait = cpu_wait,
     .copy = cpu_copy,

@@ -5,6 +5,7 @@
 #define BACKEND_RULES_REARRANGE_H
 
 #include "backend/rules/convert.h"
+#include "backend/rules/fault.h"
 #include "backend/rules/fill.h"
 #include "backend/rules/locate.h"
 
@@ -14,7 +15,7 @@ typedef struct rearrange_job {
     int unit_bytes;
     int64_t units_per_element;
     int64_t first_unit;
-    unsigned long long *fault; /* lowered to the first ordinal that did not fit; may be NULL */
+    fault_word fault; /* gets the first ordinal that did not fit, if one can fail to */
 } rearrange_job;
 
 /* Elements at a constant distance. */
@@ -33,17 +34,6 @@ FOLDED element_run run_from(const ferry_shape *shape, int64_t ordinal) {
     element_run run = {address_plus(shape->values, at.position * shape->element_size),
                        stride * shape->element_size, at.remaining};
     return run;
-}
-
-FOLDED void report_fault(unsigned long long *fault, unsigned long long ordinal) {
-#ifdef __CUDA_ARCH__
-    atomicMin(fault, ordinal);
-#else
-    unsigned long long seen = __atomic_load_n(fault, __ATOMIC_RELAXED);
-    while (ordinal < seen && !__atomic_compare_exchange_n(fault, &seen, ordinal, true,
-                                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        continue;
-#endif
 }
 
 FOLDED void convert_run(const rearrange_job *job, element_run to, ferry_type to_type,
