@@ -92,11 +92,9 @@ struct type_code<
 #define FERRY_IS_CONST_(x) __builtin_types_compatible_p(__typeof__(x) *, const __typeof__(x) *)
 #define FERRY_IS_ELEMENT_(x) (!FERRY_DECAYS_TO_POINTER_(x))
 #define FERRY_ALIGNMENT_OF_(x) _Alignof(__typeof__(x))
+/* In a block and not a struct, where clang would refuse a compound literal as an argument. */
 #define FERRY_REQUIRE_(condition, message)                                                         \
-    ((void)sizeof(struct {                                                                         \
-        _Static_assert(condition, message);                                                        \
-        int unused;                                                                                \
-    }))
+    ((void)__extension__({ _Static_assert(condition, message); }))
 
 #endif
 
