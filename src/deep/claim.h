@@ -9,44 +9,47 @@ enum { LONG_ROW = 16 };
 
 typedef enum claim { CLAIM_WON, CLAIM_LOST, CLAIM_BLOCKED } claim;
 
-static inline void tell_table(lane *self, recent_window *window) {
-    if (!window->untold) return;
-    if (atomic_fetch_or(&window->entry->bits, window->untold) & window->untold)
+static inline void tell_table(lane *self) {
+    if (self->untold && atomic_fetch_or(&self->entry->bits, self->untold) & self->untold)
         self->found.has_repeats = true;
-    window->untold = 0;
+    self->untold = 0;
 }
 
-FOLDED recent_window *recent_for(lane *self, const task *item) {
-    return &self->recent[((uintptr_t)item->first / WINDOW_BYTES + 7 * (size_t)item->kind->number) %
-                         RECENT_WINDOWS];
-}
-
-static inline bool load_window(lane *self, recent_window *window, uint64_t key) {
-    visit *entry = visited_find(&self->walk->table, key, &self->quota);
+/* `guess` may be the element's entry, or any other, or NULL. */
+FOLDED claim claim_element(lane *self, walk_mode mode, const char *first, const kind *own,
+                           visit *guess) {
+    if (mode == WALK_TREE) return CLAIM_WON;
+    const uint64_t key = visited_key((uintptr_t)first, own->number);
+    const uint64_t bit = visited_bit((uintptr_t)first);
+    visit *entry = guess;
+    if (!entry || atomic_load_explicit(&entry->key, memory_order_relaxed) != key)
+        entry = visited_find(&self->walk->table, key, &self->quota);
     if (!entry) {
         self->is_blocked = true;
-        return false;
+        return CLAIM_BLOCKED;
     }
-    tell_table(self, window);
-    *window =
-        (recent_window){key, atomic_load_explicit(&entry->bits, memory_order_relaxed), 0, entry};
-    return true;
+    if (mode == WALK_SHARED) {
+        self->entry = entry;
+        return atomic_fetch_or_explicit(&entry->bits, bit, memory_order_relaxed) & bit ? CLAIM_LOST
+                                                                                       : CLAIM_WON;
+    }
+    if (entry != self->entry) tell_table(self);
+    const bool is_repeat = self->untold & bit;
+    self->entry = entry;
+    self->untold |= bit;
+    return is_repeat ? CLAIM_LOST : CLAIM_WON;
 }
 
-FOLDED claim claim_first(lane *self, const task *item) {
-    if (self->mode == WALK_TREE) return CLAIM_WON;
-    const uint64_t key = visited_key((uintptr_t)item->first, item->kind->number);
-    const uint64_t bit = visited_bit((uintptr_t)item->first);
-    recent_window *window = recent_for(self, item);
-    if (window->key != key && !load_window(self, window, key)) return CLAIM_BLOCKED;
-    bool is_new = !(window->seen & bit);
-    window->seen |= bit;
-    if (is_new && self->mode == WALK_UNSHARED)
-        window->untold |= bit;
-    else if (is_new)
-        is_new = !(atomic_fetch_or_explicit(&window->entry->bits, bit, memory_order_relaxed) & bit);
-    self->found.has_repeats |= !is_new;
-    return is_new ? CLAIM_WON : CLAIM_LOST;
+/* False if this lane has met the element a moment ago. */
+FOLDED bool is_news(lane *self, const char *first, const kind *own) {
+    const uint64_t key = record_key((uintptr_t)first, own->number);
+    uint64_t *place = &self->lately_met[(uintptr_t)first / 16 % LATELY_MET];
+    if (*place == key) {
+        self->found.has_repeats = true;
+        return false;
+    }
+    *place = key;
+    return true;
 }
 
 /* Takes off the front of a long row what another pointer has led to already. */

@@ -2,6 +2,7 @@
 #include "deep/compile.h"
 
 #include "deep/lines.h"
+#include "deep/record.h"
 #include "describe/element.h"
 #include "describe/length.h"
 
@@ -270,6 +271,24 @@ static ferry_status list_values(kind *self) {
     return FERRY_OK;
 }
 
+static ferry_status list_links(kind *self) {
+    size_t count = 0;
+    for (int i = 0; i < self->hop_count; i++)
+        count += self->hops[i].is_link ? (size_t)self->hops[i].repeat : 0;
+    link_rule *next = self->links = calloc(count + 1, sizeof *next);
+    if (!next) return FAIL_HOST_MEMORY("a struct's description");
+    self->has_only_links = true;
+    for (int i = 0; i < self->hop_count; i++) {
+        const hop *way = &self->hops[i];
+        self->has_only_links &= way->is_link;
+        for (int64_t k = 0; way->is_link && k < way->repeat; k++)
+            *next++ =
+                (link_rule){way->offset + k * POINTER_BYTES, way->target,
+                            UINT64_MAX << ADDRESS_BITS | (uint64_t)(way->target->alignment - 1)};
+    }
+    return FERRY_OK;
+}
+
 /* Works out what could not be known while the kinds referred to each other half made. */
 static ferry_status finish_kind(kind *self) {
     for (int i = 0; i < self->hop_count; i++) {
@@ -278,7 +297,9 @@ static ferry_status finish_kind(kind *self) {
                        !way->target->needs_holder;
         self->last_read_offset = max64(self->last_read_offset, min64(way->offset, self->size - 1));
     }
-    return self->is_walked ? list_values(self) : FERRY_OK;
+    if (!self->is_walked) return FERRY_OK;
+    TRY(list_links(self));
+    return list_values(self);
 }
 
 ferry_status compile_struct(schema *self, const kind **found, ferry_struct *type) {

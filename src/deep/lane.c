@@ -5,20 +5,14 @@
 
 #include <inttypes.h>
 
-enum { STEPS = 64, TASK_ELEMENTS = 32, LOWEST_ADDRESS = 4096 };
+enum { TASK_ELEMENTS = 32, LOWEST_ADDRESS = 4096 };
 
 #define COLD __attribute__((cold, noinline))
 
-FOLDED uint64_t fold(uint64_t a, uint64_t b) {
-    __extension__ const unsigned __int128 product =
-        (unsigned __int128)(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd6e8feb86659fd93);
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
 FOLDED void note_pointer(lane *self, const char *at, const char *target, int64_t count,
                          int kind_number) {
-    uint64_t hash = fold(record_key((uintptr_t)at, kind_number), (uintptr_t)target);
-    if (count != 1) hash = fold(hash, (uint64_t)count);
+    uint64_t hash = fold_hash(record_key((uintptr_t)at, kind_number), (uintptr_t)target);
+    if (count != 1) hash = fold_hash(hash, (uint64_t)count);
     self->found.fingerprint += hash;
 }
 
@@ -30,33 +24,36 @@ FOLDED ferry_status push(lane *self, task item) {
     return FERRY_OK;
 }
 
-FOLDED void enqueue(task_queue *self, task item) {
-    self->tasks[self->tail++ % QUEUE_TASKS] = item;
+/* Whether a claim is won is as good as random, so nothing here branches on it. */
+FOLDED void claim_meetings_as(lane *self, walk_mode mode) {
+    task *top = self->stack + self->depth;
+    const task *all_won = top + self->meeting_count;
+    for (const meeting *met = self->meetings, *end = met + self->meeting_count; met < end; met++) {
+        const claim result = claim_element(self, mode, met->first, met->kind, met->home);
+        *top = (task){met->first, met->kind, met->trail, result == CLAIM_BLOCKED};
+        top += result != CLAIM_LOST;
+    }
+    self->found.has_repeats |= top != all_won;
+    self->depth = top - self->stack;
+    self->meeting_count = 0;
 }
 
-FOLDED task dequeue(task_queue *self) {
-    return self->tasks[self->head++ % QUEUE_TASKS];
-}
-
-FOLDED ferry_status push_if_new(lane *self, task item) {
-    const claim result = claim_first(self, &item);
-    if (result == CLAIM_LOST) return FERRY_OK;
-    item.count = result == CLAIM_BLOCKED;
-    return push(self, item);
-}
-
-static ferry_status claim_oldest(lane *self) {
-    return push_if_new(self, dequeue(&self->unclaimed));
-}
-
-FOLDED ferry_status meet_element(lane *self, task item) {
-    const uint64_t key = visited_key((uintptr_t)item.first, item.kind->number);
-    if (self->mode == WALK_TREE || recent_for(self, &item)->key == key)
-        return push_if_new(self, item);
-    visited_prefetch(&self->walk->table, key);
-    if (queue_length(&self->unclaimed) == QUEUE_TASKS) TRY(claim_oldest(self));
-    enqueue(&self->unclaimed, item);
+static ferry_status claim_meetings(lane *self) {
+    if (self->depth + self->meeting_count > STACK_TASKS) TRY(walk_share(self, OLDEST));
+    if (self->mode == WALK_SHARED)
+        claim_meetings_as(self, WALK_SHARED);
+    else
+        claim_meetings_as(self, WALK_UNSHARED);
     return FERRY_OK;
+}
+
+FOLDED ferry_status meet_element(lane *self, walk_mode mode, const char *first, const kind *own,
+                                 const trail *step) {
+    if (mode == WALK_TREE) return push(self, (task){first, own, step, 0});
+    if (mode == WALK_SHARED && !is_news(self, first, own)) return FERRY_OK;
+    visit *home = visited_prefetch(&self->walk->table, visited_key((uintptr_t)first, own->number));
+    self->meetings[self->meeting_count] = (meeting){first, own, step, home};
+    return ++self->meeting_count == MOST_MEETINGS ? claim_meetings(self) : FERRY_OK;
 }
 
 FOLDED ferry_status keep_row(lane *self, const char *first, int kind_number, int64_t bytes) {
@@ -130,7 +127,8 @@ FOLDED ferry_status reach(lane *self, task row, const trail *step) {
     if (step && (self->keeps_trails || own->needs_holder)) TRY(keep_trail(self, &row.trail, step));
     trim_row(self, &row);
     if (self->list_end) return list_row(self, row);
-    if (row.count == 1 && !own->needs_holder) return meet_element(self, row);
+    if (row.count == 1 && !own->needs_holder)
+        return meet_element(self, self->mode, row.first, own, row.trail);
     return row.count ? push(self, row) : FERRY_OK;
 }
 
@@ -237,40 +235,44 @@ COLD static ferry_status reach_unusual(lane *self, const char *first, const kind
 }
 
 /* What follow_hop does for an ordinary pointer to one struct, which is most of a large graph. */
-FOLDED ferry_status follow_links(lane *self, const hop *via, const char *element) {
-    const kind *target = via->target;
-    const uint64_t unusual_bits = UINT64_MAX << ADDRESS_BITS | (uint64_t)(target->alignment - 1);
-    const char *at = element + via->offset;
-    for (int left = via->repeat; left; left--, at += POINTER_BYTES) {
-        const task row = {LOAD_AS(const char *, at), target, NULL, 1};
-        if (!row.first) continue;
-        note_pointer(self, at, row.first, 1, target->number);
-        const uintptr_t address = (uintptr_t)row.first;
-        const bool is_usual = address >= LOWEST_ADDRESS && !(address & unusual_bits);
-        TRY(is_usual ? meet_element(self, row) : reach_unusual(self, row.first, target));
-    }
+FOLDED ferry_status follow_link(lane *self, walk_mode mode, const link_rule *via,
+                                const char *element) {
+    const char *at = element + via->offset, *target = LOAD_AS(const char *, at);
+    if (!target) return FERRY_OK;
+    note_pointer(self, at, target, 1, via->target->number);
+    if ((uintptr_t)target < LOWEST_ADDRESS || (uintptr_t)target & via->unusual_bits)
+        return reach_unusual(self, target, via->target);
+    return meet_element(self, mode, target, via->target, NULL);
+}
+
+static ferry_status follow_hops(lane *self, const task *item) {
+    const kind *own = item->kind;
+    const walk_job *job = &self->walk->job;
+    if (self->list_end) TRY(job->inspect(job->user, own, item->first, 1, item->trail));
+    for (int i = 0; i < own->hop_count; i++)
+        if (self->keeps_trails || !own->hops[i].is_link)
+            TRY(follow_hop(self, &own->hops[i], item->first, item->trail));
     return FERRY_OK;
 }
 
-FOLDED ferry_status read_element(lane *self, const task *item) {
+FOLDED ferry_status read_element(lane *self, walk_mode mode, const task *item) {
     const kind *own = item->kind;
+    const char *element = item->first;
     self->found.elements++;
-    const walk_job *job = &self->walk->job;
-    if (self->list_end) TRY(job->inspect(job->user, own, item->first, 1, item->trail));
-    for (int i = 0, count = own->hop_count; i < count; i++) {
-        const hop *via = &own->hops[i];
-        TRY(via->is_link && !self->keeps_trails ? follow_links(self, via, item->first)
-                                                : follow_hop(self, via, item->first, item->trail));
-    }
-    return FERRY_OK;
+    if (self->keeps_trails) return follow_hops(self, item);
+    for (const link_rule *via = own->links; via->target; via++)
+        TRY(follow_link(self, mode, via, element));
+    return own->has_only_links ? FERRY_OK : follow_hops(self, item);
 }
 
 /* Leaves in the row what it could not claim. */
 static ferry_status read_elements(lane *self, task *row) {
     for (; row->count; row->count--, row->first += row->kind->size) {
-        const claim result = claim_first(self, row);
+        const claim result = claim_element(self, self->mode, row->first, row->kind, self->entry);
         if (result == CLAIM_BLOCKED) break;
-        if (result == CLAIM_WON || row->kind->needs_holder) TRY(read_element(self, row));
+        self->found.has_repeats |= result == CLAIM_LOST;
+        if (result == CLAIM_WON || row->kind->needs_holder)
+            TRY(read_element(self, self->mode, row));
     }
     return FERRY_OK;
 }
@@ -287,21 +289,31 @@ static ferry_status read_row(lane *self, task row) {
     return row.count ? push(self, row) : FERRY_OK;
 }
 
+FOLDED void prefetch_element(const task *item) {
+    __builtin_prefetch(item->first);
+    __builtin_prefetch(item->first + item->kind->last_read_offset);
+}
+
+FOLDED ferry_status read_batch(lane *self, walk_mode mode, const task *batch, int64_t count) {
+    enum { AHEAD = 16 };
+    for (int64_t i = 0; i < min64(count, AHEAD); i++) prefetch_element(&batch[i]);
+    for (const task *item = batch, *end = batch + count; item < end; item++) {
+        if (end - item > AHEAD) prefetch_element(item + AHEAD);
+        TRY(item->count ? read_row(self, *item) : read_element(self, mode, item));
+    }
+    return self->meeting_count ? claim_meetings(self) : FERRY_OK;
+}
+
 ferry_status lane_advance(lane *self) {
-    for (int steps = 0; steps < STEPS && !self->is_blocked; steps++) {
-        if (!self->depth && queue_length(&self->unclaimed) > queue_length(&self->ready)) {
-            TRY(claim_oldest(self));
-            continue;
-        }
-        while (self->depth && queue_length(&self->ready) < QUEUE_TASKS) {
-            const task next = self->stack[--self->depth];
-            __builtin_prefetch(next.first);
-            __builtin_prefetch(next.first + next.kind->last_read_offset);
-            enqueue(&self->ready, next);
-        }
-        if (!queue_length(&self->ready)) break;
-        const task item = dequeue(&self->ready);
-        TRY(item.count ? read_row(self, item) : read_element(self, &item));
+    task batch[BATCH_TASKS];
+    for (int64_t done = 0; done < BATCH_TASKS && self->depth && !self->is_blocked;) {
+        const int64_t count = min64(self->depth, BATCH_TASKS);
+        done += count;
+        self->depth -= count;
+        memcpy(batch, self->stack + self->depth, (size_t)count * sizeof *batch);
+        TRY(self->mode == WALK_TREE     ? read_batch(self, WALK_TREE, batch, count)
+            : self->mode == WALK_SHARED ? read_batch(self, WALK_SHARED, batch, count)
+                                        : read_batch(self, WALK_UNSHARED, batch, count));
     }
     return FERRY_OK;
 }
@@ -312,13 +324,10 @@ ferry_status lane_start_at_root(lane *self) {
 }
 
 ferry_status lane_retire(lane *self) {
-    for (int i = 0; i < RECENT_WINDOWS; i++) {
-        tell_table(self, &self->recent[i]);
-        self->recent[i].key = 0;
-    }
+    if (self->meeting_count) TRY(claim_meetings(self));
+    tell_table(self);
+    self->entry = NULL;
     self->is_blocked = false;
-    while (queue_length(&self->unclaimed)) TRY(push(self, dequeue(&self->unclaimed)));
-    while (queue_length(&self->ready)) TRY(push(self, dequeue(&self->ready)));
     while (self->depth) TRY(walk_share(self, OLDEST));
     return FERRY_OK;
 }

@@ -5,7 +5,13 @@
 #include "deep/visited.h"
 #include "deep/walk.h"
 
-enum { PACKET_TASKS = 256, STACK_TASKS = 2 * PACKET_TASKS, QUEUE_TASKS = 32, RECENT_WINDOWS = 64 };
+enum {
+    BATCH_TASKS = 64,
+    MOST_MEETINGS = 128,
+    PACKET_TASKS = 384,
+    STACK_TASKS = 2 * PACKET_TASKS,
+    LATELY_MET = 64
+};
 
 /* Elements to read. A count of 0 means one element, which this lane has claimed already. */
 typedef struct task {
@@ -22,22 +28,18 @@ typedef struct packet {
     task tasks[PACKET_TASKS];
 } packet;
 
-/* Tasks wait in one while the memory that they need is fetched. */
-typedef struct task_queue {
-    unsigned head, tail;
-    task tasks[QUEUE_TASKS];
-} task_queue;
+/* A pointer to one element, which waits while its table entry is fetched. */
+typedef struct meeting {
+    const char *first;
+    const kind *kind;
+    const trail *trail;
+    visit *home;
+} meeting;
 
 typedef struct listed_task {
     struct listed_task *next;
     task row;
 } listed_task;
-
-typedef struct recent_window {
-    uint64_t key, seen;
-    uint64_t untold; /* in WALK_UNSHARED, bits that the table does not have yet */
-    visit *entry;
-} recent_window;
 
 typedef struct lane {
     struct walk *walk;
@@ -50,12 +52,14 @@ typedef struct lane {
     arena records, scratch;
     listed_task **list_end; /* set in a walk that explains, whose tasks wait in one list */
 
-    recent_window recent[RECENT_WINDOWS];
+    /* The last entry that it used, and in WALK_UNSHARED bits that the table does not have yet. */
+    visit *entry;
+    uint64_t untold;
+    /* Keeps the threads from fighting over the entry of an element that many others point to. */
+    uint64_t lately_met[LATELY_MET];
 
-    /* A pointer waits for its table entry, its element goes on the stack if it is new, and from
-     * there it waits for its own bytes. */
-    task_queue unclaimed, ready;
-    int depth;
+    int64_t depth, meeting_count;
+    meeting meetings[MOST_MEETINGS];
     task stack[STACK_TASKS];
 } lane;
 
@@ -77,20 +81,12 @@ typedef struct walk {
     atomic_int next_lane;
 } walk;
 
-static inline unsigned queue_length(const task_queue *self) {
-    return self->tail - self->head;
-}
-
-static inline bool lane_is_idle(const lane *self) {
-    return !self->depth && !queue_length(&self->unclaimed) && !queue_length(&self->ready);
-}
-
 ferry_status lane_start_at_root(lane *self);
 
 /* Does the whole of a walk that explains: breadth first, so that each path is a shortest one. */
 ferry_status lane_explain(lane *self);
 
-/* Runs a few tasks. */
+/* Runs a batch of tasks. */
 ferry_status lane_advance(lane *self);
 
 /* Gives up all its tasks and table entries. */
@@ -98,7 +94,7 @@ ferry_status lane_retire(lane *self);
 
 /* Offers a packet of a lane's tasks to the others: its oldest, or to halve its work, every other
  * one, since the oldest tend to lead furthest. */
-enum { OLDEST = 1, EVERY_OTHER = 2 };
-ferry_status walk_share(lane *from, int stride);
+typedef enum portion { OLDEST, EVERY_OTHER } portion;
+ferry_status walk_share(lane *from, portion which);
 
 #endif

@@ -33,6 +33,7 @@ void schema_close(schema *self) {
         free(each->hops);
         free(each->slots);
         free(each->values);
+        free(each->links);
     }
     for (int page = 0; page < KIND_PAGES && self->pages[page]; page++) free(self->pages[page]);
     pthread_mutex_destroy(&self->lock);

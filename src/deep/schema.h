@@ -56,6 +56,13 @@ typedef struct hop {
     _Atomic(struct choice *) choices; /* the targets that the chooser has given */
 } hop;
 
+/* One pointer of a hop that `is_link`, in the form that the walk's inner loop reads. */
+typedef struct link_rule {
+    int64_t offset;
+    const struct kind *target; /* NULL ends a list */
+    uint64_t unusual_bits;     /* that no aligned host address has */
+} link_rule;
+
 typedef struct kind {
     int64_t size, alignment;
     int number;
@@ -64,6 +71,8 @@ typedef struct kind {
     bool is_opaque;
     int hop_count, slot_count;
     hop *hops;
+    link_rule *links;
+    bool has_only_links;
     slot *slots;
     byte_run *values; /* what lies outside all slots but the constant ones */
     int value_count;

@@ -24,6 +24,12 @@ typedef struct visited {
 ferry_status visited_grow(visited *self, int64_t entries, int64_t elements, ledger *books,
                           workers *pool);
 
+FOLDED uint64_t fold_hash(uint64_t a, uint64_t b) {
+    __extension__ const unsigned __int128 product =
+        (unsigned __int128)(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd6e8feb86659fd93);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 /* Elements that are not aligned get windows of their own, which are misaligned alike. */
 static inline uint64_t visited_key(uintptr_t address, int kind_number) {
     return record_key(address & ~(uintptr_t)(WINDOW_BYTES - BIT_BYTES), kind_number);
@@ -36,21 +42,22 @@ static inline uint64_t visited_bit(uintptr_t address) {
 /* The windows of a page get neighbouring entries, since neighbours are met together. */
 static inline int64_t visited_home(const visited *self, uint64_t key) {
     const uint64_t window_bits = (uint64_t)7 * WINDOW_BYTES << KIND_BITS;
-    const uint64_t mixed = (key & ~window_bits) * 0x9e3779b97f4a7c15;
-    const uint64_t page = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93 >> 24;
+    const uint64_t page = fold_hash(key & ~window_bits, 0);
     return (int64_t)(page + (key & window_bits) / ((uint64_t)WINDOW_BYTES << KIND_BITS)) &
            (self->capacity - 1);
 }
 
-/* For writing, or taking the line from another core would stall the claim. Compilers emit this
- * instruction only for a named processor, but every x86-64 accepts it. */
-static inline void visited_prefetch(const visited *self, uint64_t key) {
-    const char *home = (const char *)&self->entries[visited_home(self, key)];
+/* Fetches the likeliest entry, and returns it. For writing, or taking the line from another core
+ * would stall the claim. Compilers emit this instruction only for a named processor, but every
+ * x86-64 accepts it. */
+static inline visit *visited_prefetch(const visited *self, uint64_t key) {
+    visit *home = &self->entries[visited_home(self, key)];
 #ifdef __x86_64__
-    __asm__("prefetchw %0" : : "m"(*home));
+    __asm__("prefetchw %0" : : "m"(*(char *)home));
 #else
     __builtin_prefetch(home, 1);
 #endif
+    return home;
 }
 
 /* Finds or adds an entry. `*quota` is the thread's own, and starts at 0. NULL if the table must

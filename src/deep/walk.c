@@ -36,18 +36,21 @@ static packet *take_packet(walk *self, _Atomic(packet *) *list) {
     return taken;
 }
 
-ferry_status walk_share(lane *from, int stride) {
+ferry_status walk_share(lane *from, portion which) {
     walk *self = from->walk;
     packet *shared = take_packet(self, &self->spare);
     if (!shared) shared = arena_take(&from->scratch, sizeof *shared);
     if (!shared) return FAIL_BOOKKEEPING();
-    int kept = 0;
-    shared->count = 0;
-    for (int i = 0; i < from->depth; i++) {
-        const bool goes = !(i & (stride - 1)) && shared->count < PACKET_TASKS;
-        *(goes ? &shared->tasks[shared->count++] : &from->stack[kept++]) = from->stack[i];
+    task *stack = from->stack;
+    if (which == OLDEST) {
+        shared->count = min64(from->depth, PACKET_TASKS);
+        memcpy(shared->tasks, stack, (size_t)shared->count * sizeof(task));
+        memmove(stack, stack + shared->count, (size_t)(from->depth - shared->count) * sizeof(task));
+    } else {
+        shared->count = divide_up(from->depth, 2);
+        for (int64_t i = 0; i < from->depth; i++) (i % 2 ? stack : shared->tasks)[i / 2] = stack[i];
     }
-    from->depth = kept;
+    from->depth -= shared->count;
 
     self->unfinished++;
     self->wanted--;
@@ -62,7 +65,7 @@ static bool must_stop(const walk *self) {
 static bool try_packet(walk *self, lane *taker) {
     packet *taken = take_packet(self, &self->full);
     if (!taken) return false;
-    taker->depth = (int)taken->count;
+    taker->depth = taken->count;
     memcpy(taker->stack, taken->tasks, (size_t)taken->count * sizeof(task));
     put_packet(self, &self->spare, taken);
     return true;
@@ -96,13 +99,13 @@ static bool wants_company(const walk *self, const lane *own) {
 }
 
 static ferry_status run_tasks(walk *self, lane *own) {
-    while (!lane_is_idle(own) && !must_stop(self)) {
+    while (own->depth && !must_stop(self)) {
         TRY(lane_advance(own));
         report_progress(self, own, REPORTED_ELEMENTS);
         if (wants_company(self, own)) self->must_pause = true;
         if (self->wanted > 0 && own->depth > 1) TRY(walk_share(own, EVERY_OTHER));
     }
-    return lane_is_idle(own) ? FERRY_OK : lane_retire(own);
+    return own->depth ? lane_retire(own) : FERRY_OK;
 }
 
 static void run_lane(void *user) {
@@ -120,7 +123,7 @@ static ferry_status add_lane(walk *self, int number, bool keeps_records) {
     const walk_job *job = &self->job;
     lane *added = self->lanes[number] = ledger_allocate(job->books, sizeof *added);
     if (!added) return FAIL_BOOKKEEPING();
-    memset(added, 0, offsetof(lane, stack));
+    memset(added, 0, offsetof(lane, meetings));
     added->walk = self;
     added->mode = job->mode;
     added->keeps_records = keeps_records;

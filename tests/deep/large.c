@@ -154,7 +154,7 @@ int main(int argc, char **argv) {
     tree(crowd, 1, false);
     tree(crowd, 1, true);
     tree(crowd, 7, false);
-    tree(NULL, 17, true);
+    tree(crowd, 17, true);
     shared_tables();
     many_callers(crowd);
     ferry_context_destroy(crowd);
