@@ -92,7 +92,7 @@ static void keep_cell(printer *self, const cell *made) {
 }
 
 static ferry_status fetch_string(printer *self, ferry_row row) {
-    unsigned char characters[SHOWN_CHARACTERS];
+    unsigned char characters[SHOWN_CHARACTERS] = {0};
     const int64_t length = max64(row.length - 1, 0);
     TRY(fetch(self, characters, row, 0, min64(length, SHOWN_CHARACTERS), 1));
     const cell made = format_string(characters, length);

@@ -1,5 +1,8 @@
 ferry_add_test(kernel_c LABEL kernel SOURCES launch.c LIBRARIES ferry_test_samples)
-if(CMAKE_CXX_COMPILER_LOADED)
+include(CheckLanguage)
+check_language(CXX)
+if(CMAKE_CXX_COMPILER)
+  enable_language(CXX)
   ferry_add_test(kernel_cpp LABEL kernel SOURCES launch.cpp BACKENDS cpu
                  LIBRARIES ferry_test_samples)
 endif()

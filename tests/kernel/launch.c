@@ -80,17 +80,6 @@ static void check_large_visits(void) {
 
 /* ---- What a body can use ---- */
 
-static ferry_array *upload(ferry_host host) {
-    ferry_array *array;
-    CHECK_OK(ferry_upload(&array, &host, NULL));
-    return array;
-}
-
-static void bring_back(ferry_host host, ferry_array *array) {
-    CHECK_OK(ferry_download(&host, array, NULL));
-    CHECK_OK(ferry_free(array));
-}
-
 /* [kernel] */
 FERRY_KERNEL(multiply, (i, j), (int **)a, (int)factor) {
     a[i][j] *= factor;

@@ -1,19 +1,8 @@
 /* What the operations give at the edges: overflow, NaN, empty rows, and the caller's own memory. */
-#include "check.h"
+#include "sample.h"
 
 #include <ferry/ops.h>
 #include <math.h>
-
-static ferry_array *upload(ferry_host host) {
-    ferry_array *array;
-    CHECK_OK(ferry_upload(&array, &host, NULL));
-    return array;
-}
-
-static void bring_back(ferry_host host, ferry_array *array) {
-    CHECK_OK(ferry_download(&host, array, NULL));
-    CHECK_OK(ferry_free(array));
-}
 
 static void reduce(ferry_host results, ferry_host rows, ferry_reduction reduction) {
     ferry_array *array = upload(rows), *reduced;

@@ -116,6 +116,17 @@ ferry_array *sample_upload(const sample *self, int layout) {
     return array;
 }
 
+ferry_array *upload(ferry_host host) {
+    ferry_array *array;
+    CHECK_OK(ferry_upload(&array, &host, NULL));
+    return array;
+}
+
+void bring_back(ferry_host host, ferry_array *array) {
+    CHECK_OK(ferry_download(&host, array, NULL));
+    CHECK_OK(ferry_free(array));
+}
+
 int64_t sample_row_of(const sample *self, int axis, int64_t element) {
     for (int below = self->rank - 1; below >= axis; below--) {
         int64_t row = 0;

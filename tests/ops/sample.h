@@ -45,6 +45,10 @@ ferry_options sample_layout(const sample *self, int number);
 
 ferry_array *sample_upload(const sample *self, int layout);
 
+/* For data that a test writes out itself. bring_back frees the array. */
+ferry_array *upload(ferry_host host);
+void bring_back(ferry_host host, ferry_array *array);
+
 /* The row of `axis` that holds an element. One past the last axis, that is the element. */
 int64_t sample_row_of(const sample *self, int axis, int64_t element);
 
