@@ -164,3 +164,26 @@ double per_row_seconds(const sample *rows) {
     by_hand job = set_up(&part, true, ready_heap);
     return time_and_check(&job, copy_each_row) * (double)rows->rows / (double)part.rows;
 }
+
+typedef struct reading {
+    const sample *rows;
+    uint64_t sum; /* so that the reads have a use */
+} reading;
+
+static void read_rows(void *user) {
+    enum { LINE_BYTES = 64, AHEAD_BYTES = 2048 };
+    reading *job = user;
+    const sample *rows = job->rows;
+    uint64_t sum = 0;
+#pragma omp parallel for reduction(+ : sum)
+    for (int64_t i = 0; i < rows->rows; i++)
+        for (size_t at = 0; at < (size_t)rows->lengths[i] * rows->size; at += LINE_BYTES) {
+            __builtin_prefetch((const void *)((uintptr_t)rows->data[i] + at + AHEAD_BYTES), 0, 2);
+            sum += (unsigned char)rows->data[i][at];
+        }
+    job->sum = sum;
+}
+
+double reading_seconds(const sample *rows) {
+    return bench_time((bench_job){.run = read_rows, .user = &(reading){rows, 0}, .seconds = 0.02});
+}

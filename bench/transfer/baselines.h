@@ -19,6 +19,9 @@ typedef int (*length_finder)(const char *row);
  * and one of the offsets. `find_length` may be NULL. */
 double expert_seconds(const sample *rows, bool uploads, length_finder find_length);
 
+/* What the host allows: OpenMP threads only read the rows, a cache line at a time. */
+double reading_seconds(const sample *rows);
+
 /* Sleeps this long, untimed, before each run of a baseline from now on. */
 void pause_before_baselines(unsigned microseconds);
 

@@ -67,6 +67,8 @@ void race_run(race self) {
                        self.goals.flatten_up ? self.goals.flatten_up : NO_SLOWER);
         bench_at_least("down, over flatten", flatten_down / down, NO_SLOWER);
     }
+    if (self.goals.bus_up > 1)
+        bench_report("threads only reading the rows", bytes, reading_seconds(rows));
     if (self.with_per_row && bench_on_gpu())
         bench_report("per row up", bytes, per_row_seconds(rows));
 }
