@@ -7,6 +7,7 @@ Every upload starts from a list of rows, and ends with values and offsets as ten
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import ferry
@@ -32,7 +33,7 @@ class Data:
     nested_target: float = 0
 
     def __str__(self) -> str:
-        return f"{self.count:,} rows of {self.shortest:,} to {self.longest:,} floats"
+        return f"{self.count} rows of {self.shortest} to {self.longest} floats"
 
     @cached_property
     def offsets(self) -> Any:
@@ -70,8 +71,7 @@ class Data:
 
 def split(values: Any, offsets: Any) -> list[Any]:
     """Several times faster than np.split."""
-    bounds = offsets.tolist()
-    return [values[a:b] for a, b in zip(bounds, bounds[1:], strict=False)]
+    return [values[a:b] for a, b in pairwise(offsets.tolist())]
 
 
 def send_offsets(rows: list[Any]) -> Any:
@@ -169,7 +169,7 @@ def sweep() -> None:
     sizes = [(2, 1, 25), (4, 1, 125), *((4 * 10**power, 58, 1211) for power in range(5))]
     for size in [*sizes, (1_000_000, 58, 1211)]:
         data = Data(*size)
-        if bench.case(f"sweep, {data}"):
+        if bench.case(f"sweep: {data}"):
             time_packed(data, with_tensors=False)
             time_download(data)
 
@@ -185,7 +185,7 @@ def main() -> None:
     for size in ((64, 58, 1211, 1.5), (100_000, 58, 1211, 5, 20), (500_000, 1, 19, 2, 20)):
         data = Data(*size)
         for kind, time_kind in kinds.items():
-            if bench.case(f"{kind}, {data}"):
+            if bench.case(f"{kind}: {data}"):
                 time_kind(data)
     if bench.arguments.full:
         sweep()

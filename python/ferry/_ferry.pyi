@@ -76,7 +76,7 @@ def upload(
     *,
     pad: bool = False,
     width: int | None = None,
-    fill: float = 0,
+    fill: float | None = None,
     dtype: object = None,
     device: object = None,
     stream: object = None,

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from ferry._ferry import Array, Tensor, upload
+import numpy as np
+
+from ferry._ferry import Array, Tensor, from_dlpack, upload
 
 
 def to_torch(array: Array) -> Any:
@@ -29,10 +31,16 @@ def _restore(rows: Any, options: dict[str, Any], is_tensor: bool) -> Array | Ten
     return array.values if is_tensor else array
 
 
+def _restore_no_rows(values: Tensor, offsets_dtype: str) -> Array:
+    return from_dlpack(values, np.zeros(1, offsets_dtype))
+
+
 def reduce(data: Array | Tensor) -> tuple[Callable[..., Array | Tensor], tuple[Any, ...]]:
     """A process that cannot pickle a result never sends it, and a DataLoader then waits forever."""
     options: dict[str, Any] = {"dtype": str(data.dtype), "device": data.device}
     if isinstance(data, Array) and data.nested_offsets:
+        if not len(data) and len(data.shape) > 2:  # an empty list cannot tell the trailing shape
+            return _restore_no_rows, (data.values, str(data.offsets.dtype))
         options["offsets32"] = data.offsets.dtype == "int32"
         if data.fill is not None:
             width = data.values.shape[len(data.nested_offsets)]

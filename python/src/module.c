@@ -36,13 +36,13 @@ static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
 static PyMethodDef functions[] = {
     WITH_KEYWORDS(
         "upload", upload,
-        "upload($module, /, rows, *, pad=False, width=None, fill=0, dtype=None, device=None, "
+        "upload($module, /, rows, *, pad=False, width=None, fill=None, dtype=None, device=None, "
         "stream=None, offsets32=False)\n--\n\n"
         "Copies a list of rows, or nested lists of them, to the GPU as one Array.\n\n"
         "A row is a NumPy array, CPU tensor, buffer, string or list of numbers. Rows may differ\n"
         "in their first dimension and their strides. They are packed one after another, or with\n"
-        "`pad` or `width` padded with `fill` to a rectangle. Without a `stream`, the call first\n"
-        "waits for the device. The data is in place when it returns."),
+        "`pad` or `width` padded to a rectangle with `fill`, or 0. Without a `stream`, the call\n"
+        "first waits for the device. The data is in place when it returns."),
     WITH_KEYWORDS("from_dlpack", from_dlpack,
                   "from_dlpack($module, /, values, offsets=None)\n--\n\n"
                   "An Array over another library's tensors, with no copy.\n\n"

@@ -29,6 +29,12 @@ static bool read_numpy(row *self, PyArrayObject *array, row_reader *reader) {
     return true;
 }
 
+static bool read_numpy_subclass(row *self, PyObject *object, row_reader *reader) {
+    if (PyObject_HasAttrString(object, "_mask"))
+        return REFUSE(PyExc_TypeError, "its mask would be lost; call its filled() first");
+    return read_numpy(self, (PyArrayObject *)object, reader);
+}
+
 static bool read_string(row *self, PyObject *string) {
     Py_ssize_t length;
     const char *text = PyUnicode_AsUTF8AndSize(string, &length);
@@ -132,7 +138,7 @@ static bool read_by_exchange(row *self, PyObject *object, row_reader *reader) {
 
 static bool read_by_conversion(row *self, PyObject *object, row_reader *reader) {
     PyObject *array = PyArray_FROM_O(object);
-    const bool is_read = array && read_numpy(self, (PyArrayObject *)array, reader);
+    const bool is_read = array && read_numpy_subclass(self, array, reader);
     Py_XDECREF(array);
     return is_read;
 }
@@ -146,7 +152,7 @@ static bool read_any(row *self, PyObject *object, row_reader *reader) {
         return true;
     }
     if (has_exchange_table(object, reader)) return read_by_exchange(self, object, reader);
-    if (PyArray_Check(object)) return read_numpy(self, (PyArrayObject *)object, reader);
+    if (PyArray_Check(object)) return read_numpy_subclass(self, object, reader);
     if (!is_number(object)) {
         if (PyObject_CheckBuffer(object)) return read_buffer(self, object);
         if (PyObject_HasAttrString(object, "__dlpack__"))

@@ -14,7 +14,9 @@ static int parse_width(PyObject *object, void *width) {
 static bool set_fill(ferry_options *options, uint64_t *bits, PyObject *fill, ferry_type type) {
     if (!PyIndex_Check(fill) || (type != FERRY_INT64 && type != FERRY_UINT64)) {
         options->fill = PyFloat_AsDouble(fill);
-        return !PyErr_Occurred();
+        if (!PyErr_Occurred()) return true;
+        PyErr_Clear();
+        return REFUSE(PyExc_TypeError, "fill must be a real number, not %R", fill);
     }
     options->fill_element = bits;
     if (store_integer(bits, type, fill)) return true;
@@ -53,7 +55,10 @@ PyObject *upload(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *key
         !refuse_forked_loader() || !parse_device(&options, &wants_gpu, device))
         return NULL;
     if (pads || options.width) options.layout = FERRY_PADDED;
-    ferry_array *array = upload_rows(rows, options.layout ? fill : NULL, options);
+    if (fill == Py_None) fill = NULL;
+    if (fill && !options.layout)
+        return PyErr_Format(PyExc_ValueError, "fill needs pad=True or a width");
+    ferry_array *array = upload_rows(rows, fill, options);
     array_object *self = array ? array_adopt(array, options.offsets32) : NULL;
     if (!self) return NULL;
     if (options.layout && self->last_jagged)
@@ -64,6 +69,14 @@ PyObject *upload(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *key
                         "device=%R names a GPU, but FERRY_BACKEND is cpu or Ferry was built "
                         "without CUDA",
                         device);
+}
+
+/* PyTorch ends the process when it is given such a tensor, so no Array may export one. */
+static bool refuse_negative_strides(const DLTensor *values) {
+    for (int axis = 0; values->strides && axis < values->ndim; axis++)
+        if (values->strides[axis] < 0 && values->shape[axis] > 1)
+            return REFUSE(PyExc_ValueError, "axis %d of the values has a negative stride", axis);
+    return true;
 }
 
 PyObject *from_dlpack(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
@@ -77,7 +90,8 @@ PyObject *from_dlpack(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject
     if (values && offsets_object != Py_None) offsets = dlpack_take(offsets_object);
     const ferry_options options = {.offsets32 = offsets && offsets->dl_tensor.dtype.bits == 32};
     ferry_array *array;
-    if (!PyErr_Occurred() && WITHOUT_GIL(ferry_from_dlpack(&array, values, offsets, &options)))
+    if (values && !PyErr_Occurred() && refuse_negative_strides(&values->dl_tensor) &&
+        WITHOUT_GIL(ferry_from_dlpack(&array, values, offsets, &options)))
         return (PyObject *)array_adopt(array, options.offsets32);
     dlpack_delete(values);
     dlpack_delete(offsets);

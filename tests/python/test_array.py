@@ -75,7 +75,7 @@ def test_repr(device: str) -> None:
 def test_reductions(name: str, dtype: str, pad: bool) -> None:
     rows = [row for row in make_rows(200, dtype, longest=300) if len(row)]
     expected = np.array([getattr(row, name)() for row in rows])
-    actual = getattr(ferry.upload(rows, pad=pad, fill=120), name)().download()
+    actual = getattr(ferry.upload(rows, pad=pad, fill=120 if pad else None), name)().download()
     assert actual.dtype == expected.dtype
     np.testing.assert_allclose(actual, expected, rtol=1e-6)
 
@@ -109,6 +109,12 @@ def test_pickle(options: dict[str, Any]) -> None:
     assert repr(restored) == repr(batch)
     assert_same(restored.values, batch.values.download())
     assert_same(copy.deepcopy(restored.offsets), batch.offsets.download())
+
+
+def test_pickle_keeps_the_shape_of_no_rows() -> None:
+    batch = ferry.from_dlpack(np.zeros((0, 3), "int8"), np.array([0]))
+    restored = pickle.loads(pickle.dumps(batch))
+    assert (restored.shape, restored.dtype) == ((0, None, 3), "int8")
 
 
 def test_classes_cannot_be_made_directly() -> None:

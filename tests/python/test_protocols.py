@@ -43,7 +43,7 @@ def test_from_dlpack_shares_and_then_lets_go() -> None:
     values[1, 0] = -1
     assert_same(batch.download(), [values[1:1], values[1:4], values[4:6]])
     assert_same(batch.offsets, np.array([0, 0, 3, 5], "int32"))
-    assert_same(ferry.from_dlpack(values.T[:, ::-2]).download(), values.T[:, ::-2])
+    assert_same(ferry.from_dlpack(values.T[:, ::2]).download(), values.T[:, ::2])
 
     alive, row = weakref.ref(values), batch[1]
     del values, batch
@@ -56,6 +56,8 @@ def test_from_dlpack_refuses() -> None:
     values = np.arange(3)
     with pytest.raises(ValueError, match="offsets end at 4, but the values have length 3"):
         ferry.from_dlpack(values, np.array([0, 4]))
+    with pytest.raises(ValueError, match="axis 0 of the values has a negative stride"):
+        ferry.from_dlpack(values[::-1])
     with pytest.raises(TypeError, match="list has no __dlpack__"):
         ferry.from_dlpack(values, [0, 3])
     alive = weakref.ref(values)

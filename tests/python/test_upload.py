@@ -166,7 +166,7 @@ def test_nothing() -> None:
     batch = ferry.upload([], dtype="int32")
     assert (len(batch), batch.shape, batch.dtype, batch.download()) == (0, (0, None), "int32", [])
     assert batch.offsets.download().tolist() == [0]
-    assert ferry.upload([[], []], pad=True).values.shape == (2, 0)
+    assert ferry.upload([[], []], pad=True, fill=None).values.shape == (2, 0)
     assert ferry.upload([[[]], []]).shape == (2, None, None)
     assert ferry.upload([[], np.ones((1, 3), "int8")]).download()[0].shape == (0, 3)
 
@@ -241,6 +241,7 @@ LOOP.append(LOOP)
         ([ONES.astype(">f4").data], TypeError, "rows[0]: its format, '>f', is no numeric type"),
         ([np.zeros(1, "i4,f4")], TypeError, "rows[0]: its dtype"),
         ([np.zeros(1, "M8[s]")], TypeError, "rows[0]: its dtype"),
+        ([ONES, np.ma.array(ONES, mask=[0, 1])], TypeError, "rows[1]: its mask would be lost"),
         ([np.array([None])], TypeError, "rows[0]: its dtype, object"),
         ([[ONES], ONES], TypeError, "rows[1] is of type numpy.ndarray"),
         ([[1], [2, "3"]], TypeError, "rows[1]: item 1 is of type str"),
@@ -266,7 +267,8 @@ def test_bad_rows(rows: Any, error: type[Exception], message: str) -> None:
         ({"width": 0}, ValueError, "width must be positive"),
         ({"pad": True, "fill": 0.5}, ValueError, "fill, 0.5, does not fit int64"),
         ({"pad": True, "fill": 2**63}, ValueError, "does not fit int64"),
-        ({"pad": True, "fill": "x"}, TypeError, "real number"),
+        ({"pad": True, "fill": 2j}, TypeError, "fill must be a real number, not 2j"),
+        ({"fill": 7}, ValueError, "fill needs pad=True or a width"),
         ({"dtype": "uint8"}, ValueError, "rows[1][1]"),
         ({"dtype": "complex64"}, TypeError, "int64 cannot be converted to complex64"),
         ({"dtype": "opaque"}, TypeError, "dtype must be a numeric type"),
