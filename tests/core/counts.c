@@ -59,6 +59,7 @@ static void one_copy_in_every_layout(void) {
     const ferry_options layouts[] = {{0},
                                      {.layout = FERRY_PADDED, .fill = -1},
                                      {.layout = FERRY_INTERLEAVED},
+                                     {.type = FERRY_INT64},
                                      {.row_alignment = 16, .offsets32 = 1},
                                      {.capacity = 1 << 18, .row_capacity = 10000}};
     int *block = host_allocate((int64_t)2 * ONE_COPY_INTS, sizeof *block);
@@ -72,6 +73,18 @@ static void one_copy_in_every_layout(void) {
     int_rows ten = rows_make(1, 10, 58, 1211);
     for (int i = 0; i < COUNT_OF(layouts); i++) round_trip(&ten, layouts[i], 1);
     rows_free(&ten);
+}
+
+/* Learning whether every value fitted costs no copy of its own. */
+static void one_copy_with_a_checked_conversion(void) {
+    const int lengths[] = {3, 1, 2};
+    const ferry_host host = ferry_dense1(lengths, 3);
+    const ferry_counters before = ferry_counters_of(NULL);
+    ferry_array *array;
+    CHECK_OK(ferry_upload(&array, &host, &(ferry_options){.type = FERRY_INT16}));
+    CHECK_EQUAL(counters_since(NULL, before).copies, 1);
+    CHECK(device_equals(ferry_values(array), (int16_t[]){3, 1, 2}, sizeof(int16_t[3])));
+    CHECK_OK(ferry_free(array));
 }
 
 /* The same 4 MB as 10 rows and as a million. */
@@ -119,6 +132,7 @@ static void pinned_memory_needs_no_ring(void) {
 int main(int argc, char **argv) {
     test_start(argc, argv);
     one_copy_in_every_layout();
+    one_copy_with_a_checked_conversion();
     padding_stays_off_the_bus();
     ferry_context *context = test_context(&(ferry_context_options){.threads = 2});
     copies_follow_bytes(context);
