@@ -1,12 +1,13 @@
-/* Transfers on the CPU backend: with no bus to cross, threads move each segment in place. */
+/* Moving a whole segment with the host's threads. That is all of a transfer on the CPU backend,
+ * where there is no bus to cross. */
 #include "simd/simd.h"
 #include "transfer/transfer.h"
-
-enum { GRAIN_BYTES = 128 * KIB };
 
 typedef struct segment_job {
     const segment *part;
     direction direction;
+    char *buffer; /* NULL: the segment arranges each range itself */
+    bool streaming;
     first_error error;
 } segment_job;
 
@@ -25,33 +26,34 @@ static ferry_status move_staged(const segment_job *job, int64_t first, int64_t l
 
 static void move_share(void *user, int64_t first, int64_t last) {
     segment_job *job = user;
-    const segment *part = job->part;
-    ferry_status status;
-    if (part->device) {
-        status = segment_move(part, &(host_range){first, last - first, part->device + first,
-                                                  job->direction, part->bytes >= STREAMING_BYTES});
-        simd()->fence();
-    } else {
-        status = move_staged(job, first, last);
-    }
+    const ferry_status status =
+        job->buffer
+            ? segment_move(job->part, &(host_range){first, last - first, job->buffer + first,
+                                                    job->direction, job->streaming})
+            : move_staged(job, first, last);
+    if (job->streaming) simd()->fence();
     first_error_offer(&job->error, first, status);
+}
+
+ferry_status transfer_move_whole(const transfer *self, const segment *part, char *buffer,
+                                 bool streaming, int64_t grain_bytes) {
+    segment_job job;
+    job.part = part;
+    job.direction = self->direction;
+    job.buffer = buffer;
+    job.streaming = streaming;
+    first_error_start(&job.error);
+    const bool alone = part->one_thread || part->bytes <= 2 * grain_bytes;
+    workers_for(self->device->workers, part->bytes, alone ? part->bytes : grain_bytes, move_share,
+                &job);
+    return first_error_finish(&job.error);
 }
 
 ferry_status transfer_on_host(transfer *self) {
     if (self->bytes) engine_count_copy(self->engine, self->direction, 1, self->bytes);
-    for (const segment *part = self->segments; part < self->segments + self->count; part++) {
-        if (!part->bytes) {
-            TRY(part->arrange(part->user, 0, 0, NULL, NULL));
-            continue;
-        }
-        segment_job job;
-        job.part = part;
-        job.direction = self->direction;
-        first_error_start(&job.error);
-        const bool alone = part->one_thread || part->bytes <= ONE_COPY_BYTES;
-        workers_for(self->device->workers, part->bytes, alone ? part->bytes : GRAIN_BYTES,
-                    move_share, &job);
-        TRY(first_error_finish(&job.error));
-    }
+    for (const segment *part = self->segments; part < self->segments + self->count; part++)
+        TRY(part->bytes ? transfer_move_whole(self, part, part->device,
+                                              part->bytes >= STREAMING_BYTES, ONE_COPY_BYTES / 2)
+                        : part->arrange(part->user, 0, 0, NULL, NULL));
     return FERRY_OK;
 }

@@ -1,5 +1,4 @@
-/* Small transfers: the calling thread packs every segment, and they cross the bus together. */
-#include "simd/simd.h"
+/* Small transfers: every segment is packed, and they cross the bus together. */
 #include "transfer/transfer.h"
 
 static int64_t room_of(const segment *part) {
@@ -33,14 +32,13 @@ static char *common_block(const transfer *self, int64_t *bytes) {
     return is_common ? block : NULL;
 }
 
+/* Only uploads use other threads: rows that share memory rely on a small download having one. */
 static ferry_status move_on_host(const transfer *self, char *buffer, bool streaming) {
+    const int64_t grain_bytes = self->direction == UPLOAD ? 32 * KIB : ONE_COPY_BYTES;
     for (const segment *part = self->segments; part < self->segments + self->count; part++) {
-        if (part->bytes)
-            TRY(segment_move(part,
-                             &(host_range){0, part->bytes, buffer, self->direction, streaming}));
+        TRY(transfer_move_whole(self, part, buffer, streaming, grain_bytes));
         buffer += room_of(part);
     }
-    if (streaming) simd()->fence();
     return FERRY_OK;
 }
 
