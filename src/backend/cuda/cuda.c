@@ -11,11 +11,8 @@ typedef struct cuda_device {
     device base;
     CUdevice handle;
     CUcontext context;
-    /* A reset frees this byte. The primary context comes back with the same handle and the same
-     * id, but no later allocation has this one's id. */
-    void *witness;
-    unsigned long long witness_id;
-    cudaMemPool_t pool; /* NULL: plain cudaMalloc */
+    unsigned long long context_id; /* changes when the device is reset */
+    cudaMemPool_t pool;            /* NULL: plain cudaMalloc */
     cudaStream_t pool_stream;
     _Atomic int64_t blocks;
 } cuda_device;
@@ -26,18 +23,9 @@ static cuda_device *cuda(device *self) {
     return (cuda_device *)self;
 }
 
-/* An address that CUDA does not know is no error: the answer is then 0. */
-static CUresult ask_about(void *answer, const void *address, CUpointer_attribute attribute) {
-    return driver.pointer_attributes(1, &attribute, &answer, (CUdeviceptr)(uintptr_t)address);
-}
-
-static bool cuda_is_lost(device *base) {
-    const cuda_device *self = cuda(base);
+static bool cuda_is_lost(device *self) {
     unsigned long long id;
-    if (driver.context_id(self->context, &id)) return true;
-    id = 0;
-    return self->witness && !ask_about(&id, self->witness, CU_POINTER_ATTRIBUTE_BUFFER_ID) &&
-           id != self->witness_id;
+    return driver.context_id(cuda(self)->context, &id) || id != cuda(self)->context_id;
 }
 
 static void make_current(device *self, void *saved[3]) {
@@ -112,13 +100,11 @@ static ferry_status create_pool(cuda_device *self) {
 }
 
 static ferry_status set_up(cuda_device *self, ferry_memory memory) {
+    TRY(cuda_status((int)driver.context_id(self->context, &self->context_id),
+                    "opening the device"));
     size_t free_bytes, total_bytes;
     TRY(cuda_status(cudaMemGetInfo(&free_bytes, &total_bytes), "opening the device"));
     self->base.memory_bytes = (int64_t)total_bytes;
-    TRY(cuda_status(cudaMalloc(&self->witness, 1), "opening the device"));
-    TRY(cuda_status(
-        (int)ask_about(&self->witness_id, self->witness, CU_POINTER_ATTRIBUTE_BUFFER_ID),
-        "opening the device"));
     TRY(cuda_status(preload_core_kernels(), "loading Ferry's kernels"));
     return memory == FERRY_MEMORY_POOL ? create_pool(self) : FERRY_OK;
 }
@@ -133,7 +119,9 @@ static void free_spared(cuda_device *self, void *memory) {
     driver.set_current(revived);
     /* Any other address may be someone else's by now. */
     cudaMemPool_t owner = NULL;
-    if (memory) ask_about(&owner, memory, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE);
+    if (memory)
+        driver.pointer_attributes(1, &(CUpointer_attribute){CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE},
+                                  &(void *){&owner}, (CUdeviceptr)(uintptr_t)memory);
     if (owner == self->pool) cudaFree(memory);
     if (!memory) cudaMemPoolDestroy(self->pool);
     driver.set_current(callers);
@@ -153,7 +141,6 @@ static void cuda_close(device *base) {
         make_current(base, saved);
         if (self->pool) cudaMemPoolDestroy(self->pool);
         if (self->pool_stream) cudaStreamDestroy(self->pool_stream);
-        if (self->witness) cudaFree(self->witness);
         cuda_leave(base, saved);
         driver.release_primary(self->handle);
     }
