@@ -12,8 +12,8 @@ extern "C" {
 FERRY_API ferry_status ferry_fail(ferry_status status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* How often ferry_pointer has returned NULL on this thread. A launch compares it before and after
- * evaluating its arguments, and so never runs a kernel on such a pointer. */
+/* How often ferry_pointer and its like have failed on this thread. A launch compares it before and
+ * after evaluating its arguments, and so never runs a kernel on such a pointer. */
 FERRY_API int64_t ferry_pointer_failures(void);
 
 /* The GPUs that this process sees, or 0; and its cores, by its affinity mask and cgroup quota. */

@@ -171,6 +171,8 @@ typedef struct ferry_appender {
     void *values;               /* row i starts at element i * width */
     unsigned long long *counts; /* appends to each row, including those that did not fit */
     int64_t rows, width;
+    int64_t element_size;
+    uint64_t reserved[3];
 } ferry_appender;
 
 /* Makes `rows` empty rows with room for `width` elements each. */

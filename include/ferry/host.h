@@ -157,6 +157,8 @@ static inline ferry_host ferry_ghosts(ferry_host host, int width) {
         }
         widened->lower -= width;
         widened->length.count += 2 * (int64_t)width;
+        if (widened->length.longest > 0 && widened->length.longest <= INT64_MAX / 2)
+            widened->length.longest += 2 * (int64_t)width;
     }
     return host;
 }

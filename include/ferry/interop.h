@@ -2,8 +2,9 @@
  *
  * An export is one more owner of the array: the memory lives until the program has called
  * ferry_free and every export has been released, in any order and on any thread. The last to let go
- * waits for the device, as ferry_free does. An export keeps the lengths that it was made with, so
- * export again after a refresh that changes them.
+ * waits for the device, as ferry_free does. A refresh shows in the exports that share the memory.
+ * One that changes the lengths is refused while an Arrow export shares them; a DLPack tensor keeps
+ * its old shape, so export again.
  *
  * These calls read `stream` and `offsets32` of their options. With no stream, the data is ready
  * when they return; with one, it is ready in that stream. A failed call leaves nothing to release.

@@ -29,8 +29,9 @@
  * rows, (i) is every row and (i, j) every element. Padding is left out. The runs are parallel and
  * in no order, and each thread gets an equal share of them, whatever the rows' lengths.
  *
- * It is ordered like any other call, so with no stream it is finished when it returns. If a
- * ferry_pointer within `call` fails, nothing runs, and that error is returned. */
+ * It is ordered like any other call, so with no stream it is finished when it returns. If a query
+ * within `call` fails, such as ferry_pointer or ferry_deep_root, nothing runs, and that error is
+ * returned. */
 #define ferry_for_each(array, ...) FERRY_LAUNCH_(ferry_for_each_, array, __VA_ARGS__)
 
 /* ferry_status ferry_for_count(int64_t count, call, const ferry_options *options)
@@ -62,7 +63,7 @@
 #endif
 
 /* ferry_append(appender, T, row, value) adds a value to a row of ferry_appender_of, whose elements
- * are T. It is 0 if the row was full, which ferry_compact then reports. */
+ * are T. It is 0 if the row was full or T has another size, which ferry_compact then reports. */
 #define ferry_append(appender, T, row, ...)                                                        \
     __extension__({                                                                                \
         __typeof__(T) *ferry_slot_ = (__typeof__(T) *)ferry_claim_(appender, row, sizeof(T));      \
@@ -70,7 +71,14 @@
         ferry_slot_ != NULL;                                                                       \
     })
 
+/* A kernel has no status to fail with, so it leaves this as the first row's count. */
+#define FERRY_WRONG_APPEND_ (1LL << 47)
+
 FERRY_INLINE void *ferry_claim_(ferry_appender rows, int64_t row, size_t element_size) {
+    if ((int64_t)element_size != rows.element_size) {
+        rows.counts[0] = FERRY_WRONG_APPEND_;
+        return NULL;
+    }
     const int64_t slot = (int64_t)ferry_atomic_add(&rows.counts[row], 1);
     if (slot >= rows.width) return NULL;
     return (char *)rows.values + (size_t)(row * rows.width + slot) * element_size;

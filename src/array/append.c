@@ -2,6 +2,7 @@
 #include "array/index.h"
 #include "support/error.h"
 
+#include <ferry/kernel.h>
 #include <inttypes.h>
 
 static ferry_host describe_rows(ferry_element element, int64_t rows, ferry_length_rule rule) {
@@ -37,19 +38,26 @@ static ferry_status check_appendable(const ferry_array *appendable) {
 }
 
 ferry_appender ferry_appender_of(const ferry_array *appendable) {
-    if (check_appendable(appendable)) return (ferry_appender){0};
+    if (error_note_query(check_appendable(appendable))) return (ferry_appender){0};
     return (ferry_appender){
-        appendable->values,
-        (unsigned long long *)(appendable->memory.address + appendable->layout.counts_at),
-        appendable->shape.axes[0].extent, appendable->shape.axes[1].extent};
+        .values = appendable->values,
+        .counts = (unsigned long long *)(appendable->memory.address + appendable->layout.counts_at),
+        .rows = appendable->shape.axes[0].extent,
+        .width = appendable->shape.axes[1].extent,
+        .element_size = appendable->shape.element_size};
 }
 
-static ferry_status refuse_overflow(array_spec *spec, const plan *data, void *user) {
-    const int64_t width = ((const ferry_appender *)user)->width;
+static ferry_status admit_counts(array_spec *spec, const plan *data, void *user) {
+    const ferry_array *appendable = user;
+    const int64_t width = appendable->shape.axes[1].extent;
     const level *counts = &data->outline->levels[1];
     const int64_t row = level_first_longer(counts, width);
-    (void)spec;
+    spec->element = appendable->layout.element;
     if (row < 0) return FERRY_OK;
+    if (counts->longest >= FERRY_WRONG_APPEND_)
+        return FAIL(FERRY_ERROR_TYPE,
+                    "ferry_append was given a type whose size is not the elements' %zu bytes",
+                    spec->element.size);
     error_set_needed(counts->longest);
     return FAIL(FERRY_ERROR_CAPACITY,
                 "rows[%" PRId64 "] was given %" PRId64 " elements, but has room for %" PRId64
@@ -61,8 +69,10 @@ static ferry_status compact(ferry_array **array, const ferry_array *appendable,
                             const ferry_work *work, const ferry_options *options) {
     ferry_appender rows = ferry_appender_of(appendable);
     const ferry_element element = appendable->layout.element;
-    const ferry_host shape = describe_rows(element, rows.rows, ferry_lengths(rows.counts));
-    TRY(array_new_shaped(array, work, &shape, options, refuse_overflow, &rows));
+    /* As bytes, so that no count is too large to be measured and then explained. */
+    const ferry_host shape =
+        describe_rows(FERRY_ELEMENT(char), rows.rows, ferry_lengths(rows.counts));
+    TRY(array_new_shaped(array, work, &shape, options, admit_counts, (void *)appendable));
 
     /* The new array's lengths, at the appendable rows' places. */
     ferry_shape source = (*array)->shape;

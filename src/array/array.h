@@ -8,7 +8,8 @@
 
 struct ferry_array {
     atomic_int owners;
-    atomic_bool was_shared; /* another owner may have used it on any stream */
+    atomic_bool was_shared;   /* another owner may have used it on any stream */
+    atomic_int arrow_buffers; /* in exports, which new lengths would turn into invalid Arrow */
     ferry_context *context;
     outline *outline;
     outline *spare; /* a refresh measures into it, so that repeating one allocates nothing */

@@ -57,18 +57,15 @@ ferry_status array_typed_root(void **root, const ferry_array *self, ferry_elemen
 }
 
 void *ferry_typed_pointer(const ferry_array *array, ferry_element element, int depth) {
-    void *root;
-    if (!array_typed_root(&root, array, element, depth)) return root;
-    error_note_null_pointer();
-    return NULL;
+    return error_note_query(check_pointer(array, element, depth)) ? NULL : array_root(array, depth);
 }
 
 ferry_shape ferry_shape_of(const ferry_array *array) {
-    return array_check(array) ? (ferry_shape){0} : array->shape;
+    return error_note_query(array_check(array)) ? (ferry_shape){0} : array->shape;
 }
 
 void *ferry_values(const ferry_array *array) {
-    return array_check(array) ? NULL : array->values;
+    return error_note_query(array_check(array)) ? NULL : array->values;
 }
 
 static ferry_status check_axis(const ferry_array *self, int axis) {
@@ -78,20 +75,23 @@ static ferry_status check_axis(const ferry_array *self, int axis) {
                 self->layout.rank);
 }
 
+static ferry_status check_offsets(const ferry_array *self, int axis, bool of_32_bits) {
+    TRY(check_axis(self, axis));
+    if (!self->shape.axes[axis].offsets)
+        return FAIL(FERRY_ERROR_ARGUMENT, "axis %d has a fixed length, and so no offsets", axis);
+    if (!of_32_bits || self->layout.offsets32_at[axis] >= 0) return FERRY_OK;
+    return FAIL(FERRY_ERROR_ARGUMENT,
+                "the array has no 32-bit offsets: set options.offsets32 when making it");
+}
+
 const int64_t *ferry_offsets(const ferry_array *array, int axis) {
-    if (check_axis(array, axis)) return NULL;
-    if (!array->shape.axes[axis].offsets)
-        ferry_fail(FERRY_ERROR_ARGUMENT, "axis %d has a fixed length, and so no offsets", axis);
+    if (error_note_query(check_offsets(array, axis, false))) return NULL;
     return array->shape.axes[axis].offsets;
 }
 
 const int32_t *ferry_offsets32(const ferry_array *array, int axis) {
-    if (!ferry_offsets(array, axis)) return NULL;
-    const int64_t at = array->layout.offsets32_at[axis];
-    if (at >= 0) return (const int32_t *)(array->memory.address + at);
-    ferry_fail(FERRY_ERROR_ARGUMENT,
-               "the array has no 32-bit offsets: set options.offsets32 when making it");
-    return NULL;
+    if (error_note_query(check_offsets(array, axis, true))) return NULL;
+    return (const int32_t *)(array->memory.address + array->layout.offsets32_at[axis]);
 }
 
 ferry_info ferry_info_of(const ferry_array *array) {

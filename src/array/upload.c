@@ -67,6 +67,10 @@ static ferry_status admit_lengths(ferry_array *array, const plan *data) {
     array_part unused;
     /* Others rely on these lengths: the owner of wrapped memory, or an appender. */
     if (array->is_wrapped || array->layout.counts_at >= 0) return match_whole(&unused, array, data);
+    if (array->arrow_buffers)
+        return FAIL(
+            FERRY_ERROR_SHAPE,
+            "the lengths cannot change while an Arrow export shares them: release it first");
     TRY(keep_fixed_axes(array, data));
     return layout_admit(&array->layout, &array->spare_starts, array->spare,
                         array->context->workers);
@@ -93,7 +97,7 @@ static ferry_status refresh(ferry_array *array, const ferry_work *work, const fe
     TRY(carriage_prepare(&load, work, array, &data, UPLOAD, false));
 
     if (is_reshaped) adopt_lengths(array);
-    array->text = array->text && form_is_text(&data.form);
+    array->text = form_is_text(&data.form) && array->layout.element.size == 1;
     ferry_status status =
         carriage_run(&load, (array_part){array->shape, 0}, is_reshaped || !array->valid);
     array->valid = !status;
@@ -117,6 +121,7 @@ static ferry_status refresh_part(ferry_array *array, const ferry_work *work, con
     TRY(match_part(&part, array, &data, origin));
     carriage load;
     TRY(carriage_prepare(&load, work, array, &data, UPLOAD, false));
+    array->text = array->text && form_is_text(&data.form);
     ferry_status status = carriage_run(&load, part, false);
     array->valid = !status;
     return status;

@@ -88,22 +88,28 @@ ferry_status ferry_deep_free(ferry_deep *copy) {
     return ferry_deep_free_on(copy, NULL);
 }
 
+static ferry_status check_root(const ferry_deep *self, size_t size) {
+    TRY(copy_check(self, NEEDS_VALUES));
+    if ((int64_t)size == self->root_size) return FERRY_OK;
+    return FAIL(FERRY_ERROR_TYPE, "the root is a struct of %" PRId64 " bytes, not of %zu",
+                self->root_size, size);
+}
+
 void *ferry_deep_sized_root(const ferry_deep *copy, size_t size) {
-    if (copy_check(copy, NEEDS_VALUES)) return NULL;
-    if ((int64_t)size == copy->root_size)
-        return copy->root_offset < 0 ? NULL : copy->image + copy->root_offset;
-    ferry_fail(FERRY_ERROR_TYPE, "the root is a struct of %" PRId64 " bytes, not of %zu",
-               copy->root_size, size);
-    return NULL;
+    if (error_note_query(check_root(copy, size)) || copy->root_offset < 0) return NULL;
+    return copy->image + copy->root_offset;
+}
+
+static ferry_status check_uploaded(const ferry_deep *self, const void *pointer) {
+    TRY(copy_check(self, NEEDS_ORIGINAL));
+    if (map_covers(&self->places, (uintptr_t)pointer)) return FERRY_OK;
+    return FAIL(FERRY_ERROR_ARGUMENT, "%p is in no object that was uploaded", pointer);
 }
 
 void *ferry_deep_find(const ferry_deep *copy, const void *pointer) {
-    if (copy_check(copy, NEEDS_ORIGINAL)) return NULL;
+    if (error_note_query(check_uploaded(copy, pointer))) return NULL;
     const uintptr_t address = (uintptr_t)pointer;
-    if (map_covers(&copy->places, address))
-        return copy->image + extent_place(map_extent_at(&copy->places, address), address);
-    ferry_fail(FERRY_ERROR_ARGUMENT, "%p is in no object that was uploaded", pointer);
-    return NULL;
+    return copy->image + extent_place(map_extent_at(&copy->places, address), address);
 }
 
 ferry_deep_info ferry_deep_info_of(const ferry_deep *copy) {

@@ -21,6 +21,10 @@ static const char *axis_problem(const ferry_host *host, int k) {
     if (axis->skip && rule->kind != FERRY_LENGTH_FIXED) return "has a skip but no fixed length";
     if (axis->skip && rule->longest && rule->count > rule->longest - axis->skip)
         return "is cropped past its end";
+    const bool is_inline = !k || !host->axes[k - 1].indirect;
+    if (rule->kind == FERRY_LENGTH_OFFSETS && is_inline && rule->times && rule->times != 1)
+        return "multiplies its lengths but not the offsets that place its rows: for offsets that "
+               "count tuples, use ferry_split";
     if (k == 0 && length_reads_entry(rule)) return "has no entry above it to hold its length";
     if (!is_last && rule->keep_end) return "cannot keep its sentinel: only the last axis can";
     return NULL;

@@ -118,13 +118,17 @@ static void release_array(struct ArrowArray *exported) {
     array_node *node = exported->private_data;
     if (node->context) destroy_event(node);
     if (node->child.release) node->child.release(&node->child);
-    for (int i = 1; i < exported->n_buffers; i++) share_end(node->owners[i]);
+    for (int i = 1; i < exported->n_buffers; i++) {
+        node->owners[i]->arrow_buffers--;
+        share_end(node->owners[i]);
+    }
     free(node);
     exported->release = NULL;
 }
 
 static void add_buffer(struct ArrowArray *exported, shared_buffer buffer) {
     array_node *node = exported->private_data;
+    buffer.owner->arrow_buffers++;
     node->owners[exported->n_buffers] = buffer.owner;
     node->buffers[exported->n_buffers++] = buffer.address;
 }

@@ -23,10 +23,12 @@ ferry_status ferry_last_status(void) {
     return last_status;
 }
 
-void error_note_null_pointer(void) {
+ferry_status error_note_query(ferry_status status) {
+    if (!status) return FERRY_OK;
     pointer_failures++;
-    snprintf(pointer_message, sizeof pointer_message,
-             "; earlier, ferry_pointer returned NULL: %.200s", last_message);
+    snprintf(pointer_message, sizeof pointer_message, "; earlier, a query returned NULL: %.200s",
+             last_message);
+    return status;
 }
 
 const char *error_null_pointer_note(void) {

@@ -29,9 +29,10 @@ enum { MESSAGE_BYTES = 512 };
 
 void error_set_needed(int64_t needed);
 
-/* A NULL from ferry_pointer usually goes unchecked into a kernel. Its message is kept, as a clause
- * to end the report of that kernel's crash with; "" if there was none. */
-void error_note_null_pointer(void);
+/* Every query whose answer is meant for a kernel passes its status through this, since a NULL
+ * usually goes there unchecked. A failure is counted, for launches to see, and its message is kept
+ * as a clause to end the report of that kernel's crash with; "" if there was none. */
+ferry_status error_note_query(ferry_status status);
 const char *error_null_pointer_note(void);
 
 /* An error on its way from one thread to another. */

@@ -1,3 +1,5 @@
+ferry_add_test(hazards LABEL core SOURCES hazards.c)
+
 set(sources chains.c expected.c makers.c readers.c)
 if(TARGET ferry::fft)
   ferry_add_test(chains LABEL core SOURCES ${sources} transforms.c LIBRARIES ferry_fft_objects)
