@@ -146,8 +146,8 @@ static ferry_status check_options(const transform *job, const ferry_options *opt
         return FAIL(FERRY_ERROR_ARGUMENT,
                     "a transform keeps its precision: leave options.type at 0");
     if (job->flags & FERRY_IN_PLACE &&
-        (options->layout || options->width || options->row_alignment || options->capacity ||
-         options->row_capacity || options->into))
+        (options->layout || options->order[0] || options->order[1] || options->width ||
+         options->row_alignment || options->capacity || options->row_capacity || options->into))
         return FAIL(FERRY_ERROR_ARGUMENT,
                     "with FERRY_IN_PLACE the result lies where the input does, so the options "
                     "cannot lay it out");

@@ -35,7 +35,7 @@ template <class... Arguments> void call_driver(const char *name, Arguments... ar
     CHECK_EQUAL(reinterpret_cast<CUresult (*)(Arguments...)>(address)(arguments...), CUDA_SUCCESS);
 }
 
-/* With no context, a context of the caller's own, and each device's that there is. */
+/* With no context, a context of the caller's own, and another device's if there is one. */
 void current_context() {
     int devices;
     CUcontext usual, own, last;
@@ -49,6 +49,7 @@ void current_context() {
     ferry_context_options on_first = {};
     on_first.device = FERRY_DEVICE(0);
     for (CUcontext callers : {CUcontext{}, own, last}) {
+        if (callers == usual) continue;
         CHECK_OK(ferry_configure(&on_first));
         for_trials(0, nullptr, [&](const trial *each, scene *stage) {
             CUcontext after;

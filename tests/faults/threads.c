@@ -68,7 +68,8 @@ static int64_t bytes_in_use(void) {
 int main(int argc, char **argv) {
     test_start(argc, argv);
     CHECK_OK(ferry_configure(&(ferry_context_options){.threads = 4, .ring_bytes = 64 << 10}));
-    const int trials = test_backend_is("cuda") ? 100000 : 6400;
+    /* With the calls that prepare and check it, a trial makes more than two on average. */
+    const int trials = test_backend_is("cuda") ? 50000 : 6400;
     static runner runners[THREADS];
     for (int i = 0; i < THREADS; i++) {
         runners[i] = (runner){

@@ -36,6 +36,7 @@ static void wrong_inputs(void) {
                  {2, FERRY_INVERSE, {0}, FERRY_ERROR_TYPE, "needs a complex spectrum"},
                  {2, FERRY_IN_PLACE, {0}, FERRY_ERROR_UNSUPPORTED, "options.layout = FERRY_FFT"},
                  {2, FERRY_IN_PLACE, {.width = 9}, FERRY_ERROR_ARGUMENT, "cannot lay it out"},
+                 {2, FERRY_IN_PLACE, {.order = {1, 0}}, FERRY_ERROR_ARGUMENT, "cannot lay it out"},
                  {2, 0, {.type = FERRY_COMPLEX128}, FERRY_ERROR_ARGUMENT, "keeps its precision"},
                  {2, 0, {.width = 2}, FERRY_ERROR_CAPACITY, "options.width must be at least 3"},
                  {2, 0, {.reserved = {1}}, FERRY_ERROR_ARGUMENT, "ferry_options"}};
