@@ -240,10 +240,10 @@ static void run_shapes(const shape *shapes, int count, flattener *by_hand) {
 }
 
 void bench_nodes(void) {
-    static const shape dense[] = {{"nodes, tree in order", false, false, false},
-                                  {"nodes, shuffled tree", true, false, false},
-                                  {"nodes, graph with sharing", true, true, false}};
-    static const shape sparse = {"nodes, fragmented heap", true, false, true};
+    static const shape dense[] = {{"nodes: tree in order", false, false, false},
+                                  {"nodes: shuffled tree", true, false, false},
+                                  {"nodes: graph with sharing", true, true, false}};
+    static const shape sparse = {"nodes: fragmented heap", true, false, true};
     if (!bench_wants("nodes")) return;
     flattener by_hand = {.pinned = bare_pin(NODES * sizeof(node)),
                          .device = bare_allocate(NODES * sizeof(node)),

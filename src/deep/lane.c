@@ -124,7 +124,9 @@ FOLDED ferry_status reach(lane *self, task row, const trail *step) {
         if (self->list_end) TRY(job->inspect(job->user, own, row.first, row.count, step));
         return keep_row(self, row.first, own->number, bytes);
     }
-    if (step && (self->keeps_trails || own->needs_holder)) TRY(keep_trail(self, &row.trail, step));
+    const bool needs_trail =
+        own->needs_holder || self->list_end || (self->keeps_trails && own->hop_count);
+    if (step && needs_trail) TRY(keep_trail(self, &row.trail, step));
     trim_row(self, &row);
     if (self->list_end) return list_row(self, row);
     if (row.count == 1 && !own->needs_holder)

@@ -64,8 +64,6 @@ static void place(map *self, extent item) {
     item.offset = offset + ((item.start + item.shift - offset) & (uint64_t)(alignment - 1));
     self->bytes = (int64_t)item.offset + max64((int64_t)bytes, 1);
     self->alignment = max64(self->alignment, alignment);
-    if (self->extent_count % FENCE_EXTENTS == 0)
-        self->fences[self->extent_count / FENCE_EXTENTS] = item.start;
     self->extents[self->extent_count++] = item;
 }
 
@@ -88,6 +86,36 @@ static ferry_status place_all(map *self, int64_t count, uint64_t gap_bytes) {
     return FERRY_OK;
 }
 
+static int64_t group_size(const map *self, int64_t group) {
+    return min64(GROUP_EXTENTS, self->extent_count - group * GROUP_EXTENTS);
+}
+
+static void index_groups(void *user, int64_t first, int64_t last) {
+    map *self = user;
+    for (int64_t group = first; group < last; group++) {
+        const extent *own = self->extents + group * GROUP_EXTENTS;
+        const int64_t count = group_size(self, group);
+        uint64_t shift = 0;
+        while ((own[count - 1].start - own->start) >> shift >= (uint64_t)count) shift++;
+        self->groups[group] = (extent_group){own->start, shift};
+        for (int64_t cell = 0, at = 0; cell < count; cell++) {
+            while (at + 1 < count && own[at + 1].start - own->start <= (uint64_t)cell << shift)
+                at++;
+            self->cells[group * GROUP_EXTENTS + cell] = (uint16_t)at;
+        }
+    }
+}
+
+static ferry_status index_extents(map *self, ledger *books, workers *pool) {
+    const int64_t groups = divide_up(self->extent_count, GROUP_EXTENTS);
+    self->groups = ledger_allocate(books, groups * (int64_t)sizeof(extent_group));
+    self->cells =
+        ledger_allocate_shared(books, self->extent_count * (int64_t)sizeof(uint16_t), pool);
+    if (!self->groups || !self->cells) return FAIL_BOOKKEEPING();
+    workers_for(pool, groups, 1, index_groups, self);
+    return FERRY_OK;
+}
+
 /* An object that is misaligned on the host is moved apart from its neighbours. That depends on all
  * that came before it, and on knowing which really touch. */
 ferry_status map_build(map *self, bool has_misaligned, ledger *books, workers *pool) {
@@ -102,32 +130,53 @@ ferry_status map_build(map *self, bool has_misaligned, ledger *books, workers *p
                        (production){join_records, &job, self->record_count, share, sizeof(extent)},
                        pool));
     self->extents = extents;
-    self->fences = ledger_allocate(books, (count / FENCE_EXTENTS + 1) * (int64_t)sizeof(uint64_t));
-    if (!self->fences) return FAIL_BOOKKEEPING();
-
     self->alignment = DEVICE_ALIGNMENT;
     TRY(place_all(self, count, job.gap_bytes));
     self->extents[self->extent_count] = (extent){UINT64_MAX, UINT64_MAX, .offset = INT64_MAX};
     uint64_t reach = 0;
     for (block_reach *block = self->blocks; block < self->blocks + blocks; block++)
         block->so_far = reach = block->own > reach ? block->own : reach;
-    return FERRY_OK;
+    return index_extents(self, books, pool);
 }
 
 void map_free(map *self, ledger *books) {
     ledger_free(books, self->records);
     ledger_free(books, self->blocks);
     ledger_free(books, self->extents);
-    ledger_free(books, self->fences);
+    ledger_free(books, self->groups);
+    ledger_free(books, self->cells);
+}
+
+static int64_t cell_of(const map *self, uint64_t address) {
+    const int64_t group =
+        last_at_most(&self->groups->start, sizeof(extent_group) / sizeof(uint64_t),
+                     divide_up(self->extent_count, GROUP_EXTENTS), address);
+    const extent_group own = self->groups[group];
+    const int64_t cell = (int64_t)(address - own.start) >> own.cell_shift;
+    return group * GROUP_EXTENTS + clamp64(cell, 0, group_size(self, group) - 1);
+}
+
+static const extent *first_in_cell(const map *self, int64_t cell) {
+    return self->extents + (cell & -GROUP_EXTENTS) + self->cells[cell];
+}
+
+void map_prefetch(const map *self, const uint64_t *addresses, int count) {
+    int64_t cells[PREFETCHED_ADDRESSES];
+    for (int i = 0; i < count; i++)
+        __builtin_prefetch(&self->cells[cells[i] = cell_of(self, addresses[i])]);
+    for (int i = 0; i < count; i++) {
+        __builtin_prefetch(first_in_cell(self, cells[i]), 0, 2);
+        __builtin_prefetch(address_plus(first_in_cell(self, cells[i]), CACHE_LINE), 0, 2);
+    }
 }
 
 const extent *map_extent_at(const map *self, uint64_t address) {
-    if (!self->extent_count) return NULL;
-    const int64_t fences = divide_up(self->extent_count, FENCE_EXTENTS);
-    const int64_t first = last_at_most(self->fences, 1, fences, address) * FENCE_EXTENTS;
-    const int64_t count = min64(FENCE_EXTENTS, self->extent_count - first);
-    const extent *near = self->extents + first;
-    int64_t passed = 0;
-    for (int64_t i = 1; i < count; i++) passed += near[i].start <= address;
-    return near[passed].start <= address && address <= near[passed].end ? &near[passed] : NULL;
+    if (!self->extent_count || address >> ADDRESS_BITS) return NULL;
+    const int64_t cell = cell_of(self, address), next = cell + 1;
+    const extent *near = first_in_cell(self, cell);
+    const extent *end = next % GROUP_EXTENTS && next < self->extent_count
+                            ? first_in_cell(self, next) + 1
+                            : self->extents + next;
+    near += last_at_most(&near->start, sizeof(extent) / sizeof(uint64_t), end - near, address);
+    return near->start <= address && address <= near->end ? near : NULL;
 }

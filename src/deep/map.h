@@ -6,7 +6,7 @@
 
 #include "deep/record.h"
 
-enum { BLOCK_RECORDS = 64, FENCE_EXTENTS = 16 };
+enum { BLOCK_RECORDS = 64, GROUP_EXTENTS = 4096 };
 
 typedef struct extent {
     uint64_t start, end; /* on the host */
@@ -23,6 +23,13 @@ typedef struct block_reach {
     uint64_t own, so_far;
 } block_reach;
 
+/* A fragmented heap has an extent for every few objects, and too many for a binary search. So each
+ * group of them cuts its addresses into as many equal cells. */
+typedef struct extent_group {
+    uint64_t start;
+    uint64_t cell_shift;
+} extent_group;
+
 typedef struct map {
     const schema *kinds;
     record *records; /* by address */
@@ -30,7 +37,8 @@ typedef struct map {
     block_reach *blocks;
     extent *extents; /* by address; one more follows them, which starts past every address */
     int64_t extent_count;
-    uint64_t *fences;         /* the start of every FENCE_EXTENTS-th */
+    extent_group *groups;
+    uint16_t *cells;          /* the last extent of its group that starts at or before each cell */
     int64_t bytes, alignment; /* of the image */
 } map;
 
@@ -40,6 +48,10 @@ void map_free(map *self, ledger *books);
 
 /* The extent that holds an address or ends at it, or NULL. */
 const extent *map_extent_at(const map *self, uint64_t address);
+
+/* Fetches what map_extent_at will read for these addresses. */
+enum { PREFETCHED_ADDRESSES = 32 };
+void map_prefetch(const map *self, const uint64_t *addresses, int count);
 
 static inline int64_t extent_place(const extent *self, uint64_t address) {
     return (int64_t)(self->offset + (address - self->start));

@@ -74,6 +74,28 @@ FOLDED difference compare_record(tile *self, const char *image, const cursor *ro
     return act_on_record(self, COMPARE_SLOTS, (char *)image, row);
 }
 
+/* Where the map is too large for the caches, translating one pointer at a time would wait for
+ * memory twice for each. */
+static void prefetch_targets(const tile *self) {
+    enum { CACHED_EXTENTS = 16384 };
+    if (self->map->extent_count <= CACHED_EXTENTS) return;
+    uint64_t targets[PREFETCHED_ADDRESSES];
+    int count = 0;
+    for (cursor row = cursor_start(self); cursor_next(&row, self);) {
+        if (!row.kind->is_walked || !is_inside(self, &row)) continue;
+        prefetch_after(&row, self);
+        for (const link_rule *via = row.kind->links; via->target; via++)
+            for (uint64_t rest = row.shape; rest; rest &= rest - 1) {
+                targets[count] = LOAD_AS(uint64_t, row.first + step_to(rest) + via->offset);
+                count += targets[count] != 0;
+                if (count < PREFETCHED_ADDRESSES) continue;
+                map_prefetch(self->map, targets, count);
+                count = 0;
+            }
+    }
+    map_prefetch(self->map, targets, count);
+}
+
 FOLDED void put_values(const tile *self, char *image, const cursor *row) {
     for (int i = 0; i < row->kind->value_count; i++) {
         const byte_run run = row->kind->values[i];
@@ -102,6 +124,7 @@ difference tile_gather(const tile *shared, char *image) {
         else
             put(self, image, row.at, row.first, row.bytes);
     }
+    if (has_slots) prefetch_targets(shared);
     for (cursor row = cursor_start(self); has_slots && cursor_next(&row, self);) {
         const difference stray = act_on_record(self, WRITE_SLOTS, image, &row);
         if (stray.slot) return stray;
@@ -111,6 +134,7 @@ difference tile_gather(const tile *shared, char *image) {
 
 difference tile_compare(const tile *shared, const char *image) {
     tile own = *shared, *self = &own;
+    prefetch_targets(shared);
     for (cursor row = cursor_start(self); cursor_next(&row, self);) {
         if (row.kind->is_walked) prefetch_after(&row, self);
         const difference found = compare_record(self, image, &row);
