@@ -6,7 +6,8 @@ endif()
 if(NOT TARGET ferry_rows_file)
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples/support rows_file)
 endif()
-ferry_add_bench(transfer SOURCES main.c sample.c race.c baselines.c files.c forms.c conditions.c
+ferry_add_bench(transfer SOURCES main.c sample.c race.c baselines.c files.c forms.c layouts.c
+                                 conditions.c
                 LIBRARIES OpenMP::OpenMP_C ferry_rows_file)
 ferry_add_bench(start SOURCES start.c)
 ferry_add_bench(overlap SOURCES overlap.cu sample.c LIBRARIES OpenMP::OpenMP_C)

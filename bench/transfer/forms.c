@@ -1,11 +1,7 @@
-/* Other host forms and device layouts, each at about 256 MB. */
+/* Other host forms, each at about 256 MB. */
 #include "race.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-static const race FORM = {
-    .goals = {.bus_up = 0.7, .bus_down = 0.7}, .without_flatten = true, .without_expert = true};
 
 static void time_form(const char *name, const sample *rows, ferry_host host) {
     race settings = FORM;
@@ -73,7 +69,7 @@ static void time_pointer_forms(void) {
 
     /* The same rows again: their first element becomes the count of the rest. */
     for (int64_t i = 0; i < rows.rows; i++) {
-        structs[i].begin[0] = --rows.lengths[i];
+        *(int *)rows.data[i] = --rows.lengths[i];
         rows.data[i] += sizeof(int);
         rows.offsets[i + 1] = rows.offsets[i] + rows.lengths[i];
     }
@@ -107,6 +103,67 @@ static void time_block_forms(void) {
     sample_free(&rows);
 }
 
+typedef struct node {
+    int64_t index, value;
+} node;
+
+static void wipe_values(const sample *nodes) {
+#pragma omp parallel for
+    for (int64_t i = 0; i < nodes->rows; i++)
+        for (int j = 0; j < nodes->lengths[i]; j++) ((node *)nodes->data[i])[j].value = 0;
+}
+
+static void time_field(void) {
+    if (!bench_case("form: one field of 16-byte structs")) return;
+    sample values =
+        sample_make((recipe){.bytes = LARGE_BYTES, .shortest = 58, .longest = 1211, .size = 8});
+    sample nodes = sample_make(
+        (recipe){.rows = values.rows, .shortest = 58, .longest = 1211, .size = sizeof(node)});
+#pragma omp parallel for
+    for (int64_t i = 0; i < nodes.rows; i++)
+        for (int j = 0; j < nodes.lengths[i]; j++)
+            ((node *)nodes.data[i])[j].value = ((int64_t *)values.data[i])[j];
+    race settings = FORM;
+    settings.rows = &values;
+    settings.host =
+        ferry_field(ferry_jagged((node **)nodes.data, nodes.rows, nodes.lengths), node, value);
+    settings.stored = &nodes;
+    settings.wipe = wipe_values;
+    race_run(settings);
+    sample_free(&nodes);
+    sample_free(&values);
+}
+
+/* Reads some elements of a packed array, and finds each on the host by its steps. */
+static void check_steps(const race *self, const ferry_array *array) {
+    const ferry_host *host = &self->host;
+    for (uint64_t trial = 0; trial < 200; trial++) {
+        const int64_t ordinal = (int64_t)(bench_hash(trial) % (uint64_t)self->rows->count);
+        const char *expected = host->root;
+        for (int64_t axis = host->rank - 1, rest = ordinal; axis >= 0;
+             rest /= host->axes[axis--].length.count)
+            expected += rest % host->axes[axis].length.count * host->axes[axis].step_bytes;
+        int found;
+        bare_copy(&found, (int *)ferry_values(array) + ordinal, sizeof found);
+        BENCH_CHECK(found == *(const int *)expected);
+    }
+}
+
+static void time_permuted(void) {
+    enum { SIDE = 4608, PLANES = 3 };
+    if (!bench_case("form: Fortran order, %d by %d by 3 by 1", SIDE, SIDE)) return;
+    sample rows = sample_make((recipe){
+        .rows = (int64_t)SIDE * PLANES, .shortest = SIDE, .longest = SIDE, .storage = ONE_BLOCK});
+    const int64_t extents[] = {SIDE, SIDE, PLANES, 1}, line = SIDE * sizeof(int);
+    const int64_t steps[] = {sizeof(int), line, line * SIDE, line * SIDE * PLANES};
+    race settings = FORM;
+    settings.rows = &rows;
+    settings.host = ferry_block((int *)rows.block, 4, extents, steps);
+    settings.check = check_steps;
+    race_run(settings);
+    sample_free(&rows);
+}
+
 static int find_minus_one(const char *row) {
     int length = 0;
     while (((const int *)row)[length] != -1) length++;
@@ -133,85 +190,9 @@ void time_forms(void) {
         time_pointer_forms();
         time_block_forms();
     }
+    time_field();
+    time_permuted();
     time_sentinel("sentinel rows of 1 to 19", 1, 19,
                   (targets){.expert_up = 1.5, .expert_down = 1.5});
     time_sentinel("sentinel rows of 58 to 1211", 58, 1211, FORM.goals);
-}
-
-/* Reads some elements back, one at a time, from where ferry_row_of says they are. */
-static void check_places(const race *self, const ferry_array *array) {
-    const sample *rows = self->rows;
-    const ferry_info info = ferry_info_of(array);
-    for (uint64_t trial = 0; trial < 200; trial++) {
-        const int64_t i = (int64_t)(bench_hash(trial) % (uint64_t)rows->rows);
-        const int64_t j = (int64_t)(bench_hash(~trial) % (uint64_t)rows->lengths[i]);
-        const char *expected = rows->data[i] + (size_t)j * rows->size;
-        ferry_row row;
-        BENCH_OK(ferry_row_of(&row, array, 1, &i));
-        char found[16], converted[16];
-        bare_copy(found, (char *)row.address + (size_t)(j * row.stride) * info.element.size,
-                  info.element.size);
-        if (self->options.type == FERRY_FLOAT32) {
-            const float value = (float)*(const double *)expected;
-            expected = memcpy(converted, &value, sizeof value);
-        }
-        BENCH_CHECK(memcmp(found, expected, info.element.size) == 0);
-    }
-}
-
-static void time_layout(const char *name, const sample *rows, ferry_host host,
-                        ferry_options options) {
-    race settings = FORM;
-    settings.rows = rows;
-    settings.host = host;
-    settings.options = options;
-    settings.check = check_places;
-    if (bench_case("layout: %s", name)) race_run(settings);
-}
-
-static void time_jagged_layouts(void) {
-    sample rows = sample_make((recipe){.bytes = LARGE_BYTES, .shortest = 58, .longest = 1211});
-    const ferry_host host = sample_host(&rows);
-    time_layout("padded", &rows, host, (ferry_options){.layout = FERRY_PADDED, .fill = -1});
-    time_layout("aligned rows", &rows, host, (ferry_options){.row_alignment = 128});
-    time_layout("interleaved", &rows, host, (ferry_options){.layout = FERRY_INTERLEAVED});
-    time_layout("32-bit offsets", &rows, host, (ferry_options){.offsets32 = 1});
-    sample_free(&rows);
-
-    rows = sample_make((recipe){.bytes = LARGE_BYTES, .shortest = 58, .longest = 1211, .size = 1});
-    time_layout("padded bytes", &rows, sample_host(&rows), (ferry_options){.layout = FERRY_PADDED});
-    sample_free(&rows);
-}
-
-static void time_rectangular_layouts(void) {
-    enum { SIDE = 8000 };
-    sample rows = sample_make((recipe){.rows = SIDE, .shortest = SIDE, .longest = SIDE});
-    const ferry_host host = ferry_rows2((float **)rows.data, SIDE, SIDE);
-    time_layout("column-major", &rows, host, (ferry_options){.layout = FERRY_COLUMN_MAJOR});
-    time_layout("pitched", &rows, host, (ferry_options){.row_alignment = 512});
-    time_layout("FFT padding", &rows, host, (ferry_options){.layout = FERRY_FFT});
-    sample_free(&rows);
-}
-
-static void time_conversions(void) {
-    sample rows = sample_make((recipe){
-        .bytes = LARGE_BYTES, .shortest = 58, .longest = 1211, .size = 8, .value_bits = 31});
-    time_layout("int64 to int32", &rows, sample_host(&rows), (ferry_options){.type = FERRY_INT32});
-    /* Doubles that a float holds exactly, so that the round trip can be checked. */
-#pragma omp parallel for
-    for (int64_t i = 0; i < rows.rows; i++)
-        for (int j = 0; j < rows.lengths[i]; j++)
-            ((double *)rows.data[i])[j] =
-                (float)(int32_t)bench_hash((uint64_t)(rows.offsets[i] + j));
-    time_layout("double to float", &rows,
-                ferry_jagged((double **)rows.data, rows.rows, rows.lengths),
-                (ferry_options){.type = FERRY_FLOAT32});
-    sample_free(&rows);
-}
-
-void time_layouts(void) {
-    if (!bench_wants("layout: ")) return;
-    time_jagged_layouts();
-    time_rectangular_layouts();
-    time_conversions();
 }

@@ -1,5 +1,8 @@
 #include "race.h"
 
+const race FORM = {
+    .goals = {.bus_up = 0.7, .bus_down = 0.7}, .without_flatten = true, .without_expert = true};
+
 typedef struct lap {
     const race *race;
     ferry_array *array;
@@ -23,17 +26,18 @@ static void free_array(void *user) {
 
 static void time_ferry(const race *self, double seconds[2]) {
     lap job = {self, NULL};
-    const uint64_t checksum = sample_checksum(self->rows);
+    const sample *stored = self->stored ? self->stored : self->rows;
+    const uint64_t checksum = sample_checksum(stored);
     let_threads_rest();
     seconds[0] = bench_time((bench_job){.run = upload, .user = &job, .before = free_array});
     if (self->check)
         self->check(self, job.array);
     else
         sample_check_device(self->rows, ferry_values(job.array));
-    sample_wipe(self->rows);
+    (self->wipe ? self->wipe : sample_wipe)(stored);
     let_threads_rest();
     seconds[1] = bench_time((bench_job){.run = download, .user = &job});
-    BENCH_CHECK(sample_checksum(self->rows) == checksum);
+    BENCH_CHECK(sample_checksum(stored) == checksum);
     free_array(&job);
 }
 

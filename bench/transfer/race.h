@@ -19,9 +19,16 @@ typedef struct race {
     targets goals;
     bool without_flatten, without_expert, with_per_row;
     length_finder find_length;
+    /* Where `host` finds the elements, if that is not in `rows` itself, and how to wipe them there.
+     */
+    const sample *stored;
+    void (*wipe)(const sample *stored);
     /* Checks an array that is not the rows packed; NULL for one that is. */
     void (*check)(const struct race *self, const ferry_array *array);
 } race;
+
+/* The settings for any host form or device layout whose rows are not short. */
+extern const race FORM;
 
 void race_run(race self);
 
