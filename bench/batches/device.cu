@@ -5,7 +5,6 @@
 enum { WARP = 32, BLOCK = 256 };
 
 static unsigned blocks_for(const ferry_array *rows) {
-    if (getenv("B_BLOCKS") && atoi(getenv("B_BLOCKS"))) return atoi(getenv("B_BLOCKS")); /* TUNE */
     return (unsigned)(ferry_info_of(rows).rows / (BLOCK / WARP) + 1);
 }
 

@@ -7,7 +7,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h> /* TUNE */
 
 #define BUDGET_BYTES (512 * MB)
 
@@ -80,7 +79,7 @@ static void check_run(void *user) {
 
 static double time_batches(trial *self, int rounds) {
     self->rounds = rounds;
-    const bench_job job = {run, self, clear_sum, check_run, .seconds = rounds ? 0.7 : 0.4};
+    const bench_job job = {run, self, clear_sum, check_run, .seconds = 0.5};
     return bench_report("ferry_for_batches", self->rows.bytes, bench_time(job));
 }
 
@@ -134,55 +133,11 @@ static void measure_memory(trial *self) {
     self->least_free_bytes = 0;
 }
 
-static void sweep(trial *self) { /* TUNE */
-    char *all = strdup(getenv("B_SWEEP")), *outer;
-    for (char *one = strtok_r(all, " ", &outer); one; one = strtok_r(NULL, " ", &outer)) {
-        char copy[200], *inner;
-        strcpy(copy, one);
-        printf("%s:", one);
-        for (char *w = strtok_r(copy + 2, ",", &inner); w; w = strtok_r(NULL, ",", &inner)) {
-            char *v = strchr(w, '=');
-            *v = 0;
-            setenv(w, v + 1, 1);
-        }
-        if (one[0] == 'h') {
-            for (int mode = 0; mode < 3; mode++) {
-                double t = bench_now();
-#pragma omp parallel for schedule(dynamic, 100)
-                for (int64_t i = 0; i < self->rows.rows; i++) {
-                    static _Thread_local char scratch[270000];
-                    char *s = scratch + i % 50 * 5000;
-                    if (mode == 0 || (mode == 2 && i / 100 % 2))
-                        memcpy(s, self->rows.data[i], self->rows.lengths[i] * 4);
-                    else
-                        memcpy(self->rows.data[i], s, self->rows.lengths[i] * 4);
-                }
-                printf(" %.1f", self->rows.bytes / (bench_now() - t) * 1e-9);
-            }
-            printf(" duplex %.1f\n", 1 / duplex_seconds(1000000000));
-            continue;
-        }
-        self->rounds = one[0] == 'd' ? 1 : one[0] == 'k' ? 1500 : 0;
-        if (one[0] == 'K') {
-            printf(" %.1f\n", self->rows.bytes / kernel_seconds(self, 1500) * 1e-9);
-            continue;
-        }
-
-        for (int i = 0; i < 2; i++) {
-            const double start = bench_now();
-            run(self);
-            printf(" %.1f", (double)self->rows.bytes / (bench_now() - start) * 1e-9);
-        }
-        printf("\n");
-    }
-}
-
 /* Gaps between the rows, as malloc leaves, but one block that many threads can fault in. */
 static void time_rows(const char *name, recipe how, bool has_targets) {
     if (!bench_wants(name)) return;
     how.storage = ONE_BLOCK;
     how.spare_bytes = 16;
-    if (getenv("B_GB")) how.bytes = atoi(getenv("B_GB")) * 1000 * MB; /* TUNE */
     trial self = {.rows = sample_make(how), .device_sum = bare_allocate(sizeof(uint32_t))};
     self.checksum = checksum_of(&self.rows, &self.weights);
     const double duplex = duplex_seconds(self.rows.bytes);
@@ -195,7 +150,6 @@ static void time_rows(const char *name, recipe how, bool has_targets) {
         time_all_three(&self, duplex, (int)ceil(rounds), 1.25);
     }
     if (has_targets && bench_case("%s: device memory", name)) measure_memory(&self);
-    if (getenv("B_SWEEP")) sweep(&self); /* TUNE */
     bare_free(self.device_sum);
     sample_free(&self.rows);
 }
@@ -208,7 +162,8 @@ int main(int argc, char **argv) {
     }
     time_rows("8 GB of long rows in 512 MB",
               (recipe){.bytes = 8000 * MB, .shortest = 58, .longest = 1211}, true);
-    time_rows("1 GB of short rows in 512 MB",
-              (recipe){.bytes = 1000 * MB, .shortest = 1, .longest = 19}, false);
+    if (bench_is_full())
+        time_rows("1 GB of short rows in 512 MB",
+                  (recipe){.bytes = 1000 * MB, .shortest = 1, .longest = 19}, false);
     return bench_finish();
 }

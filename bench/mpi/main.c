@@ -215,9 +215,12 @@ static void time_rows(const char *kind, recipe how, bool has_targets) {
     bench_at_least("scatter, times as fast",
                    time_step("flatten, MPI_Scatterv, cudaMemcpy", SCATTER_BY_HAND) / scattering,
                    has_targets ? 2 : 0);
-    const double gathering = time_step("ferry_mpi_gather", GATHER);
-    bench_at_least("gather, times as fast",
-                   time_step("cudaMemcpy, MPI_Gatherv, unflatten", GATHER_BY_HAND) / gathering, 0);
+    if (bench_is_full()) {
+        const double gathering = time_step("ferry_mpi_gather", GATHER);
+        bench_at_least("gather, times as fast",
+                       time_step("cudaMemcpy, MPI_Gatherv, unflatten", GATHER_BY_HAND) / gathering,
+                       0);
+    }
     take(FREE_ALL);
     sample_free(&rows);
 }
@@ -232,25 +235,7 @@ int main(int argc, char **argv) {
                             &(ferry_context_options){.backend = FERRY_BACKEND_ANY}));
     place = ferry_mpi_info_of(team);
     BENCH_CHECK(place.ranks <= MOST_RANKS);
-    if (getenv("M_SWEEP")) { /* TUNE */
-        if (!rank)
-            rows = sample_make((recipe){.bytes = 1000 * MB,
-                                        .shortest = 58,
-                                        .longest = 1211,
-                                        .storage = ONE_BLOCK,
-                                        .spare_bytes = 16});
-        for (char *w = strtok(strdup(getenv("M_SWEEP")), " "); w; w = strtok(NULL, " ")) {
-            setenv("M_CHUNK", w, 1);
-            free_part();
-            MPI_Barrier(MPI_COMM_WORLD);
-            double t = bench_now();
-            scatter();
-            printf("chunk %s scatter %.0f\n", w, (bench_now() - t) * 1e3);
-            t = bench_now();
-            gather();
-            printf("   gather %.0f\n", (bench_now() - t) * 1e3);
-        }
-    } else if (rank) {
+    if (rank) {
         while (take(STOP) != STOP) continue;
     } else {
         time_rows("long", (recipe){.shortest = 58, .longest = 1211}, true);

@@ -23,7 +23,8 @@ extern "C" {
 #endif
 
 typedef struct ferry_batch {
-    /* Ferry frees it, once the function has returned and its work in `stream` is done. */
+    /* Ferry frees it, once the function has returned and its work in `stream` is done. An export or
+     * alias that outlasts the function is an error. */
     ferry_array *array;
     int64_t first_row; /* the host's subscript of the array's first row */
     int64_t rows;

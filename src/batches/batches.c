@@ -7,13 +7,6 @@
 #include "support/error.h"
 
 #include <inttypes.h>
-#include <stdlib.h> /* TUNE */
-
-#include <stdio.h>                             /* TUNE */
-static _Atomic int64_t times[6];               /* TUNE */
-static int knob(const char *name, int usual) { /* TUNE */
-    return getenv(name) ? atoi(getenv(name)) : usual;
-}
 
 /* Batch k is flight k % SLOTS from its upload until it is finished. */
 typedef struct flight {
@@ -28,7 +21,7 @@ typedef struct run {
     ferry_work work; /* never says that the device is idle, since the user's kernels may run */
     const ferry_batch_job *job;
     schedule schedule;
-    memory_block room;
+    ferry_array *room;        /* of plain bytes */
     transfer_share shares[2]; /* for each direction */
     flight flights[SLOTS];
     first_error error;
@@ -83,7 +76,7 @@ static ferry_status make_array(run *self, flight *next, const cut *batch) {
     TRY(schedule_plan(&self->schedule, &next->data, next->lengths, batch));
     array_spec spec = array_spec_of_plan(&next->data, next->lengths);
     spec.text &= spec.rank > 1; /* a piece of one string has no NUL */
-    spec.storage = self->room.address + batch->first_slot % SLOTS * self->schedule.slot_bytes;
+    spec.storage = self->room->values + batch->first_slot % SLOTS * self->schedule.slot_bytes;
     TRY(array_new(&next->array, &self->work, &spec, self->schedule.options));
     if (next->array->memory.bytes <= batch->device_bytes) return FERRY_OK;
     return FAIL(FERRY_ERROR_ARGUMENT, "the rows' lengths changed during the run");
@@ -101,14 +94,10 @@ static bool upload_next(run *self) {
     const int64_t number = self->planned++;
     const bool goes_on = await(self, number, has_room);
     flight *next = &self->flights[number % SLOTS];
-    int64_t t0 = clock_nanoseconds(); /* TUNE */
     ferry_status status = goes_on ? make_array(self, next, &self->schedule.cuts[number]) : FERRY_OK;
-    times[0] += clock_nanoseconds() - t0; /* TUNE */
     pthread_mutex_unlock(&self->planning);
     if (!goes_on) return false;
-    t0 = clock_nanoseconds(); /* TUNE */
     if (!status) status = upload(self, next);
-    times[1] += clock_nanoseconds() - t0; /* TUNE */
     lock_after(self, number, status);
     next->is_uploaded = !status;
     publish(self);
@@ -131,16 +120,12 @@ static ferry_status wait_for_work(const run *self, const flight *last) {
 
 static ferry_status write_back(run *self, flight *last) {
     array_part whole;
-    times[3] -= clock_nanoseconds(); /* TUNE */
     TRY(array_check(last->array));
     TRY(match_whole(&whole, last->array, &last->data));
     carriage load;
     TRY(carriage_prepare(&load, &self->work, last->array, &last->data, DOWNLOAD, false));
-    times[3] += clock_nanoseconds(); /* TUNE */
-    times[4] -= clock_nanoseconds(); /* TUNE */
     load.elements.share = self->shares[DOWNLOAD];
     const ferry_status status = carriage_run(&load, whole, false);
-    times[4] += clock_nanoseconds(); /* TUNE */
     if (status) self->rows_undefined = last->array->shape.axes[0].extent;
     return status;
 }
@@ -149,9 +134,7 @@ static bool finish_next(run *self) {
     const int64_t number = self->finished;
     if (!await(self, number, was_called)) return false;
     flight *last = &self->flights[number % SLOTS];
-    times[2] -= clock_nanoseconds(); /* TUNE */
     ferry_status status = wait_for_work(self, last);
-    times[2] += clock_nanoseconds(); /* TUNE */
     if (!status && self->job->write_back) status = write_back(self, last);
     empty_flight(last);
     lock_after(self, number, status);
@@ -205,6 +188,12 @@ static ferry_status call_function(run *self, const flight *next) {
     if (status)
         return FAIL(status, "the function failed on rows %" PRId64 " to %" PRId64 ": %s", first,
                     last, ferry_last_error());
+    if (next->array->owners > 1)
+        return FAIL(
+            FERRY_ERROR_ARGUMENT,
+            "an export or alias of rows %" PRId64 " to %" PRId64 " is still held, but later "
+            "batches need its memory: release it in the function, or keep a ferry_convert copy",
+            first, last);
     device *target = work_device(&self->work);
     return next->work_done ? target->backend->event_record(target, next->work_done, stream)
                            : FERRY_OK;
@@ -242,10 +231,9 @@ static void lead(run *self, ferry_progress *progress) {
 /* With no write-back, two uploads take turns, so that the bus is busy between batches. */
 static void run_stages(run *self, ferry_progress *progress) {
     stage stages[] = {{self, finish_next, 0}, {self, upload_next, 0}, {self, upload_next, 0}};
-    const int wanted = 1 + knob("B_UPLOADERS", TRANSFERS - (self->job->write_back != 0));
+    const int wanted = 1 + TRANSFERS - (self->job->write_back != 0);
     int started = 0;
-    while (started < wanted &&
-           thread_start(&stages[started].thread, serve, &stages[started]))
+    while (started < wanted && thread_start(&stages[started].thread, serve, &stages[started]))
         started++;
     if (started < wanted)
         abandon(self, FAIL(FERRY_ERROR_HOST_MEMORY, "a thread for the batches could not start"));
@@ -259,15 +247,27 @@ static ferry_status prepare(run *self) {
     device *target = work_device(&self->work);
     const int all = workers_threads(target->workers);
     const int threads = self->job->write_back ? (int)divide_up(all, TRANSFERS) : all;
-    self->shares[UPLOAD] = (transfer_share){knob("B_UP", threads), self->schedule.ring_bytes};
-    self->shares[DOWNLOAD] = (transfer_share){knob("B_DOWN", threads), self->schedule.ring_bytes};
+    self->shares[UPLOAD] = (transfer_share){threads, self->schedule.ring_bytes};
+    self->shares[DOWNLOAD] = (transfer_share){threads, self->schedule.ring_bytes};
     self->end = self->schedule.count;
     for (int i = 0; i < SLOTS && !target->backend->is_host; i++)
         TRY(target->backend->event_create(target, &self->flights[i].work_done));
+    const ferry_host bytes = ferry_dense1((char *)NULL, self->schedule.room_bytes);
     const ferry_status status =
-        memory_allocate(&self->work.context->memory, &self->room, self->schedule.room_bytes);
+        array_new_shaped(&self->room, &self->work, &bytes, &(ferry_options){0}, NULL, NULL);
     if (status != FERRY_ERROR_DEVICE_MEMORY) return status;
     return FAIL(status, "%s; lower job.budget_bytes", ferry_last_error());
+}
+
+static void free_room(void *room) {
+    ferry_free(room);
+}
+
+/* A batch that is still held ends the run, so there is one at most. It takes the room with it. */
+static void leave_room_to(run *self, flight *held) {
+    ferry_on_free(held->array, free_room, self->room);
+    ferry_free(held->array);
+    self->room = held->array = NULL;
 }
 
 /* Work may still be queued on batches that were dropped. */
@@ -275,11 +275,16 @@ static void clean_up(run *self) {
     device *target = work_device(&self->work);
     first_error_offer(&self->error, INT64_MAX - 1, work_wait(&self->work, self->work.stream));
     for (flight *each = self->flights; each < self->flights + SLOTS; each++) {
+        if (each->array && each->array->owners > 1) leave_room_to(self, each);
         empty_flight(each);
         if (each->work_done) target->backend->event_destroy(target, each->work_done);
     }
+    if (!self->room) return;
+    /* ferry_free would wait for other streams too. */
     first_error_offer(&self->error, INT64_MAX - 1,
-                      memory_release(&self->work.context->memory, self->room, NULL));
+                      memory_release(&self->work.context->memory, self->room->memory, NULL));
+    self->room->memory = (memory_block){0};
+    array_discard(self->room);
 }
 
 static ferry_status run_schedule(run *self, ferry_progress *progress) {
@@ -323,16 +328,9 @@ ferry_status ferry_for_batches(ferry_progress *outcome, const ferry_host *host,
     TRY(check_job(host, job, options));
     run self = {.job = job};
     TRY(work_enter(&self.work, NULL, options, STREAM_QUEUE));
-    self.work.waits = knob("B_IDLE", 0);
-    times[5] -= clock_nanoseconds(); /* TUNE */
+    self.work.waits = false;
     ferry_status status = schedule_open(&self.schedule, &self.work, host, job, options);
-    times[5] += clock_nanoseconds(); /* TUNE */
     if (!status) status = run_schedule(&self, outcome);
-    if (getenv("B_SWEEP"))
-        printf(" [plan %d up %d work %d prep %d down %d open %d]", (int)(times[0] / 1000000),
-               (int)(times[1] / 1000000), (int)(times[2] / 1000000), (int)(times[3] / 1000000),
-               (int)(times[4] / 1000000), (int)(times[5] / 1000000)); /* TUNE */
-    for (int i = 0; i < 6; i++) times[i] = 0;                         /* TUNE */
     schedule_close(&self.schedule);
     return work_leave(&self.work, status);
 }

@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-extern double spent[4]; /* TUNE */
-
 int64_t mover_queue(mover *self, move next) {
     self->moves[self->queued % MOST_MOVES] = next;
     return ++self->queued;
@@ -14,11 +12,8 @@ static bool try_move(mover *self) {
     const bool has_work = self->done < self->queued;
     if (has_work && !self->status) {
         const move *next = &self->moves[self->done % MOST_MOVES];
-        const bool packs = next->end.move == stream_from_packer(NULL).move; /* TUNE */
-        spent[packs] -= MPI_Wtime();                                        /* TUNE */
         const ferry_status status =
             next->end.move(next->end.user, next->buffer, next->chunk.first, next->chunk.count);
-        spent[packs] += MPI_Wtime(); /* TUNE */
         if (status) snprintf(self->message, sizeof self->message, "%s", ferry_last_error());
         self->status = status;
     }

@@ -1,8 +1,5 @@
 #include "mpi/mover.h"
 
-#include <stdio.h>  /* TUNE */
-#include <stdlib.h> /* TUNE */
-double spent[4];    /* TUNE */
 enum { CHUNK_TAG = 1 };
 
 static ferry_status pack(void *packer, char *buffer, int64_t offset, int64_t bytes) {
@@ -150,14 +147,12 @@ static ferry_status drive_exchange(void *user) {
         if (mover_help_out(&self->mover) || steps_taken(self) > before)
             idle_since = 0;
         else
-            spent[2] -= MPI_Wtime(), team_pause(&idle_since), spent[2] += MPI_Wtime();
+            team_pause(&idle_since);
     }
     return FERRY_OK;
 }
 
 ferry_status stream_exchange(ferry_mpi *team, stream_end to, stream_end from) {
-    if (getenv("M_CHUNK")) CHUNK_BYTES = abs(atoi(getenv("M_CHUNK"))) * KIB; /* TUNE */
-    spent[0] = spent[1] = spent[2] = 0, spent[3] = MPI_Wtime();              /* TUNE */
     exchange self = {.team = team, .to = to, .from = from, .peer = team->info.rank};
     int64_t foreign = 0;
     for (int peer = 0; peer < team->info.ranks; peer++) {
@@ -167,13 +162,8 @@ ferry_status stream_exchange(ferry_mpi *team, stream_end to, stream_end from) {
         self.in.chunks += divide_up(team->receives[peer].count, CHUNK_BYTES);
         foreign += team->sends[peer].count + team->receives[peer].count;
     }
-    if (getenv("M_CHUNK") && atoi(getenv("M_CHUNK")) < 0) foreign = 0; /* TUNE */
     const ferry_status status =
         mover_run(&self.mover, team->info.context, foreign > CHUNK_BYTES, drive_exchange, &self);
-    if (getenv("M_TRACE") && to.move == unpack && team->info.rank < 2)
-        fprintf(stderr, "r%d unpack %.0f pack %.0f pause %.0f all %.0f\n", team->info.rank,
-                spent[0] * 1e3, spent[1] * 1e3, spent[2] * 1e3,
-                (MPI_Wtime() - spent[3]) * 1e3); /* TUNE */
     return team_agree(team, status);
 }
 

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-int CHUNK_BYTES = MIB; /* TUNE */
-
 static ferry_status check_communicator(MPI_Comm communicator) {
     int has_started, has_ended, joins_groups;
     MPI_Initialized(&has_started);
@@ -106,7 +104,6 @@ static void release(ferry_mpi *team) {
 
 ferry_status ferry_mpi_open(ferry_mpi **team, MPI_Comm communicator,
                             const ferry_context_options *options) {
-    if (getenv("M_CHUNK")) CHUNK_BYTES = atoi(getenv("M_CHUNK")) * KIB; /* TUNE */
     if (team) *team = NULL;
     TRY(check_communicator(communicator));
     ferry_mpi opened = {0};

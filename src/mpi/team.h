@@ -9,12 +9,11 @@
 #include <ferry/mpi.h>
 
 enum {
-    MOST_CHUNK_BYTES = 4 * MIB,
-    BUFFER_BYTES = MOST_CHUNK_BYTES + CACHE_LINE, /* a broadcast ends each chunk with a mark */
+    CHUNK_BYTES = MIB,
+    BUFFER_BYTES = CHUNK_BYTES + CACHE_LINE, /* a broadcast ends each chunk with a mark */
     SEND_BUFFERS = 8,
     RECEIVE_BUFFERS = 8
 };
-extern int CHUNK_BYTES; /* TUNE */
 
 /* Rows or bytes. It travels as two MPI_INT64_T. */
 typedef struct stretch {

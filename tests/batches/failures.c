@@ -132,6 +132,22 @@ static void test_endings(void) {
     check_ending(shorten, 200, FERRY_ERROR_SHAPE, "has 100 rows, but the array has 0");
 }
 
+static ferry_array *kept_batch;
+
+static ferry_status keep(const ferry_batch *batch) {
+    kept_batch = ferry_retain(batch->array);
+    return FERRY_OK;
+}
+
+/* The run cannot go on, but whoever holds the batch still has its values. */
+static void test_held_batch(void) {
+    check_ending(keep, 600, FERRY_ERROR_ARGUMENT, "rows 600 to 699 is still held");
+    array_check_rows(kept_batch, (row_rule){.longest = 100}, 600, 3, NULL);
+    CHECK(ferry_counters_of(NULL).device_bytes > 0);
+    CHECK_OK(ferry_free(kept_batch));
+    CHECK_EQUAL(ferry_counters_of(NULL).device_bytes, 0);
+}
+
 /* The batches before one that cannot go up are still completed. */
 static void test_failed_upload(void) {
     static int values[ROWS];
@@ -150,7 +166,7 @@ static void test_failed_upload(void) {
 }
 
 static void test_every_device_failure(bool writes_back) {
-    for (int64_t call = 1;; call += 1 + call / 24) {
+    for (int64_t call = 1;; call += 1 + call / 64) {
         test_rows rows = rows_make((row_rule){.longest = 600}, 0, 180);
         const ferry_host host = rows_host(&rows);
         const ferry_options options = {.context = test_context(&(ferry_context_options){0})};
@@ -197,6 +213,7 @@ int main(int argc, char **argv) {
     test_refusals();
     test_row_over_budget();
     test_endings();
+    test_held_batch();
     test_failed_upload();
     if (test_backend_is("late")) {
         test_every_device_failure(true);

@@ -43,7 +43,8 @@ static void test_larger_than_memory(void) {
     const int64_t bytes = rows * ROW_BYTES;
     int *values = map_sparse_file(bytes);
     int64_t *offsets = map_sparse_file((rows + 1) * 8);
-    for (int64_t i = 0; i <= rows; i++) offsets[i] = i * ROW_LENGTH - (i % 2 && i < rows ? 1000 : 0);
+    for (int64_t i = 0; i <= rows; i++)
+        offsets[i] = i * ROW_LENGTH - (i % 2 && i < rows ? 1000 : 0);
     for (int i = 0; i < 2 * WANTED_ROWS; i++) values[offsets[i] + 5] = i;
 
     const ferry_host host = ferry_packed(values, rows, offsets);
