@@ -30,9 +30,29 @@ static void table_on_host(const void *argument, int64_t first, int64_t last) {
     for (int64_t entry = first; entry < last; entry++) table_item(&job, entry);
 }
 
+/* The units in a row of a rectangle whose neighbours in a row are far apart; or 0. */
+static int64_t scattered_row_units(const rearrange_job *job, const ferry_shape *shape) {
+    if (shape->packed) return 0;
+    const ferry_shape_axis *row = &shape->axes[shape->rank - 1];
+    const bool is_scattered =
+        !row->offsets && abs64(row->stride) * shape->element_size >= CACHE_LINE;
+    return is_scattered ? row->extent * job->units_per_element : 0;
+}
+
+/* A transposition goes in tiles, so that a line is still in the cache when the next row needs it.
+ */
 static void rearrange_on_host(const void *argument, int64_t first, int64_t last) {
+    enum { TILE_ROWS = 32, TILE_UNITS = 64 };
     const rearrange_job job = *(const rearrange_job *)argument;
-    rearrange_items(&job, first, last);
+    int64_t row = max64(scattered_row_units(&job, &job.to), scattered_row_units(&job, &job.from));
+    int64_t width = TILE_UNITS;
+    if (row <= TILE_UNITS) row = width = last - first;
+    for (int64_t band = first; band < last; band += TILE_ROWS * row) {
+        const int64_t end = min64(last, band + TILE_ROWS * row);
+        for (int64_t column = 0; column < row && band + column < end; column += width)
+            for (int64_t at = band + column; at < end; at += row)
+                rearrange_items(&job, at, min64(at + min64(width, row - column), end));
+    }
 }
 
 static void widen_on_host(const void *argument, int64_t first, int64_t last) {
@@ -60,7 +80,7 @@ static void narrow_on_host(const void *argument, int64_t first, int64_t last) {
 const kernel fill_kernel = {sizeof(fill_job), 16384, fill_on_host, ON_CUDA(fill_on_cuda)};
 const kernel scan_kernel = {sizeof(scan_job), 16, scan_on_host, ON_CUDA(scan_on_cuda)};
 const kernel table_kernel = {sizeof(table_job), 16384, table_on_host, ON_CUDA(table_on_cuda)};
-const kernel rearrange_kernel = {sizeof(rearrange_job), 65536, rearrange_on_host,
+const kernel rearrange_kernel = {sizeof(rearrange_job), 131072, rearrange_on_host,
                                  ON_CUDA(rearrange_on_cuda)};
 const kernel widen_kernel = {sizeof(narrow_job), 64, widen_on_host, ON_CUDA(widen_on_cuda)};
 const kernel narrow_kernel = {sizeof(narrow_job), 64, narrow_on_host, ON_CUDA(narrow_on_cuda)};

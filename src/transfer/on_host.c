@@ -3,6 +3,8 @@
 #include "simd/simd.h"
 #include "transfer/transfer.h"
 
+#include <stdlib.h>
+
 typedef struct segment_job {
     const segment *part;
     direction direction;
@@ -11,17 +13,31 @@ typedef struct segment_job {
     first_error error;
 } segment_job;
 
-static ferry_status move_staged(const segment_job *job, int64_t first, int64_t last) {
+static ferry_status move_through(const segment_job *job, int64_t first, int64_t last, char *scratch,
+                                 int64_t scratch_bytes) {
     const segment *part = job->part;
-    _Alignas(CACHE_LINE) char scratch[2 * SCRATCH_BYTES];
-    for (int64_t at = first; at < last; at += (int64_t)sizeof scratch) {
-        const host_range range = {at, min64((int64_t)sizeof scratch, last - at), scratch,
-                                  job->direction, false};
+    for (int64_t at = first; at < last; at += scratch_bytes) {
+        const host_range range = {at, min64(scratch_bytes, last - at), scratch, job->direction,
+                                  false};
         if (job->direction == UPLOAD) TRY(segment_move(part, &range));
         TRY(part->arrange(part->user, at, range.bytes, scratch, NULL));
         if (job->direction == DOWNLOAD) TRY(segment_move(part, &range));
     }
     return FERRY_OK;
+}
+
+/* A long stretch is staged many rows at a time, which a transposition needs to be quick. */
+static ferry_status move_staged(const segment_job *job, int64_t first, int64_t last) {
+    enum { LONG_SCRATCH_BYTES = 512 * KIB };
+    if (last - first < LONG_SCRATCH_BYTES) {
+        _Alignas(CACHE_LINE) char scratch[2 * SCRATCH_BYTES];
+        return move_through(job, first, last, scratch, sizeof scratch);
+    }
+    char *scratch = aligned_alloc(CACHE_LINE, LONG_SCRATCH_BYTES);
+    if (!scratch) return FAIL_HOST_MEMORY("changing a layout");
+    const ferry_status status = move_through(job, first, last, scratch, LONG_SCRATCH_BYTES);
+    free(scratch);
+    return status;
 }
 
 static void move_share(void *user, int64_t first, int64_t last) {
