@@ -2,6 +2,7 @@
 set(FERRY_CUDA AUTO CACHE STRING "Build the CUDA backend: AUTO, ON or OFF")
 set_property(CACHE FERRY_CUDA PROPERTY STRINGS AUTO ON OFF)
 set(FERRY_WITH_CUDA OFF)
+set(FERRY_ARCHITECTURES ${CMAKE_CUDA_ARCHITECTURES}) # read here, or CMake may warn that it is unused
 if(NOT FERRY_CUDA)
   return()
 endif()

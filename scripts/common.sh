@@ -23,12 +23,18 @@ want_optional_libraries() {
     want "libfftw3-dev:FFTs on the CPU" "libopenmpi-dev:the MPI library"
 }
 
+python_test_packages=('numpy>=2' pyarrow pytest 'scikit-build-core>=0.10')
+
 # Sets $python_options to the CMake arguments that build the Python package, or leave it out.
 want_python() {
     python_options=(-DFERRY_PYTHON=OFF)
     want "python3-dev:the Python package"
     has_package python3-dev || return 0
-    if python_with numpy pyarrow pytest scikit-build-core; then
+    if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))'; then
+        say "python3 is older than 3.10, so going on without the Python package"
+        return
+    fi
+    if python_with "${python_test_packages[@]}"; then
         python_options=(-DFERRY_PYTHON=ON "-DPython_EXECUTABLE=$python")
     else
         say "cannot install what its tests need, so going on without the Python package"
@@ -49,8 +55,7 @@ configure_local() {
     local architecture=75
     if nvidia-smi -L 2>/dev/null | grep -q '^GPU'; then architecture=native; fi
     configure "$BUILD_DIR" "-DCMAKE_CUDA_ARCHITECTURES=${CUDAARCHS:-$architecture}" \
-        --no-warn-unused-cli -DFERRY_TESTS=ON -DFERRY_BENCH=OFF -DFERRY_PYTHON=OFF \
-        -DFERRY_WERROR=OFF "$@"
+        -DFERRY_TESTS=ON -DFERRY_BENCH=OFF -DFERRY_PYTHON=OFF -DFERRY_WERROR=OFF "$@"
 }
 
 # Configures the everyday build with every part that this machine can have.
