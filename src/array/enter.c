@@ -1,6 +1,6 @@
 /* How the calls on arrays start. */
 #include "array/array.h"
-#include "support/error.h"
+#include "support/into.h"
 
 ferry_status array_check(const ferry_array *self) {
     if (!self) return FAIL(FERRY_ERROR_ARGUMENT, "the argument array is NULL");
@@ -30,29 +30,13 @@ static ferry_status check_same_place(const ferry_array *model, const ferry_optio
     return FERRY_OK;
 }
 
-/* The new values would be written while the old ones are read. */
-static ferry_status check_apart(const ferry_array *model, const ferry_options *options) {
-    const ferry_shape *shape = &model->shape;
-    uintptr_t first = (uintptr_t)model->values;
-    for (int axis = 0; axis < shape->rank; axis++)
-        first += (uintptr_t)(min64(shape->axes[axis].stride, 0) * (shape->axes[axis].extent - 1) *
-                             shape->element_size);
-    const uintptr_t into = (uintptr_t)options->into;
-    const size_t bytes = (size_t)layout_value_bytes(&model->layout);
-    if (!into || !bytes ||
-        (into < first ? first - into >= options->into_bytes : into - first >= bytes))
-        return FERRY_OK;
-    return FAIL(FERRY_ERROR_ARGUMENT,
-                "options.into overlaps the array that the new one is made from");
-}
-
 ferry_status array_enter_new(ferry_work *work, ferry_array **created, const ferry_array *model,
                              const ferry_options **options, stream_use use) {
     if (!created) return FAIL(FERRY_ERROR_ARGUMENT, "the argument array is NULL");
     *created = NULL;
     TRY(options_settle(options));
     if (model) TRY(check_same_place(model, *options));
-    if (model) TRY(check_apart(model, *options));
+    if (model) TRY(into_check_apart(*options, model));
     /* The caller's own memory may be in use in the stream. */
     return work_enter(work, model ? model->context : NULL, *options,
                       (*options)->into ? STREAM_WAIT : use);

@@ -1,5 +1,6 @@
 /* The public calls, and the array that a transform makes. */
 #include "fft/transform.h"
+#include "support/into.h"
 
 #include <stdlib.h>
 
@@ -151,7 +152,7 @@ static ferry_status check_options(const transform *job, const ferry_options *opt
         return FAIL(FERRY_ERROR_ARGUMENT,
                     "with FERRY_IN_PLACE the result lies where the input does, so the options "
                     "cannot lay it out");
-    return FERRY_OK;
+    return into_check_apart(options, job->from.array);
 }
 
 static ferry_status create_result(ferry_array **result, const transform *job,

@@ -89,10 +89,20 @@ static void there_and_back(chain *self, const ferry_array *input, unsigned forwa
     CHECK_OK(ferry_free(back));
 }
 
+static void refuse_own_memory(const ferry_array *input) {
+    const ferry_options options = {.into = ferry_values(input),
+                                   .into_bytes = ferry_info_of(input).value_bytes};
+    ferry_array *spectrum;
+    if (options.into_bytes)
+        CHECK_FAILS(ferry_fft(&spectrum, input, 1, FERRY_FORWARD, &options), FERRY_ERROR_ARGUMENT,
+                    "overlaps");
+}
+
 void check_transforms(chain *self) {
     const ferry_type type = ferry_info_of(self->array).element.type;
     if (type == FERRY_FLOAT32 || type == FERRY_FLOAT64) there_and_back(self, self->array, 0);
     ferry_array *padded = pad_for_fft(self);
+    if (padded) refuse_own_memory(padded);
     if (padded) there_and_back(self, padded, FERRY_IN_PLACE);
     CHECK_OK(ferry_free(padded));
 }
