@@ -194,17 +194,38 @@ static ferry_status free_device_side(ferry_array *self, queue *stream) {
     return error_restore(&failure);
 }
 
+/* A destructor or a deleter cannot try again after a capture, so Ferry does that for it. */
+static ferry_status end_or_postpone(ferry_array *self, queue *stream) {
+    const ferry_status status = free_device_side(self, stream);
+    if (status == FERRY_ERROR_CAPTURE) {
+        ferry_array *_Atomic *list = &self->context->postponed;
+        self->next_postponed = *list;
+        while (!atomic_compare_exchange_weak(list, &self->next_postponed, self)) continue;
+        return status;
+    }
+    if (self->release) self->release(self->owner);
+    free_host_side(self);
+    return status;
+}
+
+static void end_postponed(ferry_context *context) {
+    for (ferry_array *each = atomic_exchange(&context->postponed, NULL), *next; each; each = next) {
+        next = each->next_postponed;
+        end_or_postpone(each, NULL);
+    }
+}
+
 ferry_status ferry_free_on(ferry_array *array, struct CUstream_st *stream) {
     if (!array) return FERRY_OK;
     TRY(context_refuse_fork());
     if (atomic_fetch_sub(&array->owners, 1) > 1) return FERRY_OK;
-    ferry_status status = free_device_side(array, array->was_shared ? NULL : stream);
-    if (status == FERRY_ERROR_CAPTURE) {
-        atomic_store(&array->owners, 1);
-        return status;
-    }
-    if (array->release) array->release(array->owner);
-    free_host_side(array);
+    if (array->was_shared) stream = NULL;
+    /* Only a free that waits for the device shows that no capture is under way. */
+    ferry_context *owing =
+        !stream && array->context->postponed ? context_retain(array->context) : NULL;
+    const ferry_status status = end_or_postpone(array, stream);
+    if (owing && !status) end_postponed(owing);
+    context_release(owing);
     return status;
 }
 

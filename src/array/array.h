@@ -24,6 +24,7 @@ struct ferry_array {
     ferry_type host_type; /* that it was converted from */
     void (*release)(void *owner);
     void *owner;
+    ferry_array *next_postponed;
     void *note;
     size_t note_bytes;
     size_t fill_bytes; /* 1 for a fill of zeros, or else an element's */

@@ -11,6 +11,7 @@ struct ferry_context {
     device *device;
     engine *engine;
     memory_store memory;
+    ferry_array *_Atomic postponed; /* a list of those that were freed during a capture */
 };
 
 /* Makes a context on any backend, which is how the tests bring their own. */

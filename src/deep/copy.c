@@ -80,7 +80,7 @@ ferry_status ferry_deep_upload(ferry_deep **copy, const ferry_graph *graph,
 ferry_status ferry_deep_free_on(ferry_deep *copy, struct CUstream_st *stream) {
     if (!copy) return FERRY_OK;
     const ferry_status status = ferry_free_on(copy->storage, stream);
-    if (status != FERRY_ERROR_CAPTURE && status != FERRY_ERROR_FORKED) copy_free_host_side(copy);
+    if (status != FERRY_ERROR_FORKED) copy_free_host_side(copy);
     return status;
 }
 

@@ -120,7 +120,7 @@ static void release_array(struct ArrowArray *exported) {
     if (node->child.release) node->child.release(&node->child);
     for (int i = 1; i < exported->n_buffers; i++) {
         node->owners[i]->arrow_buffers--;
-        share_end(node->owners[i]);
+        ferry_free(node->owners[i]);
     }
     free(node);
     exported->release = NULL;
@@ -197,7 +197,7 @@ static ferry_status export_data(struct ArrowDeviceArray *exported, const ferry_a
     ferry_array *copy = NULL;
     if (!array->shape.packed) TRY(ferry_convert(&copy, array, &packing));
     ferry_status status = export_axis(&exported->array, copy ? copy : array, 0, options);
-    if (copy) share_end(copy);
+    ferry_free(copy);
     TRY(status);
     exported->device_type = is_on_gpu(array) ? ARROW_DEVICE_CUDA : ARROW_DEVICE_CPU;
     exported->device_id = is_on_gpu(array) ? array->context->device->ordinal : -1;
@@ -242,7 +242,7 @@ ferry_status ferry_to_arrow(struct ArrowSchema *schema, struct ArrowArray *expor
         TRY(ferry_download_new(&rows, array, &(ferry_options){.stream = options->stream}));
     struct ArrowDeviceArray on_host = {0};
     ferry_status status = export_both(schema, &on_host, rows ? rows : array, options);
-    if (rows) share_end(rows);
+    ferry_free(rows);
     *exported = on_host.array;
     return status;
 }

@@ -31,7 +31,7 @@ typedef struct exported_tensor {
 } exported_tensor;
 
 static void delete_exported(DLManagedTensorVersioned *tensor) {
-    share_end(tensor->manager_ctx);
+    ferry_free(tensor->manager_ctx);
     free(tensor);
 }
 
@@ -40,7 +40,7 @@ static ferry_status export_buffer(DLManagedTensorVersioned **tensor, shared_buff
                                   ferry_type type) {
     exported_tensor *self = calloc(1, sizeof *self);
     if (!self) {
-        share_end(buffer.owner);
+        ferry_free(buffer.owner);
         return FAIL_HOST_MEMORY("a DLPack tensor");
     }
     const DLDevice gpu = {kDLCUDA, buffer.owner->context->device->ordinal}, cpu = {kDLCPU, 0};

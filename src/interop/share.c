@@ -3,7 +3,6 @@
 #include "support/error.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 ferry_status share_begin(const ferry_array *array, const ferry_options **options) {
     TRY(options_settle(options));
@@ -48,33 +47,6 @@ ferry_status share_offsets(shared_buffer *offsets, const ferry_array *array, int
     if (options->offsets32) address = ferry_offsets32(array, axis);
     *offsets = (shared_buffer){ferry_retain(array), address};
     return FERRY_OK;
-}
-
-/* Arrays whose last owner let go while a stream was being captured. They wait for the next one. */
-typedef struct postponed {
-    ferry_array *array;
-    struct postponed *next;
-} postponed;
-
-static postponed *_Atomic waiting;
-
-static void free_or_postpone(ferry_array *array) {
-    if (ferry_free(array) != FERRY_ERROR_CAPTURE) return;
-    postponed *entry = malloc(sizeof *entry);
-    if (!entry) return;
-    *entry = (postponed){array, waiting};
-    while (!atomic_compare_exchange_weak(&waiting, &entry->next, entry)) continue;
-}
-
-void share_end(ferry_array *owner) {
-    postponed *entry = atomic_exchange(&waiting, NULL);
-    free_or_postpone(owner);
-    while (entry) {
-        const postponed taken = *entry;
-        free(entry);
-        free_or_postpone(taken.array);
-        entry = taken.next;
-    }
 }
 
 static int64_t length_without_end(int axis, const int64_t *index, const void *entry, void *user) {

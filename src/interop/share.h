@@ -21,9 +21,6 @@ shared_buffer share_values(const ferry_array *array);
 ferry_status share_offsets(shared_buffer *offsets, const ferry_array *array, int axis,
                            const ferry_options *options);
 
-/* ferry_free for a caller that cannot report a failure or try again. */
-void share_end(ferry_array *owner);
-
 /* A packed array of two axes, with all the strings of a packed text array less their NULs. */
 ferry_status strings_without_ends(ferry_array **strings, const ferry_array *text,
                                   const ferry_options *options);

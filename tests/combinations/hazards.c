@@ -1,5 +1,6 @@
 /* Pairs of features that once gave wrong data or a crash together. */
 #include "check.h"
+#include "late_backend.h"
 
 #include <ferry/deep.h>
 #include <ferry/interop.h>
@@ -133,6 +134,24 @@ static void appending_another_type(void) {
     check_and_free(room, (int[]){0, 0}, 2 * sizeof(int));
 }
 
+static void frees_during_a_capture(void) {
+    const ferry_host host = ferry_dense1(&numbers[0], 3);
+    ferry_array *plain = upload(host), *exported = upload(host), *imported, *last = upload(host);
+    DLManagedTensorVersioned *tensor;
+    CHECK_OK(ferry_to_dlpack(&tensor, exported, NULL));
+    const ferry_options options = {.context = ferry_info_of(exported).context};
+    CHECK_OK(ferry_from_dlpack(&imported, tensor, NULL, &options));
+    CHECK_OK(ferry_free(exported));
+    const int64_t held_bytes = ferry_counters_of(NULL).device_bytes;
+    late_set_capturing(true);
+    CHECK_FAILS(ferry_free(plain), FERRY_ERROR_CAPTURE, "captured");
+    CHECK_FAILS(ferry_free(imported), FERRY_ERROR_CAPTURE, "captured");
+    late_set_capturing(false);
+    CHECK_EQUAL(ferry_counters_of(NULL).device_bytes, held_bytes);
+    CHECK_OK(ferry_free(last));
+    CHECK_EQUAL(ferry_counters_of(NULL).device_bytes, 0);
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     ghosts_round_a_crop();
@@ -143,5 +162,6 @@ int main(int argc, char **argv) {
     launches_on_failed_queries();
     /* A C compiler makes no GPU code. */
     if (!test_backend_is("cuda")) appending_another_type();
+    if (test_backend_is("late")) frees_during_a_capture();
     return test_finish();
 }

@@ -202,14 +202,14 @@ void upload_passes_a_blocked_stream() {
 }
 
 void capture_is_refused_and_survives() {
-    ferry_array *array = upload(), *other;
+    ferry_array *array = upload(), *doomed = upload(), *other;
     ferry_options options = FERRY_DEFAULTS;
     cudaGraph_t graph;
     CUDA(cudaStreamCreate(&options.stream));
     CUDA(cudaStreamBeginCapture(options.stream, cudaStreamCaptureModeGlobal));
     CHECK_FAILS(ferry_upload(&other, &host, &options), FERRY_ERROR_CAPTURE, "captured");
     CHECK_FAILS(ferry_download(&host, array, nullptr), FERRY_ERROR_CAPTURE, "captured");
-    CHECK_FAILS(ferry_free(array), FERRY_ERROR_CAPTURE, "captured");
+    CHECK_FAILS(ferry_free(doomed), FERRY_ERROR_CAPTURE, "captured");
     CUDA(cudaStreamEndCapture(options.stream, &graph));
     CUDA(cudaGraphDestroy(graph));
     CUDA(cudaStreamDestroy(options.stream));

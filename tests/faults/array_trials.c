@@ -191,9 +191,9 @@ static void verify_appendable(scene *self, ferry_status status) {
     drop(&self->made);
 }
 
-/* The array is gone whatever the status, but for these two. */
+/* The array is gone whatever the status, except in a forked process. */
 static ferry_status after_freeing(scene *self, ferry_status status) {
-    if (status != FERRY_ERROR_CAPTURE && status != FERRY_ERROR_FORKED) self->array = NULL;
+    if (status != FERRY_ERROR_FORKED) self->array = NULL;
     return status;
 }
 

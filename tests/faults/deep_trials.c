@@ -79,7 +79,7 @@ static void verify_refresh(scene *self, ferry_status status) {
 
 static ferry_status free_on(scene *self) {
     const ferry_status status = ferry_deep_free_on(self->copy, self->options.stream);
-    if (status != FERRY_ERROR_CAPTURE && status != FERRY_ERROR_FORKED) self->copy = NULL;
+    if (status != FERRY_ERROR_FORKED) self->copy = NULL;
     return status;
 }
 

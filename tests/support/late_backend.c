@@ -175,9 +175,15 @@ static bool late_is_lost(device *self) {
     return false;
 }
 
+static atomic_bool capturing;
+
+void late_set_capturing(bool is_capturing) {
+    capturing = is_capturing;
+}
+
 static ferry_status late_enter(device *self, queue *stream, void *saved[3]) {
     (void)self, (void)stream, (void)saved;
-    return FERRY_OK;
+    return capturing ? FAIL(FERRY_ERROR_CAPTURE, "a stream is being captured") : FERRY_OK;
 }
 
 static void late_leave(device *self, void *saved[3]) {

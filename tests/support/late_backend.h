@@ -22,6 +22,9 @@ void late_fail_call(int64_t n);
 /* Whether that call has been reached. */
 bool late_has_failed(void);
 
+/* While this is set, every call is refused as it is during a capture into a graph. */
+void late_set_capturing(bool is_capturing);
+
 /* Allocations, pinned blocks, queues and events that exist now. */
 int64_t late_live_objects(void);
 
