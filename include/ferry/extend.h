@@ -27,6 +27,7 @@ typedef struct ferry_work {
     struct CUstream_st *stream; /* queue the work here; never NULL on CUDA */
     int waits;                  /* the caller gave no stream, so the end waits */
     void *saved[3];
+    uint64_t reserved[4];
 } ferry_work;
 
 /* Refuses an invalid array, a forked process and a capturing stream; makes the array's device
@@ -70,6 +71,7 @@ typedef struct ferry_annex {
     /* Ferry's own. */
     ferry_status (*open)(struct ferry_annex **annex, const ferry_work *work);
     struct ferry_annex *next;
+    uint64_t reserved[4];
 } ferry_annex;
 
 /* Finds the context's annex that `open` made, calling it the first time. */

@@ -235,6 +235,7 @@ typedef struct ferry_row {
     void *address; /* of its first element, on the device */
     int64_t length;
     int64_t stride; /* elements from one entry to the next; 0 if it varies */
+    uint64_t reserved[3];
 } ferry_row;
 
 /* Looks up a[index[0]]...[index[count - 1]] from the host, without touching the device. */
