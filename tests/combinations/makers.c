@@ -165,6 +165,8 @@ static void pack_and_unpack(chain *self) {
     ferry_packer *from, *to;
     ferry_array *next;
     CHECK_OK(ferry_packer_of_array(&from, self->array, NULL, &reading));
+    CHECK_EQUAL(ferry_packer_rows(from), rows);
+    CHECK_EQUAL(ferry_packer_element(from).type, type_of(self->array));
     ferry_pack_shape(shapes + ferry_pack_shape(shapes, from, 0, cut), from, cut, rows - cut);
     CHECK_OK(ferry_packer_of_shapes(&to, &next, shapes, 2, &options));
     CHECK_OK(ferry_pack(bytes, from, 0, ferry_packer_offset(from, rows)));

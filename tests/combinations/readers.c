@@ -62,6 +62,8 @@ static void check_addresses(chain *self, const ferry_array *array, const expecte
     test_read_device(&value, address, info.element.size);
     CHECK(number_at(&value, info.element.type) == data->values[ordinal]);
     if (!test_backend_is("cuda")) CHECK(ferry_address_at(shape, data->rank, index) == address);
+    if (!test_backend_is("cuda") && data->rank == 3)
+        CHECK(ferry_address3(shape, index[0], index[1], index[2]) == address);
     const char *found = follow_tables(array, index);
     CHECK(!found || found == address);
 }
@@ -71,6 +73,7 @@ static void check_new_rows(const chain *self, const ferry_array *array, const ex
     ferry_array *rows;
     CHECK_OK(ferry_download_new(&rows, array, &options));
     check_block(ferry_values(rows), ferry_info_of(rows).element, data);
+    CHECK(strcmp(ferry_backend_name(ferry_info_of(rows).backend), "cpu") == 0);
     CHECK_OK(ferry_free(rows));
 }
 
