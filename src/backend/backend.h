@@ -9,7 +9,6 @@
 #include <stdbool.h>
 
 enum {
-    DEVICE_ALIGNMENT = 256,
     /* The driver sends this much of ordinary memory along with the command, which is quicker than
      * having the device fetch it from pinned memory. */
     INLINE_BYTES = 16 * 1024

@@ -1,20 +1,13 @@
 #include "ops/order.h"
 
 #include "plan/layout.h"
+#include "plan/steps.h"
 
 bool order_by_storage(int *order, const ferry_shape *shape, int depth) {
-    bool is_permuted = false;
-    for (int axis = 0; axis < depth; axis++) {
-        const int64_t stride = abs64(shape->axes[axis].stride);
-        int place = axis;
-        for (; shape->starts_axis < 0 && place &&
-               abs64(shape->axes[order[place - 1]].stride) < stride;
-             place--)
-            order[place] = order[place - 1];
-        order[place] = axis;
-        is_permuted = is_permuted || place != axis;
-    }
-    return is_permuted;
+    int64_t strides[FERRY_MAX_RANK] = {0};
+    for (int axis = 0; shape->starts_axis < 0 && axis < depth; axis++)
+        strides[axis] = shape->axes[axis].stride;
+    return order_by_steps(order, strides, depth);
 }
 
 ferry_shape order_as_box(const ferry_shape *shape, const int *order, int depth) {

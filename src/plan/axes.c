@@ -1,5 +1,6 @@
 /* Normalises a measured plan's axes, so that the transfer sees the longest possible runs. */
 #include "plan/plan.h"
+#include "plan/steps.h"
 
 void plan_first_subscripts(const plan *self, int64_t *subscripts) {
     for (int axis = 0; axis < self->form.rank; axis++)
@@ -30,24 +31,15 @@ static bool is_one_block(const plan *self) {
     return true;
 }
 
-/* An axis of one entry has no step to speak of, and goes outermost. */
-static int64_t sort_key(const plan *self, int axis) {
-    return self->outline->levels[axis].longest > 1 ? abs64(self->form.axes[axis].step_bytes)
-                                                   : INT64_MAX;
-}
-
 bool plan_sort_axes(plan *self, outline *storage, int *order) {
     const int rank = self->form.rank;
     if (!self->bytes || !is_one_block(self)) return false;
-    bool moved = false;
-    for (int axis = 0; axis < rank; axis++) {
-        int at = axis;
-        for (; at && sort_key(self, order[at - 1]) < sort_key(self, axis); at--)
-            order[at] = order[at - 1];
-        order[at] = axis;
-        moved |= at != axis;
-    }
-    if (!moved) return false;
+    /* An axis of one entry has no step to speak of, and goes outermost. */
+    int64_t steps[FERRY_MAX_RANK] = {0};
+    for (int axis = 0; axis < rank; axis++)
+        steps[axis] =
+            self->outline->levels[axis].longest > 1 ? self->form.axes[axis].step_bytes : INT64_MAX;
+    if (!order_by_steps(order, steps, rank)) return false;
 
     const form unsorted = self->form;
     int64_t rows = 1;

@@ -138,8 +138,8 @@ ferry_status cursor_next_run(cursor *self, row_run *run, int most) {
     const bool needs_rows = length_needs_row(&own->rule);
     for (int64_t i = 0; entry && i < count; i++) prefetch_table(address_plus(entry, i * step));
     for (int64_t i = 0; needs_rows && i < count; i++, entry = address_plus(entry, step))
-        run->rows[i] = table ? LOAD_AS(char *, entry + table->offset_bytes)
-                             : row_address(data, axis, entry, self->row + i);
+        run->rows[i] = table && entry ? LOAD_AS(char *, entry + table->offset_bytes)
+                                      : row_address(data, axis, entry, self->row + i);
     skip_rows(self, count);
     return FERRY_OK;
 }

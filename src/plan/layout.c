@@ -1,6 +1,5 @@
 #include "plan/layout.h"
 
-#include "backend/backend.h"
 #include "describe/element.h"
 #include "plan/strides.h"
 #include "support/error.h"

@@ -1,5 +1,6 @@
 #include "plan/strides.h"
 
+#include "plan/steps.h"
 #include "support/error.h"
 
 #include <inttypes.h>
@@ -95,14 +96,9 @@ static void adopt_strides(layout *self, int *order, const int64_t *given) {
     strides[rank - 1] = self->widths[rank - 1] > 1 ? given[rank - 1] : 1;
     for (int axis = rank - 2; axis >= 0; axis--)
         strides[axis] = given[axis] ? given[axis] : strides[axis + 1];
-    for (int axis = 0; axis < rank; axis++) {
+    for (int axis = 0; axis < rank; axis++)
         reach += size_product(max64(self->widths[axis] - 1, 0), abs64(strides[axis]));
-        int at = axis;
-        for (; at && abs64(strides[order[at - 1]]) < abs64(strides[axis]); at--)
-            order[at] = order[at - 1];
-        order[at] = axis;
-        if (at != axis) self->kind = FERRY_PERMUTED;
-    }
+    if (order_by_steps(order, strides, rank)) self->kind = FERRY_PERMUTED;
     self->value_slots = self->rooms[rank - 1] ? reach : 0;
     self->leading_dimension = rank > 1 ? strides[order[rank - 2]] : max64(self->widths[0], 1);
 }

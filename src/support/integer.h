@@ -9,7 +9,7 @@
 /* Always inlined, so that constant arguments fold and the caller's instruction set applies. */
 #define FOLDED FERRY_INLINE __attribute__((always_inline))
 
-enum { KIB = 1024, MIB = 1024 * KIB, CACHE_LINE = 64 };
+enum { KIB = 1024, MIB = 1024 * KIB, CACHE_LINE = 64, DEVICE_ALIGNMENT = 256 };
 
 /* No count or byte size may pass this, which leaves room to add and scale them without checks. */
 #define SIZE_LIMIT ((int64_t)1 << 48)
