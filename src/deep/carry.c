@@ -262,7 +262,6 @@ static bool range_is_guarded(const carrier *self) {
 static ferry_status verify(const carrier *self, const ferry_graph *graph) {
     if (self->is_range && !range_is_guarded(self)) return FERRY_OK;
     const ferry_status status = run_pass(self, (pass){DOWNLOAD, compare, false, is_guarded});
-    deep_tick("verify"); /* TUNE */
     if (status != FERRY_ERROR_SHAPE) return status;
     return copy_explain(self->copy, self->work, graph, self->is_range ? BLAME_EITHER : BLAME_DEVICE,
                         status);
@@ -271,10 +270,8 @@ static ferry_status verify(const carrier *self, const ferry_graph *graph) {
 /* ---- The calls ---- */
 
 ferry_status copy_send(const ferry_deep *self, const ferry_work *work, const ferry_graph *graph) {
-    deep_tick("alloc"); /* TUNE */
     const carrier all = {.copy = self, .work = work, .last = self->bytes};
     const ferry_status status = run_pass(&all, (pass){UPLOAD, gather, false, NULL});
-    deep_tick("send"); /* TUNE */
     if (status != FERRY_ERROR_ARGUMENT) return status;
     return copy_explain(self, work, graph, BLAME_DESCRIPTION, status);
 }
@@ -317,7 +314,6 @@ ferry_status ferry_deep_download(const ferry_graph *graph, const ferry_deep *cop
     TRY(copy_enter(&work, copy, NEEDS_ORIGINAL | NEEDS_VALUES, &options));
     carrier self = {.copy = copy, .work = &work, .last = copy->bytes};
     const ferry_status status = download(&self, graph);
-    deep_tick("scatter"); /* TUNE */
     free(self.held);
     return work_leave(&work, status);
 }

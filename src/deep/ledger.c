@@ -92,16 +92,3 @@ ferry_status ledger_collect(ledger *self, void **items, int64_t *count, producti
     ledger_free(self, work.counts);
     return work.items ? FERRY_OK : FAIL_BOOKKEEPING();
 }
-
-#include "support/cores.h" /* TUNE */
-#include <stdio.h>         /* TUNE */
-void deep_tick(const char *w) {
-    static _Thread_local int64_t t;
-    if (!getenv("T_TICK")) return;
-    int64_t n = clock_nanoseconds();
-    if (*w == 10)
-        printf("%s", w);
-    else
-        printf(" %s %.1f", w, (double)(n - t) * 1e-6);
-    t = clock_nanoseconds();
-} /* TUNE */

@@ -7,8 +7,6 @@
 
 #include <ferry/ferry.h>
 
-void deep_tick(const char *what); /* TUNE */
-
 typedef struct ledger {
     _Atomic int64_t held_bytes, peak_bytes;
 } ledger;

@@ -65,7 +65,6 @@ ferry_status copy_survey(ferry_deep *self, const ferry_work *work, const ferry_g
     self->schema_bytes = schema_bytes(&self->kinds);
     if (!status) status = map_build(places, self->found.has_misaligned, job.books, job.pool);
     if (!status) status = refuse_device_rows(places, work);
-    deep_tick("map"); /* TUNE */
     return copy_explain(self, work, graph, BLAME_DESCRIPTION, status);
 }
 

@@ -156,9 +156,7 @@ static ferry_status run_rounds(walk *self, bool keeps_records) {
     TRY(lane_retire(self->lanes[0]));
     while (self->unfinished && !self->is_cut_short && !self->error.failed) {
         TRY(prepare_round(self));
-        if (self->table.capacity > 200000) deep_tick("g"); /* TUNE */
         workers_run(job->pool, is_alone(self) ? 0 : MAX_THREADS, run_lane, run_lane, self);
-        if (self->table.capacity > 200000) deep_tick("r"); /* TUNE */
     }
     return FERRY_OK;
 }
@@ -217,22 +215,18 @@ static ferry_status make_records(record **records, int64_t *count, walk *self) {
     TRY(visited_records(&windows, &window_count, &self->table, job->kinds, job->books, job->pool));
     ledger_free(job->books, self->table.entries);
     self->table.entries = NULL;
-    deep_tick("windows"); /* TUNE */
     const ferry_status status =
         sort_records(records, count, self, (record_run){windows, window_count});
-    deep_tick("sort"); /* TUNE */
     ledger_free(job->books, windows);
     return status;
 }
 
 ferry_status walk_graph(walk_summary *summary, record **records, int64_t *record_count,
                         const walk_job *job) {
-    deep_tick("\n#"); /* TUNE */
     walk self = {.job = *job};
     first_error_start(&self.error);
     first_error_offer(&self.error, 2, run_rounds(&self, records));
     ferry_status status = first_error_finish(&self.error);
-    deep_tick("walk"); /* TUNE */
     *summary = summarise(&self);
     if (!status && records && !self.is_cut_short)
         status = make_records(records, record_count, &self);
@@ -242,6 +236,5 @@ ferry_status walk_graph(walk_summary *summary, record **records, int64_t *record
         ledger_free(job->books, self.lanes[i]);
     }
     ledger_free(job->books, self.table.entries);
-    deep_tick("free"); /* TUNE */
     return status;
 }
