@@ -94,9 +94,11 @@ function(ferry_add_static target objects)
   if(FERRY_WITH_CUDA)
     set(runtime $<TARGET_FILE:CUDA::cudart_static>)
   endif()
+  # CMAKE_LINKER may be an lld that cannot dissolve section groups.
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-prog-name=ld.bfd OUTPUT_VARIABLE linker
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
   add_custom_command(OUTPUT ${whole}
-    COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${whole} $<TARGET_OBJECTS:${objects}>
-            ${runtime}
+    COMMAND ${linker} -r --force-group-allocation -o ${whole} $<TARGET_OBJECTS:${objects}> ${runtime}
     COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard --keep-global-symbol=ferry_* ${whole}
     DEPENDS ${objects} $<TARGET_OBJECTS:${objects}>
     COMMAND_EXPAND_LISTS VERBATIM)
