@@ -4,6 +4,7 @@
 #include "device.h"
 
 #include <ferry/batches.h>
+#include <ferry/extend.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,7 @@ typedef struct trial {
     uint32_t *device_sum;
     const ferry_array *resident;
     int64_t least_free_bytes;
+    double bus_both_ways, rows_both_ways; /* seconds */
 } trial;
 
 static uint32_t checksum_of(const sample *rows, uint32_t *weights) {
@@ -108,12 +110,51 @@ static void time_upload(trial *self, double target) {
     bench_at_least("share of the bus", bus / time_batches(self, 0), target);
 }
 
-static void time_all_three(trial *self, double duplex, int rounds, double target) {
+typedef struct two_ways {
+    ferry_host hosts[2];
+    ferry_array *arrays[2];
+} two_ways;
+
+static void run_two_ways(void *user) {
+    two_ways *self = user;
+    ferry_task *upload;
+    BENCH_OK(ferry_refresh_async(&upload, self->arrays[0], &self->hosts[0], NULL));
+    BENCH_OK(ferry_download(&self->hosts[1], self->arrays[1], NULL));
+    BENCH_OK(ferry_wait(upload));
+}
+
+/* One long upload beside one long download, with no batches and no kernel. They divide the cores as
+ * batches do. The rows come back unchanged, which the next checksum confirms. */
+static double two_ways_seconds(const sample *rows) {
+    const int cores = ferry_core_count() < 16 ? ferry_core_count() : 16;
+    const int uploading = (cores * 9 + 8) / 16;
+    const int threads[2] = {uploading, cores > uploading ? cores - uploading : 1};
+    const int64_t count = rows->rows / 8;
+    two_ways job;
+    for (int way = 0; way < 2; way++) {
+        ferry_options options = {0};
+        BENCH_OK(ferry_context_create(&options.context,
+                                      &(ferry_context_options){.threads = threads[way]}));
+        job.hosts[way] = ferry_crop(sample_host(rows), 0, way * count, count);
+        BENCH_OK(ferry_upload(&job.arrays[way], &job.hosts[way], &options));
+        ferry_context_destroy(options.context);
+    }
+    const double seconds =
+        bench_time((bench_job){.run = run_two_ways, .user = &job, .seconds = 0.15});
+    for (int way = 0; way < 2; way++) BENCH_OK(ferry_free(job.arrays[way]));
+    return seconds * (double)rows->count / (double)rows->offsets[count];
+}
+
+/* Both directions at once give two limits: that of the bus, on pinned memory, and that of the cores
+ * that gather and scatter ordinary rows. */
+static void time_all_three(trial *self, int rounds, double target) {
     const int64_t bytes = self->rows.bytes;
-    bench_report("bus, both ways at once", bytes, duplex);
+    const double bus = bench_report("bus, both ways at once", bytes, self->bus_both_ways);
+    const double own = bench_report("refresh and download at once", bytes, self->rows_both_ways);
     const double kernel = bench_report("kernel alone", bytes, kernel_seconds(self, rounds));
-    bench_at_most("time over the longest of them",
-                  time_batches(self, rounds) / fmax(duplex, kernel), target);
+    const double seconds = time_batches(self, rounds);
+    bench_at_most("over the longer of kernel and bus", seconds / fmax(bus, kernel), target);
+    bench_at_most("over the longer of kernel and transfers", seconds / fmax(own, kernel), target);
 }
 
 /* A new context, so that all that it takes shows. */
@@ -140,14 +181,16 @@ static void time_rows(const char *name, recipe how, bool has_targets) {
     how.spare_bytes = 16;
     trial self = {.rows = sample_make(how), .device_sum = bare_allocate(sizeof(uint32_t))};
     self.checksum = checksum_of(&self.rows, &self.weights);
-    const double duplex = duplex_seconds(self.rows.bytes);
+    self.bus_both_ways = duplex_seconds(self.rows.bytes);
+    self.rows_both_ways = two_ways_seconds(&self.rows);
     if (bench_case("%s: upload only", name)) time_upload(&self, has_targets ? 0.8 : 0);
     if (bench_case("%s: light kernel and write-back", name))
-        time_all_three(&self, duplex, 1, has_targets ? 1.25 : 0);
-    if (has_targets && bench_case("%s: kernel as long as the bus, and write-back", name)) {
+        time_all_three(&self, 1, has_targets ? 1.25 : 0);
+    if (has_targets && bench_case("%s: kernel as long as the transfers, and write-back", name)) {
         enum { TRIAL_ROUNDS = 1000 };
-        const double rounds = TRIAL_ROUNDS * duplex / kernel_seconds(&self, TRIAL_ROUNDS);
-        time_all_three(&self, duplex, (int)ceil(rounds), 1.25);
+        const double rounds =
+            TRIAL_ROUNDS * self.rows_both_ways / kernel_seconds(&self, TRIAL_ROUNDS);
+        time_all_three(&self, (int)ceil(rounds), 1.25);
     }
     if (has_targets && bench_case("%s: device memory", name)) measure_memory(&self);
     bare_free(self.device_sum);

@@ -243,12 +243,19 @@ static void run_stages(run *self, ferry_progress *progress) {
     progress->rows_undefined = self->rows_undefined;
 }
 
+/* A transfer keeps its helpers to its end, so the two directions must be given theirs; gathering
+ * costs a thread more than scattering does. Two uploads may both ask for most of the threads, as
+ * the helpers that one leaves go on to the other. */
+static void share_threads(run *self, int all) {
+    const int uploading = self->job->write_back ? (all * 9 + 8) / 16 : all - all / 8;
+    const int downloading = (int)max64(all - uploading, 1);
+    self->shares[UPLOAD] = (transfer_share){uploading, self->schedule.ring_bytes};
+    self->shares[DOWNLOAD] = (transfer_share){downloading, self->schedule.ring_bytes};
+}
+
 static ferry_status prepare(run *self) {
     device *target = work_device(&self->work);
-    const int all = workers_threads(target->workers);
-    const int threads = self->job->write_back ? (int)divide_up(all, TRANSFERS) : all;
-    self->shares[UPLOAD] = (transfer_share){threads, self->schedule.ring_bytes};
-    self->shares[DOWNLOAD] = (transfer_share){threads, self->schedule.ring_bytes};
+    share_threads(self, workers_threads(target->workers));
     self->end = self->schedule.count;
     for (int i = 0; i < SLOTS && !target->backend->is_host; i++)
         TRY(target->backend->event_create(target, &self->flights[i].work_done));
