@@ -187,6 +187,8 @@ static void time_blocks(void) {
 
 int main(int argc, char **argv) {
     bench_start("transfer", argc, argv);
+    /* The first microsecond timings would otherwise meet an idle GPU's slow clocks. */
+    for (int i = 0; i < 8; i++) bare_bus_seconds(MB, true);
     time_ten_rows();
     time_sizes();
     time_large();

@@ -134,6 +134,14 @@ length_fault length_of_row(const ferry_length_rule *rule, const row_site *site, 
     return read_length(rule, site, length);
 }
 
+/* A row that is about to be searched is probably as long as the last. */
+FOLDED void prefetch_rest(const char *row, int64_t bytes) {
+    enum { SHORT_BYTES = 256, MOST_BYTES = 4096 };
+    for (int64_t at = CACHE_LINE; bytes > SHORT_BYTES && at < min64(bytes, MOST_BYTES);
+         at += CACHE_LINE)
+        __builtin_prefetch(address_plus(row, at), 0, 2);
+}
+
 /* With `kind` constant, the rule's tests leave the loop. */
 FOLDED length_fault read_lengths(ferry_length_rule rule, ferry_length_kind kind, row_run *run,
                                  int64_t **lengths) {
@@ -157,6 +165,8 @@ FOLDED length_fault read_lengths(ferry_length_rule rule, ferry_length_kind kind,
         int64_t length;
         const length_fault fault = read_length(&rule, &site, &length);
         out[i] = length;
+        if (kind == FERRY_LENGTH_SENTINEL && !fault && i + 2 < count)
+            prefetch_rest(run->rows[i + 2], length * site.step_bytes);
         if (fault) {
             *lengths = out + i;
             return fault;

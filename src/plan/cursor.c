@@ -199,18 +199,25 @@ ferry_status cursor_list_spans(cursor *self, span_list *list, int64_t end_row) {
     return FERRY_OK;
 }
 
+FOLDED bool has_null_row(const cursor *self, const form_axis *table, int64_t count, int width) {
+    level lengths = self->plan->outline->levels[self->axis];
+    lengths.width = width;
+    const char *pointer = address_plus(entry_above(self, self->axis), table->offset_bytes);
+    const int64_t step = table->step_bytes, first = self->row;
+    bool found = false;
+    for (int64_t i = 0; i < count; i++, pointer = address_plus(pointer, step)) {
+        prefetch_table(pointer);
+        found |= !LOAD_AS(uintptr_t, pointer) & (level_length(&lengths, first + i) != 0);
+    }
+    return found;
+}
+
 static bool may_have_null(const cursor *self, int64_t count) {
     const form_axis *table = plain_table(self);
     if (!table) return self->axis && self->plan->form.axes[self->axis - 1].indirect;
-    const char *pointer = entry_above(self, self->axis) + table->offset_bytes;
-    const int64_t step = table->step_bytes;
-    uintptr_t lowest = UINTPTR_MAX;
-    for (int64_t i = 0; i < count; i++, pointer = address_plus(pointer, step)) {
-        prefetch_table(pointer);
-        const uintptr_t address = LOAD_AS(uintptr_t, pointer);
-        lowest = address < lowest ? address : lowest;
-    }
-    return !lowest;
+    const int width = self->plan->outline->levels[self->axis].width;
+    return width == 1 ? has_null_row(self, table, count, 1)
+                      : has_null_row(self, table, count, width);
 }
 
 ferry_status cursor_check_rows(cursor *self, int64_t end_row) {

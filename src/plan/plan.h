@@ -57,6 +57,6 @@ ferry_status plan_survey(survey *found, const plan *self, workers *pool);
 bool plan_may_be_block(const plan *self);
 
 /* Whether any two rows share memory. It sorts their addresses, so survey first. */
-ferry_status plan_find_overlap(bool *overlaps, const plan *self);
+ferry_status plan_find_overlap(bool *overlaps, const plan *self, workers *pool);
 
 #endif

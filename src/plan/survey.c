@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { SURVEY_SPANS = 256, SURVEY_PARTS = 128, SURVEY_GRAIN = 16384 };
+enum { SURVEY_SPANS = 256, SURVEY_PARTS = 128, SURVEY_GRAIN = 4096 };
 
 /* The addresses that some consecutive rows cover, and how each lies against the one before. */
 typedef struct stretch {
@@ -113,7 +113,8 @@ static void check_rows(void *user, int64_t first, int64_t last) {
 }
 
 ferry_status plan_check_rows(const plan *self, workers *pool) {
-    if (!self->bytes) return FERRY_OK;
+    /* Rows that hold their own lengths were all reached when they were measured. */
+    if (!self->bytes || length_reads_row(&self->form.axes[self->leaf].rule)) return FERRY_OK;
     checking work;
     work.plan = self;
     first_error_start(&work.error);
@@ -133,8 +134,10 @@ bool plan_may_be_block(const plan *self) {
                               (uintptr_t)self->bytes - 1;
 }
 
+enum { LOWS, HIGHS, LISTS };
+
 typedef struct address_lists {
-    uintptr_t *lows, *highs, *scratch;
+    uintptr_t *values[LISTS], *scratch[LISTS];
     int64_t count;
     bool overlaps_itself;
 } address_lists;
@@ -144,8 +147,8 @@ static void list_addresses(const plan *self, const span *spans, int count, void 
     for (int i = 0; i < count; i++) {
         stretch row = stretch_of_row(spans[i], self->item_bytes, leaf_step(self));
         lists->overlaps_itself |= !row.rising;
-        lists->lows[lists->count] = row.first_low;
-        lists->highs[lists->count++] = row.first_high;
+        lists->values[LOWS][lists->count] = row.first_low;
+        lists->values[HIGHS][lists->count++] = row.first_high;
     }
 }
 
@@ -167,17 +170,24 @@ static void sort_addresses(uintptr_t **values, uintptr_t **scratch, int64_t coun
     }
 }
 
-ferry_status plan_find_overlap(bool *overlaps, const plan *self) {
+static void sort_lists(void *user, int64_t first, int64_t last) {
+    address_lists *lists = user;
+    for (int64_t list = first; list < last; list++)
+        sort_addresses(&lists->values[list], &lists->scratch[list], lists->count);
+}
+
+ferry_status plan_find_overlap(bool *overlaps, const plan *self, workers *pool) {
     const level *leaf = &self->outline->levels[self->leaf];
     const int64_t most = min64(leaf->rows, leaf->total);
-    uintptr_t *memory = malloc((size_t)most * 3 * sizeof *memory);
+    uintptr_t *memory = malloc((size_t)most * 2 * LISTS * sizeof *memory);
     if (!memory) return FAIL_HOST_MEMORY("the rows' addresses");
-    address_lists lists = {memory, memory + most, memory + 2 * most, 0, false};
+    address_lists lists = {
+        {memory, memory + most}, {memory + 2 * most, memory + 3 * most}, 0, false};
     ferry_status status = visit_rows(self, 0, leaf->rows, list_addresses, &lists);
-    sort_addresses(&lists.lows, &lists.scratch, lists.count);
-    sort_addresses(&lists.highs, &lists.scratch, lists.count);
+    workers_for(pool, LISTS, 1, sort_lists, &lists);
     *overlaps = lists.overlaps_itself;
-    for (int64_t i = 1; i < lists.count; i++) *overlaps |= lists.lows[i] < lists.highs[i - 1];
+    for (int64_t i = 1; i < lists.count; i++)
+        *overlaps |= lists.values[LOWS][i] < lists.values[HIGHS][i - 1];
     free(memory);
     return status;
 }

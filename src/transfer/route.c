@@ -11,7 +11,8 @@ enum {
     /* Below this, the quicker start of a copy counts for more than the memory traffic of streaming.
      */
     LONG_TRANSFER_BYTES = 8 * MIB,
-    TIMED_BYTES = 48 * MIB
+    /* Timing is only good to a batch. */
+    TIMED_BYTES = 128 * MIB
 };
 
 static int threads_of(const transfer *job) {
@@ -34,11 +35,14 @@ static bool may_demote_upload(const transfer *job, const segment *part) {
 }
 
 bool route_prefers_demoting(const transfer *job) {
-    enum { UPLOADS_A_TRIAL = 32, FIRST_TRIAL = 2 };
+    enum { FIRST_TRIAL = 2 };
     const route_record *record = &job->engine->record;
+    const int64_t demoted = record->demoted_rate, by_kernel = record->kernel_rate;
+    /* A trial costs little when the two are close, and then one timing may well be wrong. */
+    const int64_t uploads_a_trial = abs64(demoted - by_kernel) * 8 < by_kernel ? 8 : 32;
     const bool is_trial =
-        job->bytes >= TIMED_BYTES && record->uploads % UPLOADS_A_TRIAL == FIRST_TRIAL;
-    return (record->demoted_rate > record->kernel_rate) != is_trial;
+        job->bytes >= TIMED_BYTES && record->uploads % uploads_a_trial == FIRST_TRIAL;
+    return (demoted > by_kernel) != is_trial;
 }
 
 /* One slow upload says little on a busy machine, so the kernel's rate only sinks slowly. */

@@ -138,6 +138,6 @@ ferry_status rows_segment(segment *part, const plan *data, direction way, bool i
     TRY(plan_survey(&found, data, pool));
     part->block = found.block;
     if (found.block) part->is_costly = false;
-    return needs_order && !found.in_sequence ? plan_find_overlap(&part->one_thread, data)
+    return needs_order && !found.in_sequence ? plan_find_overlap(&part->one_thread, data, pool)
                                              : FERRY_OK;
 }

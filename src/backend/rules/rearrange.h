@@ -44,10 +44,28 @@ FOLDED void convert_run(const rearrange_job *job, element_run to, ferry_type to_
             report_fault(job->fault, (uint64_t)(ordinal + i));
 }
 
+/* A few are read before any is written, so that a GPU thread waits for memory once for them all. */
+FOLDED void copy_elements(char *to, int64_t to_step, const char *from, int64_t from_step,
+                          int64_t count, int bytes) {
+    enum { TOGETHER = 4 };
+    int64_t i = 0;
+    for (; bytes < VECTOR_BYTES && i + TOGETHER <= count; i += TOGETHER) {
+        uint64_t held[TOGETHER];
+        for (int k = 0; k < TOGETHER; k++)
+            held[k] = load_unsigned(from + (i + k) * from_step, bytes);
+        for (int k = 0; k < TOGETHER; k++) store_unsigned(to + (i + k) * to_step, bytes, held[k]);
+    }
+    for (; i < count; i++) copy_unit(to + i * to_step, from + i * from_step, bytes);
+}
+
 /* Copies `count` units, from unit `part` of the runs' first element on. */
 FOLDED void copy_run(const rearrange_job *job, element_run to, element_run from, int64_t part,
                      int64_t count, int unit_bytes) {
     const int64_t parts = job->units_per_element;
+    if (parts == 1) {
+        copy_elements(to.first, to.step_bytes, from.first, from.step_bytes, count, unit_bytes);
+        return;
+    }
     for (int64_t i = 0, element = 0; i < count; i++) {
         copy_unit(to.first + element * to.step_bytes + part * unit_bytes,
                   from.first + element * from.step_bytes + part * unit_bytes, unit_bytes);
@@ -72,6 +90,8 @@ FOLDED void move_run(const rearrange_job *job, element_run to, element_run from,
     else if (to.step_bytes == job->to.element_size && from.step_bytes == to.step_bytes)
         memcpy(to.first + part * unit, from.first + part * unit, (size_t)(count * unit));
 #endif
+    else if (unit == 1)
+        copy_run(job, to, from, part, count, 1);
     else if (unit == 4)
         copy_run(job, to, from, part, count, 4);
     else
