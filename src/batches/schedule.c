@@ -152,7 +152,7 @@ ferry_status schedule_open(schedule *self, const ferry_work *work, const ferry_h
                    .most_rows = job->most_rows ? job->most_rows : SIZE_LIMIT};
     tool.usable_bytes = usable_in(tool.device, tool.budget_bytes);
     const int64_t ring_bytes = staging_for(tool.device, tool.budget_bytes) / TRANSFERS;
-    self->ring_bytes = ring_bytes ? (int64_t)1 << (63 - __builtin_clzll((uint64_t)ring_bytes)) : 0;
+    self->ring_bytes = power_of_two_at_most(ring_bytes);
     TRY(outline_create(&tool.scratch));
     const ferry_status status = cut_rows(&tool);
     outline_release(tool.scratch);

@@ -4,7 +4,7 @@
 #ifndef SIMD_SIMD_H
 #define SIMD_SIMD_H
 
-#include "backend/rules/narrow.h"
+#include "simd/narrow.h"
 
 /* Spans that move_spans likes to see ahead. */
 enum { PREFETCH_SPANS = 64 };

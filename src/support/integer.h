@@ -30,6 +30,11 @@ FOLDED int64_t abs64(int64_t value) {
     return value < 0 ? -value : value;
 }
 
+/* 0 for 0. */
+static inline int64_t power_of_two_at_most(int64_t value) {
+    return value ? (int64_t)1 << (63 - __builtin_clzll((uint64_t)value)) : 0;
+}
+
 FOLDED int64_t divide_up(int64_t value, int64_t divisor) {
     return (value + divisor - 1) / divisor;
 }

@@ -11,8 +11,7 @@ engine *engine_create(device *target, int64_t ring_bytes) {
     if (!self) return NULL;
     self->device = target;
     /* A power of two divides into pieces and batches evenly. */
-    self->ring_bytes = ring_bytes ? (int64_t)1 << (63 - __builtin_clzll((uint64_t)ring_bytes))
-                                  : DEFAULT_RING_BYTES;
+    self->ring_bytes = ring_bytes ? power_of_two_at_most(ring_bytes) : DEFAULT_RING_BYTES;
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->ring_freed, NULL);
     return self;

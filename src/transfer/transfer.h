@@ -2,7 +2,7 @@
 #ifndef TRANSFER_TRANSFER_H
 #define TRANSFER_TRANSFER_H
 
-#include "backend/rules/narrow.h"
+#include "simd/narrow.h"
 #include "support/error.h"
 #include "transfer/engine.h"
 

@@ -1,10 +1,10 @@
 /* The core's kernels on CUDA: how the rules of backend/rules are spread over threads. */
 #include "backend/cuda/launch.cuh"
 #include "backend/cuda/launchers.h"
-#include "backend/rules/narrow.h"
 #include "backend/rules/rearrange.h"
 #include "backend/rules/scan.h"
 #include "backend/rules/table.h"
+#include "simd/narrow.h"
 
 #include <cub/block/block_scan.cuh>
 

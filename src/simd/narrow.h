@@ -2,8 +2,8 @@
  * lanes, whatever their type, so the form is exact for any bits. A block travels as a base and, for
  * each lane, a difference of `width` bytes. The differences lie where the block itself would, and
  * the rest of that place is never sent. An item is one block. */
-#ifndef BACKEND_RULES_NARROW_H
-#define BACKEND_RULES_NARROW_H
+#ifndef SIMD_NARROW_H
+#define SIMD_NARROW_H
 
 #include "support/integer.h"
 
