@@ -47,7 +47,7 @@ static const char *follow_tables(const ferry_array *array, const int64_t *index)
 static void check_addresses(chain *self, const ferry_array *array, const expected *data) {
     const ferry_info info = ferry_info_of(array);
     const ferry_shape shape = ferry_shape_of(array);
-    int64_t index[MOST_AXES], ordinal = 0, last = 0;
+    int64_t index[MOST_AXES] = {0}, ordinal = 0, last = 0;
     ferry_row row = {0};
     for (int axis = 0; axis < data->rank; axis++) {
         CHECK_OK(ferry_row_of(&row, array, axis, index));
