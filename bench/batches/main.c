@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define BUDGET_BYTES (512 * MB)
 
@@ -104,6 +105,37 @@ static double kernel_seconds(trial *self, int rounds) {
     return seconds * (double)self->rows.count / (double)self->rows.offsets[rows];
 }
 
+typedef struct host_copy {
+    const sample *rows;
+    int64_t count; /* of the rows that it copies */
+    int *block;
+    bool gathers;
+} host_copy;
+
+static void copy_on_host(void *user) {
+    const host_copy *job = user;
+#pragma omp parallel for schedule(dynamic, 256)
+    for (int64_t i = 0; i < job->count; i++) {
+        void *row = job->rows->data[i], *packed = job->block + job->rows->offsets[i];
+        memcpy(job->gathers ? packed : row, job->gathers ? row : packed,
+               (size_t)job->rows->lengths[i] * sizeof(int));
+    }
+}
+
+/* What all the cores can copy with no GPU at all, which a run with write-back must do both of. */
+static void time_host(const sample *rows) {
+    host_copy job = {rows, rows->rows / 8, NULL, true};
+    const int64_t bytes = rows->offsets[job.count] * (int64_t)sizeof(int);
+    job.block = malloc((size_t)bytes);
+    BENCH_CHECK(job.block != NULL);
+    const bench_job timed = {.run = copy_on_host, .user = &job};
+    const double gathering = bench_report("memcpy rows to a block", bytes, bench_time(timed));
+    job.gathers = false;
+    const double scattering = bench_report("memcpy them back", bytes, bench_time(timed));
+    bench_report("both", bytes, gathering + scattering);
+    free(job.block);
+}
+
 static void time_upload(trial *self, double target) {
     const int64_t bytes = self->rows.bytes;
     const double bus = bench_report("bus", bytes, bare_bus_seconds((size_t)bytes, true));
@@ -183,6 +215,7 @@ static void time_rows(const char *name, recipe how, bool has_targets) {
     self.checksum = checksum_of(&self.rows, &self.weights);
     self.bus_both_ways = duplex_seconds(self.rows.bytes);
     self.rows_both_ways = two_ways_seconds(&self.rows);
+    if (bench_case("%s: the host alone", name)) time_host(&self.rows);
     if (bench_case("%s: upload only", name)) time_upload(&self, has_targets ? 0.8 : 0);
     if (bench_case("%s: light kernel and write-back", name))
         time_all_three(&self, 1, has_targets ? 1.25 : 0);
