@@ -2,6 +2,7 @@
 #include "backend/kernel.h"
 
 #include "backend/cuda/launchers.h"
+#include "backend/rules/cross.h"
 #include "backend/rules/rearrange.h"
 #include "backend/rules/scan.h"
 #include "backend/rules/table.h"
@@ -55,26 +56,28 @@ static void rearrange_on_host(const void *argument, int64_t first, int64_t last)
     }
 }
 
+static int64_t bytes_in_blocks(int64_t all_bytes, int64_t first, int64_t last) {
+    return min64(last * NARROW_BLOCK_BYTES, all_bytes) - first * NARROW_BLOCK_BYTES;
+}
+
+static void cross_on_host(const void *argument, int64_t first, int64_t last) {
+    const cross_job *job = argument;
+    const int64_t at = first * NARROW_BLOCK_BYTES, bytes = bytes_in_blocks(job->bytes, first, last);
+    if (bytes) memcpy(job->to + at, job->from + at, (size_t)bytes);
+}
+
 static void widen_on_host(const void *argument, int64_t first, int64_t last) {
     const narrow_job *job = argument;
-    int64_t at = first * NARROW_BLOCK_BYTES;
-    int64_t bytes = min64(last * NARROW_BLOCK_BYTES, job->bytes) - at;
-    if (job->headers)
-        simd()->widen(job->wide + at, job->narrow + at, job->headers + first, bytes,
-                      job->lane_bytes);
-    else if (bytes > 0)
-        memcpy(job->wide + at, job->narrow + at, (size_t)bytes);
+    const int64_t at = first * NARROW_BLOCK_BYTES;
+    simd()->widen(job->wide + at, job->narrow + at, job->headers + first,
+                  bytes_in_blocks(job->bytes, first, last), job->lane_bytes);
 }
 
 static void narrow_on_host(const void *argument, int64_t first, int64_t last) {
     const narrow_job *job = argument;
-    int64_t at = first * NARROW_BLOCK_BYTES;
-    int64_t bytes = min64(last * NARROW_BLOCK_BYTES, job->bytes) - at;
-    if (!job->headers)
-        memcpy(job->narrow + at, job->wide + at, (size_t)bytes);
-    else
-        simd()->narrow(job->narrow + at, job->headers + first, job->wide + at, bytes,
-                       job->lane_bytes, false);
+    const int64_t at = first * NARROW_BLOCK_BYTES;
+    simd()->narrow(job->narrow + at, job->headers + first, job->wide + at,
+                   bytes_in_blocks(job->bytes, first, last), job->lane_bytes, false);
 }
 
 const kernel fill_kernel = {sizeof(fill_job), 16384, fill_on_host, ON_CUDA(fill_on_cuda)};
@@ -82,5 +85,6 @@ const kernel scan_kernel = {sizeof(scan_job), 16, scan_on_host, ON_CUDA(scan_on_
 const kernel table_kernel = {sizeof(table_job), 16384, table_on_host, ON_CUDA(table_on_cuda)};
 const kernel rearrange_kernel = {sizeof(rearrange_job), 131072, rearrange_on_host,
                                  ON_CUDA(rearrange_on_cuda)};
+const kernel cross_kernel = {sizeof(cross_job), 64, cross_on_host, ON_CUDA(cross_on_cuda)};
 const kernel widen_kernel = {sizeof(narrow_job), 64, widen_on_host, ON_CUDA(widen_on_cuda)};
 const kernel narrow_kernel = {sizeof(narrow_job), 64, narrow_on_host, ON_CUDA(narrow_on_cuda)};

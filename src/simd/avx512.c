@@ -12,9 +12,15 @@ static inline TARGET void copy_masked(char *to, const char *from, int64_t bytes)
     _mm512_mask_storeu_epi8(to, mask, _mm512_maskz_loadu_epi8(mask, from));
 }
 
-/* No branch on the length, which rows of random lengths would mispredict. Up to 64 bytes, the
- * second move repeats the first. */
+/* A wide move nearly always straddles two lines, so tiny rows take a narrow one. Above that there
+ * is no branch for random lengths to mispredict: up to 64 bytes, the second move repeats the first.
+ */
 static inline TARGET void copy_short(char *to, const char *from, int64_t bytes) {
+    if (bytes <= CACHE_LINE / 2) {
+        const __mmask32 mask = _bzhi_u32(UINT32_MAX, (unsigned)bytes);
+        _mm256_mask_storeu_epi8(to, mask, _mm256_maskz_loadu_epi8(mask, from));
+        return;
+    }
     const int64_t second = max64(bytes - CACHE_LINE, 0);
     copy_masked(to, from, bytes);
     copy_masked(to + second, from + second, bytes);

@@ -22,6 +22,7 @@ HOT void copy_long(char *to, const char *from, int64_t bytes, const char *next, 
     int64_t at = head;
     for (; at + PREFETCH_BYTES < bytes; at += CACHE_LINE) {
         __builtin_prefetch(from + at + PREFETCH_BYTES, 0, 2);
+        if (!streaming) __builtin_prefetch(to + at + PREFETCH_BYTES, 0, 2);
         copy_line(to + at, from + at, streaming);
     }
     for (const int64_t turn = at; at + CACHE_LINE <= bytes; at += CACHE_LINE) {
@@ -100,6 +101,9 @@ static TARGET int64_t narrow(char *restrict out, narrow_header *headers, const c
                                          ? judge_block(wide + at, lane_bytes)
                                          : plain_header(lane_bytes);
         const int64_t kept = narrow_bytes(whole, lane_bytes, header.width);
+        for (int64_t line = 0; line < kept; line += CACHE_LINE)
+            __builtin_prefetch(address_plus(out, at + (int64_t)2 * NARROW_BLOCK_BYTES + line), 0,
+                               2);
         const char *form = wide + at;
         if (kept < whole) {
 #define NARROW(lane, width)                                                                        \

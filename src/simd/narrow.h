@@ -19,7 +19,7 @@ typedef struct __attribute__((aligned(16))) narrow_header {
 typedef struct narrow_job {
     char *wide;             /* device memory, aligned to 16 */
     char *narrow;           /* pinned memory */
-    narrow_header *headers; /* pinned memory, one a block; NULL if all are as they are */
+    narrow_header *headers; /* pinned memory, one a block */
     int64_t bytes;
     int lane_bytes; /* 2, 4 or 8 */
 } narrow_job;

@@ -30,7 +30,7 @@ static ferry_status move_through(const segment_job *job, int64_t first, int64_t 
 static ferry_status move_staged(const segment_job *job, int64_t first, int64_t last) {
     enum { LONG_SCRATCH_BYTES = 512 * KIB };
     if (last - first < LONG_SCRATCH_BYTES) {
-        _Alignas(CACHE_LINE) char scratch[2 * SCRATCH_BYTES];
+        _Alignas(CACHE_LINE) char scratch[SCRATCH_BYTES];
         return move_through(job, first, last, scratch, sizeof scratch);
     }
     char *scratch = aligned_alloc(CACHE_LINE, LONG_SCRATCH_BYTES);

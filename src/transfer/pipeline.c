@@ -1,6 +1,7 @@
 /* Drives a pipeline: hands pieces to threads, and queues the bus stage in batches. */
 #include "transfer/pipeline.h"
 
+#include "backend/rules/cross.h"
 #include "support/cores.h"
 
 enum {
@@ -91,17 +92,22 @@ static ferry_status queue_crossing(const pipeline *self, const piece *batch, cha
     transfer *job = self->transfer;
     char *on_host = job->ring->slots + batch->ring_offset;
     if (way < ROUTE_KERNEL) return transfer_copy(job, on_device, on_host, batch->bytes, in);
-    narrow_job blocks = {on_device, on_host, NULL, batch->bytes, route_lane_bytes(batch->part)};
+    const backend *calls = job->device->backend;
     const int64_t count = divide_up(batch->bytes, NARROW_BLOCK_BYTES);
     const bool uploads = job->direction == UPLOAD;
-    if (way == ROUTE_NARROWED) {
-        blocks.headers = job->ring->headers + batch->ring_offset / NARROW_BLOCK_BYTES;
-        /* Only the threads that widen a download learn its size. */
-        bus_bytes = uploads ? bus_bytes + count * (int64_t)sizeof(narrow_header) : 0;
+    if (way == ROUTE_KERNEL) {
+        const cross_job plain = {uploads ? on_device : on_host, uploads ? on_host : on_device,
+                                 batch->bytes, route_most_blocks(job)};
+        engine_count_copy(job->engine, job->direction, 1, batch->bytes);
+        return calls->launch(job->device, &cross_kernel, &plain, count, in);
     }
-    engine_count_copy(job->engine, job->direction, 1, blocks.headers ? bus_bytes : batch->bytes);
-    return job->device->backend->launch(job->device, uploads ? &widen_kernel : &narrow_kernel,
-                                        &blocks, count, in);
+    const narrow_job blocks = {on_device, on_host,
+                               job->ring->headers + batch->ring_offset / NARROW_BLOCK_BYTES,
+                               batch->bytes, route_lane_bytes(batch->part)};
+    /* Only the threads that widen a download learn its size. */
+    engine_count_copy(job->engine, job->direction, 1,
+                      uploads ? bus_bytes + count * (int64_t)sizeof(narrow_header) : 0);
+    return calls->launch(job->device, uploads ? &widen_kernel : &narrow_kernel, &blocks, count, in);
 }
 
 static route route_of_download(dispatcher *self, const segment *part) {
@@ -223,8 +229,7 @@ static ferry_status probe_device(dispatcher *self) {
     if (job->device_is_idle || job->bytes < PROBED_BYTES) return FERRY_OK;
     self->waits_for_probe = true;
     const backend *calls = job->device->backend;
-    TRY(calls->launch(job->device, &widen_kernel, &(narrow_job){.lane_bytes = 8}, 1,
-                      job->ring->probe_queue));
+    TRY(calls->launch(job->device, &cross_kernel, &(cross_job){0}, 1, job->ring->probe_queue));
     return calls->event_record(job->device, job->ring->probe, job->ring->probe_queue);
 }
 
@@ -281,6 +286,8 @@ ferry_status transfer_in_pipeline(transfer *self) {
     TRY(probe_device(&work));
     first_error_start(&work.shared.error);
     const int64_t helpers = min64(piece_count(&work.shared) / 2, self->share.threads - 1);
+    self->engine->pipelines[self->direction]++;
     workers_run(self->device->workers, one_thread ? 0 : helpers, lead, help, &work);
+    self->engine->pipelines[self->direction]--;
     return first_error_finish(&work.shared.error);
 }

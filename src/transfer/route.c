@@ -67,3 +67,12 @@ route route_choose(const transfer *job, const segment *part, bool kernels_run) {
     if (may_demote_upload(job, part) && (job->prefers_demoting || !by_kernel)) return ROUTE_DEMOTED;
     return by_kernel ? ROUTE_KERNEL : ROUTE_COPY;
 }
+
+/* Kernels that flood the bus both ways take turns at it. With few requests in flight they overlap.
+ */
+int route_most_blocks(const transfer *job) {
+    enum { READING_BLOCKS = 8, WRITING_BLOCKS = 2 };
+    const bool uploads = job->direction == UPLOAD;
+    if (!job->engine->pipelines[uploads ? DOWNLOAD : UPLOAD]) return 0;
+    return uploads ? READING_BLOCKS : WRITING_BLOCKS;
+}

@@ -23,6 +23,9 @@ void route_note_rate(const transfer *job, route way, int64_t bytes, int64_t nano
 /* The route of a segment's pieces that are not narrowed. */
 route route_choose(const transfer *job, const segment *part, bool kernels_run);
 
+/* For cross_job. */
+int route_most_blocks(const transfer *job);
+
 /* Whether narrowing could pay, if the values allow it. */
 bool route_may_narrow(const transfer *job, const segment *part);
 

@@ -13,7 +13,7 @@ enum {
     RING_SIZES = 3,
     /* A destination this large will not stay in the cache, so it is written past it. */
     STREAMING_BYTES = 8 * MIB,
-    SCRATCH_BYTES = 16 * KIB /* of a thread's, small enough to stay in its first cache */
+    SCRATCH_BYTES = 32 * KIB /* of a thread's, small enough to stay in its first cache */
 };
 
 /* Pinned memory, with the queues and events that one transfer needs. */
@@ -43,6 +43,7 @@ struct engine {
     pthread_cond_t ring_freed;
     ring rings[MAX_RINGS];
     route_record record;
+    atomic_int pipelines[2]; /* that are running now, in each direction */
     _Atomic int64_t copies, bus_bytes[2], pinned_bytes, staging_bytes;
 };
 

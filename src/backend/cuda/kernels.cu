@@ -1,6 +1,7 @@
 /* The core's kernels on CUDA: how the rules of backend/rules are spread over threads. */
 #include "backend/cuda/launch.cuh"
 #include "backend/cuda/launchers.h"
+#include "backend/rules/cross.h"
 #include "backend/rules/rearrange.h"
 #include "backend/rules/scan.h"
 #include "backend/rules/table.h"
@@ -100,12 +101,22 @@ __device__ void copy_short_block(char *to, const char *from, int bytes) {
     if (tail < bytes) to[tail] = from[tail];
 }
 
+__global__ void cross(const cross_job job, int64_t) {
+    const int64_t step = grid_threads() / WARP_THREADS * NARROW_BLOCK_BYTES;
+    for (int64_t at = grid_thread() / WARP_THREADS * NARROW_BLOCK_BYTES; at < job.bytes;
+         at += step) {
+        if (job.bytes - at >= NARROW_BLOCK_BYTES)
+            widen_block<8, 8>(job.to + at, job.from + at, 0); /* whole lanes, so a plain copy */
+        else
+            copy_short_block(job.to + at, job.from + at, static_cast<int>(job.bytes - at));
+    }
+}
+
 __global__ void widen(const narrow_job job, int64_t count) {
     __shared__ narrow_header headers[WARPS];
     const int64_t first = static_cast<int64_t>(blockIdx.x) * WARPS;
     if (threadIdx.x < WARPS && first + threadIdx.x < count)
-        headers[threadIdx.x] =
-            job.headers ? job.headers[first + threadIdx.x] : plain_header(job.lane_bytes);
+        headers[threadIdx.x] = job.headers[first + threadIdx.x];
     __syncthreads();
     const int64_t at = (first + threadIdx.x / WARP_THREADS) * NARROW_BLOCK_BYTES;
     if (at >= job.bytes) return;
@@ -141,15 +152,13 @@ __global__ void narrow(const narrow_job job, int64_t count) {
     const int64_t first = static_cast<int64_t>(blockIdx.x) * WARPS;
     const int64_t at = (first + threadIdx.x / WARP_THREADS) * NARROW_BLOCK_BYTES;
     narrow_header header = plain_header(job.lane_bytes);
-    if (job.bytes - at >= NARROW_BLOCK_BYTES && !job.headers)
-        widen_block<8, 8>(job.narrow + at, job.wide + at, 0); /* a plain copy */
-    else if (job.bytes - at >= NARROW_BLOCK_BYTES)
+    if (job.bytes - at >= NARROW_BLOCK_BYTES)
         header = narrow_whole_block(job, at);
     else if (at < job.bytes)
         copy_short_block(job.narrow + at, job.wide + at, static_cast<int>(job.bytes - at));
     if (threadIdx.x % WARP_THREADS == 0) headers[threadIdx.x / WARP_THREADS] = header;
     __syncthreads();
-    if (job.headers && threadIdx.x < WARPS && first + threadIdx.x < count)
+    if (threadIdx.x < WARPS && first + threadIdx.x < count)
         job.headers[first + threadIdx.x] = headers[threadIdx.x];
 }
 
@@ -172,6 +181,12 @@ int rearrange_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
     return launch(rearrange, divide_up(count, share * BLOCK_THREADS), job, count, stream);
 }
 
+int cross_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
+    const int64_t blocks = divide_up(count, WARPS),
+                  most = static_cast<const cross_job *>(job)->most_blocks;
+    return launch(cross, most ? min64(blocks, most) : blocks, job, count, stream);
+}
+
 int widen_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
     return launch(widen, divide_up(count, WARPS), job, count, stream);
 }
@@ -184,7 +199,8 @@ int preload_core_kernels(void) {
     const void *const kernels[] = {
         reinterpret_cast<const void *>(fill),  reinterpret_cast<const void *>(scan),
         reinterpret_cast<const void *>(table), reinterpret_cast<const void *>(rearrange),
-        reinterpret_cast<const void *>(widen), reinterpret_cast<const void *>(narrow)};
+        reinterpret_cast<const void *>(cross), reinterpret_cast<const void *>(widen),
+        reinterpret_cast<const void *>(narrow)};
     for (const void *code : kernels) {
         cudaFuncAttributes attributes;
         if (const cudaError_t error = cudaFuncGetAttributes(&attributes, code)) return error;

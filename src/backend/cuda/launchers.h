@@ -14,6 +14,7 @@ int fill_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 int scan_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 int table_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 int rearrange_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
+int cross_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 int widen_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 int narrow_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 
