@@ -134,7 +134,7 @@ static void renew_block(void *user) {
 
 static void download_by_ferry(void *user) {
     const fresh_block *job = user;
-    const ferry_host host = ferry_packed((int *)job->block, job->rows->rows, job->rows->offsets);
+    const ferry_host host = ferry_csr((int *)job->block, job->rows->rows, job->rows->offsets);
     BENCH_OK(ferry_download(&host, job->array, NULL));
 }
 

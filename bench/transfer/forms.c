@@ -86,8 +86,7 @@ static void time_pointer_forms(void) {
 static void time_block_forms(void) {
     sample rows = sample_make(
         (recipe){.bytes = LARGE_BYTES, .shortest = 58, .longest = 1211, .storage = ONE_BLOCK});
-    time_form("values and offsets", &rows,
-              ferry_packed((int *)rows.block, rows.rows, rows.offsets));
+    time_form("values and offsets", &rows, ferry_csr((int *)rows.block, rows.rows, rows.offsets));
     sample_free(&rows);
 
     enum { WIDTH = 1920, GAP = 128 };

@@ -41,7 +41,7 @@ static void show_progress(const ferry_progress *progress, void *user) {
 /* Returns how many rows were changed. */
 static int64_t accumulate_all(int *values, const int64_t *offsets, int64_t rows, size_t budget) {
     /* [run] */
-    const ferry_host file = ferry_packed(values, rows, offsets);
+    const ferry_host file = ferry_csr(values, rows, offsets);
     ferry_options options = FERRY_DEFAULTS;
     options.depth = 2; /* a[i][j], though the file has no pointers */
     ferry_batch_job job = FERRY_DEFAULTS;

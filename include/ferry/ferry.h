@@ -158,7 +158,7 @@ FERRY_API ferry_status ferry_convert(ferry_array **array, const ferry_array *sou
                                      const ferry_options *options);
 
 /* Makes an array over device memory that the caller keeps alive, with no copy. `memory` describes
- * it as a dense or strided block, or with ferry_packed, whose offsets must then stay as they are.
+ * it as a dense or strided block, or with ferry_csr, whose offsets must then stay as they are.
  */
 FERRY_API ferry_status ferry_wrap(ferry_array **array, const ferry_host *memory,
                                   const ferry_options *options);

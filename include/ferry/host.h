@@ -116,7 +116,7 @@ typedef struct ferry_host {
     FERRY_BLOCK_(first, 2, n, ferry_at_most(ferry_lengths(lengths), (int64_t)(width)), 0)
 
 /* Row i is values[offsets[i]] up to values[offsets[i + 1]], as in a CSR matrix. */
-#define ferry_packed(values, n, offsets) FERRY_BLOCK_(values, 2, n, ferry_offset_array(offsets), 0)
+#define ferry_csr(values, n, offsets) FERRY_BLOCK_(values, 2, n, ferry_offset_array(offsets), 0)
 
 /* ---- Changing a description ---- */
 

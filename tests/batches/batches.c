@@ -175,7 +175,7 @@ static void test_block_forms(void) {
     int64_t offsets[203] = {0, 0, 5};
     for (int i = 0; i < 100; i++) groups[i + 1] = (uint16_t)(groups[i] + 1 + i % 2 * 2);
     for (int k = 0; k < 200; k++) offsets[k + 3] = offsets[k + 2] + (int64_t)(1 + k % 4) * 2;
-    check_block_form(block, ferry_packed(block, 200, offsets + 2), is_past_five);
+    check_block_form(block, ferry_csr(block, 200, offsets + 2), is_past_five);
     ferry_host nested = ferry_dense3(block, 100, 0, 0);
     nested.axes[1].length = ferry_offset_array(groups);
     nested.axes[2].length = ferry_offset_array(offsets);

@@ -47,7 +47,7 @@ static void test_larger_than_memory(void) {
         offsets[i] = i * ROW_LENGTH - (i % 2 && i < rows ? 1000 : 0);
     for (int i = 0; i < 2 * WANTED_ROWS; i++) values[offsets[i] + 5] = i;
 
-    const ferry_host host = ferry_packed(values, rows, offsets);
+    const ferry_host host = ferry_csr(values, rows, offsets);
     const ferry_batch_job job = {.function = triple_some,
                                  .user = &(int64_t){WANTED_ROWS},
                                  .budget_bytes = (size_t)16 * MIB,
@@ -74,7 +74,7 @@ static void test_more_rows_than_a_window(void) {
     int16_t *offsets = map_sparse_file((ROWS + 1) * sizeof *offsets);
     for (int i = FIRST_FULL; i <= ROWS; i++) offsets[i] = (int16_t)((i - FIRST_FULL) * LENGTH);
     for (int at = 0; at < offsets[ROWS]; at++) values[at] = at;
-    const ferry_host host = ferry_packed(values, ROWS, offsets);
+    const ferry_host host = ferry_csr(values, ROWS, offsets);
     const ferry_batch_job job = {.function = triple_some,
                                  .user = &(int64_t){ROWS},
                                  .budget_bytes = (size_t)32 * MIB,

@@ -32,7 +32,7 @@ static void ghosts_round_a_crop(void) {
 }
 
 static void offsets_that_count_pairs(void) {
-    ferry_host host = ferry_packed(&numbers[0], 3, &offsets[0]);
+    ferry_host host = ferry_csr(&numbers[0], 3, &offsets[0]);
     check_and_free(upload(ferry_split(host, 2)), numbers, 12 * sizeof(int));
     host.axes[1].length = ferry_scaled(host.axes[1].length, 2, 0);
     ferry_array *array;
@@ -74,8 +74,8 @@ static void text_and_bytes(void) {
 }
 
 static void new_lengths_under_an_arrow_export(void) {
-    const ferry_host three_rows = ferry_packed(&numbers[0], 3, &offsets[0]);
-    const ferry_host two_rows = ferry_packed(&numbers[0], 2, &offsets[1]);
+    const ferry_host three_rows = ferry_csr(&numbers[0], 3, &offsets[0]);
+    const ferry_host two_rows = ferry_csr(&numbers[0], 2, &offsets[1]);
     ferry_array *array = upload(three_rows);
     struct ArrowDeviceArray exported;
     CHECK_OK(ferry_to_arrow_device(NULL, &exported, array, NULL));

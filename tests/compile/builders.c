@@ -34,7 +34,7 @@ void describe_everything(int n, size_t m) {
     use(ferry_block(flat, 1, sizes, NULL));
     use(ferry_strided(flat, 4, 5, 32));
     use(ferry_padded(flat, 4, 5, lengths));
-    use(ferry_packed(flat, 4, lengths));
+    use(ferry_csr(flat, 4, lengths));
     use(ferry_rows2(rows, 4, 5));
     use(ferry_jagged(rows, 4, lengths));
     use(ferry_rows2(grid[0], 4, 5));

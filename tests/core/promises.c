@@ -78,8 +78,8 @@ static void empty_data_is_ordinary(void) {
     nothing_to_carry(rows_host(&empty), 10000);
     nothing_to_carry(ferry_jagged(empty.data, 3, empty.lengths), 3);
     nothing_to_carry(ferry_jagged((int **)NULL, 0, (int *)NULL), 0);
-    nothing_to_carry(ferry_packed((int *)NULL, 0, (int *)NULL), 0);
-    nothing_to_carry(ferry_packed((int *)NULL, 5, empty.lengths), 5);
+    nothing_to_carry(ferry_csr((int *)NULL, 0, (int *)NULL), 0);
+    nothing_to_carry(ferry_csr((int *)NULL, 5, empty.lengths), 5);
     nothing_to_carry(ferry_strings((char **)NULL, 0), 0);
     nothing_to_carry(ferry_dense2((int *)NULL, 4, 0), 4);
     nothing_to_carry(ferry_block((int *)NULL, 2, ((int64_t[]){4, 0}), ((int64_t[]){0, 4})), 4);

@@ -117,8 +117,8 @@ static void wrong_lengths(void) {
     CHECK_WRONG(ferry_jagged(rows.data, 2, many), "rows[1] has length 9223372036854775807, which");
     CHECK_WRONG(ferry_jagged(rows.data, 2, wrapped), "rows[1] has a negative length, -1");
     CHECK_WRONG(ferry_jagged(rows.data, 2, (int *)NULL), "the lengths array is NULL for rows[0]");
-    CHECK_WRONG(ferry_packed(block, 2, falling), "rows[1] has a negative length, -1");
-    CHECK_WRONG(ferry_packed(block, 2, negative_start), "the offsets of axis 1 start at -2");
+    CHECK_WRONG(ferry_csr(block, 2, falling), "rows[1] has a negative length, -1");
+    CHECK_WRONG(ferry_csr(block, 2, negative_start), "the offsets of axis 1 start at -2");
     CHECK_WRONG(ferry_rows(rows.data, 2, ferry_scaled(ferry_lengths(many), 2, 0)), "rows[1] has");
 
     const int length = rows.lengths[BAD_ROW];

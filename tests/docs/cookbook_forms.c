@@ -28,7 +28,7 @@ static void blocks(void) {
     /* [blocks] */
     ferry_host dense = ferry_dense2(block, n, m);            /* for int a[2][3], pass &a[0][0] */
     ferry_host partial = ferry_padded(block, n, m, lengths); /* row i uses lengths[i] of its m */
-    ferry_host csr = ferry_packed(block, n, offsets);        /* n + 1 offsets */
+    ferry_host csr = ferry_csr(block, n, offsets);           /* n + 1 offsets */
     /* [/blocks] */
     EXPECT_HOST(dense, int, 1, 2, 3, 4, 5, 6);
     EXPECT_HOST(partial, int, 1, 4, 5);

@@ -94,7 +94,7 @@ static void own_memory(void) {
     check(ferry_measure(&bytes, &host, NULL)); /* what `buffer` must hold */
     check(ferry_upload(&a, &host, &(ferry_options){.into = buffer, .into_bytes = bytes}));
 
-    ferry_host on_device = ferry_packed(buffer, n, device_offsets);
+    ferry_host on_device = ferry_csr(buffer, n, device_offsets);
     check(ferry_wrap(&wrapped, &on_device, NULL)); /* no copy */
     /* [/own_memory] */
     CHECK(bytes == sizeof(int[4]) && ferry_values(a) == buffer && ferry_values(wrapped) == buffer);

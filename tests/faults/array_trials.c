@@ -159,7 +159,7 @@ static ferry_status convert_narrower(scene *self) {
 
 static ferry_status wrap(scene *self) {
     const ferry_host memory =
-        ferry_packed((int *)ferry_values(self->array), self->rows, ferry_offsets(self->array, 1));
+        ferry_csr((int *)ferry_values(self->array), self->rows, ferry_offsets(self->array, 1));
     const ferry_options options = with_stream(self, (ferry_options){.depth = 2});
     return ferry_wrap(&self->made, &memory, &options);
 }

@@ -98,7 +98,7 @@ static void wrong_jagged_rows(void) {
     /* A refresh can give a spectrum rows that its real origin never had. */
     const float bins[11][2] = {{0}};
     const int offsets[] = {0, 3, 7, 11};
-    ferry_host other = ferry_packed(&bins[0][0], 3, offsets);
+    ferry_host other = ferry_csr(&bins[0][0], 3, offsets);
     other.element = ferry_element_of(FERRY_COMPLEX64);
     ferry_array *spectrum = spectrum_of(&data, 1, NULL);
     CHECK_OK(ferry_refresh(spectrum, &other, NULL));

@@ -98,10 +98,9 @@ static void blocks(void) {
     expect_counting(ferry_block(by_columns, 2, extents, steps), "33");
     expect_counting(ferry_padded(&padded[0][0], 3, 4, lengths), "204");
     expect(ferry_padded(&padded[0][0], 2, 0, ((int[]){0, 0})), counting, 0, "00");
-    expect_counting(ferry_packed(framed, 3, offsets), "303");
+    expect_counting(ferry_csr(framed, 3, offsets), "303");
     expect_counting(ferry_ghosts(ferry_dense2(counting, 0, 1), 1), "33");
-    expect(ferry_crop(ferry_packed(framed, 3, offsets), 0, 1, 2), counting + 3, sizeof(int[3]),
-           "03");
+    expect(ferry_crop(ferry_csr(framed, 3, offsets), 0, 1, 2), counting + 3, sizeof(int[3]), "03");
 }
 
 static void strings(void) {

@@ -43,7 +43,7 @@ static void lengths_from_a_kernel(void) {
     const ferry_host host = rows_host(&rows);
     ferry_array *array, *from_offsets;
     CHECK_OK(ferry_create(&array, &shape, NULL));
-    shape = ferry_packed((int *)NULL, 20000, ferry_offsets(array, 1));
+    shape = ferry_csr((int *)NULL, 20000, ferry_offsets(array, 1));
     CHECK_OK(ferry_create(&from_offsets, &shape, NULL));
     int *results = rows_on_device(&rows, 1);
     CHECK_OK(
@@ -113,16 +113,16 @@ static void wrapped_offsets(int *block) {
     int64_t *offsets = device_copy_of((int64_t[]){0, 5, 5, 12}, sizeof(int64_t[4]));
     int32_t *narrow = device_copy_of((int32_t[]){2, 3, 3, 7}, sizeof(int32_t[4]));
     const ferry_options tables = {.depth = 2};
-    ferry_array *array = wrap(ferry_packed(block, 3, offsets), tables, counting);
+    ferry_array *array = wrap(ferry_csr(block, 3, offsets), tables, counting);
     CHECK(ferry_values(array) == block && ferry_offsets(array, 1) == offsets);
     CHECK(device_pointer_at(ferry_pointer(array, int, 2), 2) == block + 5);
     CHECK_OK(ferry_free(array));
-    array = wrap(ferry_packed(block, 3, narrow), tables, counting + 2);
+    array = wrap(ferry_csr(block, 3, narrow), tables, counting + 2);
     CHECK_VALUES(ferry_offsets(array, 1), int64_t, 0, 1, 1, 5);
     CHECK(device_pointer_at(ferry_pointer(array, int, 2), 1) == block + 3);
     CHECK_OK(ferry_free(array));
-    array = wrap(ferry_crop(ferry_packed(block, 3, offsets), 0, 1, 2),
-                 (ferry_options){.offsets32 = 1}, counting + 5);
+    array = wrap(ferry_crop(ferry_csr(block, 3, offsets), 0, 1, 2), (ferry_options){.offsets32 = 1},
+                 counting + 5);
     CHECK_VALUES(ferry_offsets32(array, 1), int32_t, 0, 0, 7);
     CHECK_OK(ferry_free(array));
     gpu_free(offsets);
@@ -132,7 +132,7 @@ static void wrapped_offsets(int *block) {
 static void wrapped_lists_of_lists(int *block) {
     int32_t *outer = device_copy_of((int32_t[]){1, 3, 4}, sizeof(int32_t[3]));
     int64_t *inner = device_copy_of((int64_t[]){0, 1, 3, 3, 6}, sizeof(int64_t[5]));
-    ferry_host memory = ferry_split(ferry_packed(block, 2, outer), 0);
+    ferry_host memory = ferry_split(ferry_csr(block, 2, outer), 0);
     memory.axes[2].length = ferry_offset_array(inner);
     ferry_array *array = wrap(ferry_split(memory, 2), (ferry_options){.depth = 3}, counting + 2);
     CHECK_EQUAL(ferry_info_of(array).count, 10);
@@ -164,7 +164,7 @@ static void wrapping(void) {
                           "is not memory of device");
     CHECK_FAILS(ferry_wrap(&array, &memory, &(ferry_options){.type = FERRY_INT8}),
                 FERRY_ERROR_ARGUMENT, "use ferry_convert");
-    ferry_host packed = ferry_packed(block, 2, ((int[]){0, 2, 4}));
+    ferry_host packed = ferry_csr(block, 2, ((int[]){0, 2, 4}));
     packed.axes[1].step_bytes = 8;
     check_not_wrapped(packed, FERRY_ERROR_UNSUPPORTED, "adjacent values");
     wrapped_lists_of_lists(block);

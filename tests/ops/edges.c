@@ -14,7 +14,7 @@ static void reduce(ferry_host results, ferry_host rows, ferry_reduction reductio
 static void check_centring(void) {
     float values[] = {1, 2, 6, 10, 20};
     const int offsets[] = {0, 3, 3, 5};
-    ferry_array *rows = upload(ferry_packed(values, 3, offsets));
+    ferry_array *rows = upload(ferry_csr(values, 3, offsets));
     /* [centre] */
     ferry_array *means;
     ferry_status status = ferry_reduce_rows(&means, rows, FERRY_MEAN, NULL);
@@ -22,7 +22,7 @@ static void check_centring(void) {
     ferry_free(means);
     /* [/centre] */
     CHECK_OK(status);
-    bring_back(ferry_packed(values, 3, offsets), rows);
+    bring_back(ferry_csr(values, 3, offsets), rows);
     CHECK(values[0] == -2 && values[1] == -1 && values[2] == 3 && values[3] == -5 &&
           values[4] == 5);
 }
@@ -61,7 +61,7 @@ static void check_special_floats(void) {
                                  [FERRY_MEAN] = {NAN, NAN, NAN, 0, 3e38F, NAN}};
     for (ferry_reduction reduction = FERRY_SUM; reduction <= FERRY_MEAN; reduction++) {
         float found[6];
-        reduce(ferry_dense1(found, 6), ferry_packed(values, 6, offsets), reduction);
+        reduce(ferry_dense1(found, 6), ferry_csr(values, 6, offsets), reduction);
         for (int row = 0; row < 6; row++) {
             const float wanted = expected[reduction][row];
             CHECK(isnan(wanted) ? isnan(found[row])

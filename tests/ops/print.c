@@ -29,9 +29,9 @@ static int counting[2400];
 static void check_shapes(void) {
     const int values[] = {1, -20, 3, 400}, offsets[] = {0, 3, 3, 4};
     const char *jagged = "[[  1, -20,   3],\n [],\n [400]]";
-    check_text(ferry_packed(values, 3, offsets), packed,
+    check_text(ferry_csr(values, 3, offsets), packed,
                "int32, shape [3][up to 3], 4 elements, packed", jagged);
-    check_text(ferry_packed(values, 3, offsets), (ferry_options){.layout = FERRY_INTERLEAVED},
+    check_text(ferry_csr(values, 3, offsets), (ferry_options){.layout = FERRY_INTERLEAVED},
                "int32, shape [3][up to 3], 4 elements, interleaved", jagged);
     check_text(ferry_based(ferry_dense3(counting, 2, 2, 2), 1, -1), packed,
                "int32, shape [2][2 from -1][2], 8 elements, packed",

@@ -24,8 +24,8 @@ static void check_unlike(ferry_array *a, ferry_array *other, ferry_status status
 
 static void check_shapes(ferry_array *a) {
     const ferry_options none = {0};
-    const ferry_host same = ferry_packed(values, 3, offsets);
-    check_unlike(a, upload(ferry_packed(values, 3, other_offsets), none), FERRY_ERROR_SHAPE,
+    const ferry_host same = ferry_csr(values, 3, offsets);
+    check_unlike(a, upload(ferry_csr(values, 3, other_offsets), none), FERRY_ERROR_SHAPE,
                  "rows[1] has length 3 in b, but 4 in a",
                  "rows[1] has length 3 in result, but 4 in a");
     check_unlike(a, upload(ferry_dense2(values, 3, 2), none), FERRY_ERROR_SHAPE,
@@ -49,8 +49,8 @@ static void check_shapes(ferry_array *a) {
 
 /* Lengths that were once found equal must be compared again when they change. */
 static void check_refreshed(const ferry_array *a) {
-    const ferry_host same = ferry_packed(values, 3, offsets);
-    const ferry_host other = ferry_packed(values, 3, other_offsets);
+    const ferry_host same = ferry_csr(values, 3, offsets);
+    const ferry_host other = ferry_csr(values, 3, other_offsets);
     ferry_array *b = upload(same, (ferry_options){0});
     for (int round = 0; round < 3; round++) {
         CHECK_OK(ferry_scale(b, a, 2, NULL));
@@ -89,7 +89,7 @@ static void check_reductions(ferry_array *a) {
 
 int main(int argc, char **argv) {
     test_start(argc, argv);
-    ferry_array *a = upload(ferry_packed(values, 3, offsets), (ferry_options){0});
+    ferry_array *a = upload(ferry_csr(values, 3, offsets), (ferry_options){0});
     check_shapes(a);
     check_refreshed(a);
     check_numbers(a);
