@@ -20,4 +20,9 @@ if(FERRY_SANITIZE)
   target_compile_options(ferry_flags INTERFACE
     "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${FERRY_SANITIZE};-fno-sanitize-recover=all;-g>")
   target_link_options(ferry_flags INTERFACE -fsanitize=${FERRY_SANITIZE})
+  # gcc defines these, and clang does not.
+  if(CMAKE_C_COMPILER_ID MATCHES Clang AND FERRY_SANITIZE MATCHES "address|thread")
+    string(TOUPPER ${CMAKE_MATCH_0} kind)
+    target_compile_definitions(ferry_flags INTERFACE __SANITIZE_${kind}__=1)
+  endif()
 endif()
