@@ -127,6 +127,33 @@ static bool repeats_a_line(const lines *self, const line *item) {
     return false;
 }
 
+/* A pointer that FERRY_LENGTHS names would otherwise reach the device as a host address. */
+static bool has_pointer_line(const lines *self, const char *name) {
+    for (int i = 0; i < self->count; i++)
+        if (describes_pointers(&self->items[i]) && strcmp(self->items[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static ferry_status check_named(const lines *self, const char *name, bool is_table) {
+    const char *problem = NULL;
+    if (is_table && !has_pointer_line(self, name))
+        problem = "points at lengths, so it needs a FERRY_VALUES or FERRY_HOST_ONLY line too";
+    if (!is_table && lines_mark(self, name, FERRY_LINE_HOST_ONLY_))
+        problem = "is a length or tag that a download checks, so it cannot be FERRY_HOST_ONLY";
+    return problem ? FAIL(FERRY_ERROR_ARGUMENT, "the member %s of %s %s", name, self->name, problem)
+                   : FERRY_OK;
+}
+
+/* Checks the members that a line's rules or case read. */
+static ferry_status check_read_members(const lines *self, const line *item) {
+    if (item->role == FERRY_LINE_CASE_) return check_named(self, item->name, false);
+    for (const line_level *at = item->levels; at < item->levels + item->level_count; at++)
+        if (at->rule_member)
+            TRY(check_named(self, at->rule_member, rule_reads_sibling(at) && !at->rule.count));
+    return FERRY_OK;
+}
+
 static const char *line_problem(const lines *self, const line *item) {
     if (describes_pointers(item) && repeats_a_line(self, item)) return "has two lines";
     if (item->role == FERRY_LINE_CHOSEN_ && !item->chooser) return "has a NULL chooser";
@@ -149,6 +176,7 @@ ferry_status lines_read(lines *self, ferry_struct *type) {
             return FAIL(FERRY_ERROR_ARGUMENT, "the member %s of %s %s", item->name, self->name,
                         problem);
         TRY(check_levels(self, item));
+        TRY(check_read_members(self, item));
     }
     return FERRY_OK;
 }

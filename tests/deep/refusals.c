@@ -125,7 +125,31 @@ FERRY_STRUCT(told_type, struct mesh) {
     FERRY_CHOSEN(log, choose_as_told);
 }
 
+struct table {
+    int tag, count, *lengths, **rows;
+};
+
+FERRY_STRUCT(bare_lengths_type, struct table) {
+    FERRY_VALUES(rows, FERRY_COUNT(count), FERRY_LENGTHS(lengths));
+}
+
+FERRY_STRUCT(hidden_count_type, struct table) {
+    FERRY_VALUES(lengths, FERRY_COUNT(count));
+    FERRY_HOST_ONLY(count);
+}
+
+FERRY_STRUCT(hidden_tag_type, struct table) {
+    FERRY_HOST_ONLY(tag);
+    FERRY_CASE(tag, 1);
+}
+
 static void wrong_descriptions(void) {
+    struct table table = {0};
+    refuse(ferry_graph_of(&table, 1, bare_lengths_type), FERRY_ERROR_ARGUMENT,
+           "the member lengths of struct table points at lengths, so it needs");
+    refuse(ferry_graph_of(&table, 1, hidden_count_type), FERRY_ERROR_ARGUMENT,
+           "the member count of struct table is a length or tag");
+    refuse(ferry_graph_of(&table, 1, hidden_tag_type), FERRY_ERROR_ARGUMENT, "the member tag of");
     struct cell cell = {0};
     refuse(ferry_graph_of(&cell, 1, twice_type), FERRY_ERROR_ARGUMENT,
            "the member next of struct cell has two lines");
