@@ -207,7 +207,7 @@ FOLDED bool has_null_row(const cursor *self, const form_axis *table, int64_t cou
     bool found = false;
     for (int64_t i = 0; i < count; i++, pointer = address_plus(pointer, step)) {
         prefetch_table(pointer);
-        found |= !LOAD_AS(uintptr_t, pointer) & (level_length(&lengths, first + i) != 0);
+        found |= (int)!LOAD_AS(uintptr_t, pointer) & (int)(level_length(&lengths, first + i) != 0);
     }
     return found;
 }
