@@ -2,10 +2,27 @@
 #ifndef FERRY_DETAIL_ATOMIC_H
 #define FERRY_DETAIL_ATOMIC_H
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600
+/* These GPUs, which CUDA 12 still supports, cannot add doubles atomically. */
+static inline __device__ double ferry_device_add_(double *address, double value) {
+    unsigned long long *bits = (unsigned long long *)address, seen = *bits, expected;
+    do {
+        expected = seen;
+        seen = atomicCAS(bits, expected, __double_as_longlong(__longlong_as_double(seen) + value));
+    } while (seen != expected);
+    return __longlong_as_double(seen);
+}
+static inline __device__ float ferry_device_add_(float *address, float value) {
+    return atomicAdd(address, value);
+}
+#else
+#define ferry_device_add_ atomicAdd
+#endif
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 #ifdef __CUDA_ARCH__
 #define FERRY_ADD_WHOLE_(T, Native) return (T)atomicAdd((Native *)address, (Native)value);
-#define FERRY_ADD_REAL_(T, Native) FERRY_ADD_WHOLE_(T, Native)
+#define FERRY_ADD_REAL_(T, Native) return ferry_device_add_(address, value);
 #else
 #define FERRY_ADD_WHOLE_(T, Native) return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
 #define FERRY_ADD_REAL_(T, Native)                                                                 \
