@@ -261,10 +261,12 @@ static ferry_status list_values(kind *self) {
     if (!self->values) return FAIL_HOST_MEMORY("a struct's description");
     for (int64_t at = 0; at < self->size;) {
         byte_run next = {self->size, 0};
-        for (const slot *each = self->slots; each < self->slots + self->slot_count; each++)
+        for (int i = 0; i < self->slot_count; i++) {
+            const slot *each = &self->slots[i];
             if (each->role != SLOT_CONSTANT && each->offset + each->bytes > at &&
                 each->offset < next.offset)
                 next = (byte_run){each->offset, each->bytes};
+        }
         if (next.offset > at) self->values[self->value_count++] = (byte_run){at, next.offset - at};
         at = next.offset + next.bytes;
     }
