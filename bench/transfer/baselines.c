@@ -98,6 +98,7 @@ static void flatten(void *user) {
 static void expert(void *user) {
     enum { MOST_THREADS = 16, SERIAL_BYTES = 128 << 10 };
     const by_hand *job = user;
+    /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): the pragma reads it */
     const int threads = job->rows->bytes < SERIAL_BYTES        ? 1
                         : omp_get_max_threads() < MOST_THREADS ? omp_get_max_threads()
                                                                : MOST_THREADS;

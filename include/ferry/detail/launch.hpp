@@ -22,6 +22,7 @@ template <class Call, class... Subscripts> static constexpr size_t depth_of() {
 
 /* An exception must not unwind through the library while other threads still use its frames. */
 template <class Call, size_t... Axis>
+/* NOLINTNEXTLINE(bugprone-exception-escape) */
 static void run_on_host(const void *saved, const int64_t *index, int64_t count) noexcept {
     const Call &call = *static_cast<const Call *>(saved);
     const int64_t first[] = {index[Axis]...};
