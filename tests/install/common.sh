@@ -6,6 +6,7 @@ unset FERRY_BACKEND PYTHONPATH CMAKE_ARGS MAKEFLAGS DESTDIR
 export OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self OMPI_MCA_osc=sm
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+export TMPDIR=$work # Open MPI programs that start together would race for one folder in /tmp
 cp -R "$SOURCE"/tests/install/{programs,find_package,fetch_content} "$work"
 cd "$work"
 
