@@ -9,4 +9,12 @@ want "pkg-config:its tests" "git:the tests that install from a repository" \
 want_python
 configure_local "${python_options[@]}"
 build "$BUILD_DIR"
-run_tests "$BUILD_DIR" ${LABEL:+--label-regex "$LABEL"}
+
+# Processes take turns on a GPU, so with many of them every wait lasts a whole round of turns.
+gpu_jobs=$((JOBS < 3 ? JOBS : 3))
+if [ -n "${LABEL:-}" ]; then
+    JOBS=$gpu_jobs run_tests "$BUILD_DIR" --label-regex "$LABEL"
+else
+    run_tests "$BUILD_DIR" --label-exclude gpu
+    JOBS=$gpu_jobs run_tests "$BUILD_DIR" --label-regex gpu
+fi

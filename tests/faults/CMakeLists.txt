@@ -21,7 +21,9 @@ endforeach()
 foreach(name IN ITEMS streams device large)
   ferry_add_test(faults_${name} LABEL faults SOURCES ${name}.cu LIBRARIES test_trials BACKENDS cuda)
 endforeach()
-set_tests_properties(faults_large.cuda PROPERTIES RUN_SERIAL ON)
+# These fill the card, time its kernels, or wait on it a hundred thousand times.
+set_tests_properties(faults_large.cuda faults_streams.cuda faults_threads.cuda PROPERTIES
+                     RUN_SERIAL ON)
 if(FERRY_WITH_CUDA)
   add_executable(test_faults_own_runtime own_runtime.cu)
   target_link_libraries(test_faults_own_runtime PRIVATE ferry::ferry ferry_flags)
