@@ -5,9 +5,12 @@ source "$(dirname "$0")/common.sh"
 configure_everything -DFERRY_TESTS=OFF
 build "$BUILD_DIR" >&2
 
-arguments=(${INPUT:+--input "$INPUT"} ${CSV:+--csv "$CSV"} ${ONLY:+--only "$ONLY"} ${FULL:+--full})
 benchmarks=("$BUILD_DIR"/bench/bin/bench_*)
-if [ -n "${INPUT:-}" ]; then benchmarks=("$BUILD_DIR/bench/bin/bench_transfer"); fi
+if [ -n "${INPUT:-}" ]; then
+    benchmarks=("$BUILD_DIR/bench/bin/bench_transfer")
+    ONLY=${ONLY:-input:}
+fi
+arguments=(${INPUT:+--input "$INPUT"} ${CSV:+--csv "$CSV"} ${ONLY:+--only "$ONLY"} ${FULL:+--full})
 if [ -n "${CSV:-}" ]; then : >"$CSV"; fi
 
 failed=()
