@@ -25,6 +25,15 @@ if(FERRY_INSTALL)
   include(cmake/install.cmake)
 endif()
 
+# Adds each folder below the current one that has a CMakeLists.txt.
+function(ferry_add_topics)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
 add_subdirectory(src)
 add_subdirectory(src/fft)
 add_subdirectory(src/mpi)
