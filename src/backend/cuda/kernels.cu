@@ -36,9 +36,10 @@ __global__ void table(IN_PLACE table_job job, int64_t count) {
     for (int64_t item = grid_thread(); item < count; item += grid_threads()) table_item(&job, item);
 }
 
-/* A thread looks up its row once for this many units. */
+/* A thread looks up its row once for this many units. More bytes than 8 would spread each of a
+ * warp's accesses over too many sectors. */
 __host__ __device__ int units_per_thread(const rearrange_job &job) {
-    return job.unit_bytes >= VECTOR_BYTES ? 1 : VECTOR_BYTES / job.unit_bytes;
+    return job.unit_bytes == 1 ? 8 : VECTOR_BYTES / job.unit_bytes;
 }
 
 __global__ void rearrange(IN_PLACE rearrange_job job, int64_t count) {
