@@ -77,6 +77,6 @@ double bare_bus_seconds(size_t bytes, bool uploads) {
     const size_t timed = bytes < MOST_BYTES ? bytes : MOST_BYTES;
     bus_copy job = {uploads ? on_device : pinned, uploads ? pinned : on_device, timed};
     const double seconds =
-        bench_time((bench_job){.run = copy_once, .user = &job, .seconds = 0.015});
+        bench_best_time((bench_job){.run = copy_once, .user = &job, .seconds = 0.005});
     return timed < bytes ? seconds * (double)bytes / (double)timed : seconds;
 }

@@ -1,5 +1,6 @@
 #include "bench.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -125,6 +126,12 @@ double bench_time(bench_job job) {
     while (runs < MOST_RUNS && (runs < least || bench_now() < end)) times[runs++] = time_once(&job);
     qsort(times, (size_t)runs, sizeof *times, compare_doubles);
     return (times[runs / 2] + times[(runs - 1) / 2]) / 2;
+}
+
+double bench_best_time(bench_job job) {
+    double best = bench_time(job);
+    for (int again = 0; again < 2; again++) best = fmin(best, bench_time(job));
+    return best;
 }
 
 double bench_report(const char *method, int64_t bytes, double seconds) {

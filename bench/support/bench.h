@@ -46,6 +46,10 @@ double bench_now(void);
  * takes more than 50 ms. */
 double bench_time(bench_job job);
 
+/* The best of three such medians. It is for baselines, so that a busy moment does not flatter
+ * Ferry. */
+double bench_best_time(bench_job job);
+
 /* Prints one method's time for the case's `bytes`, and returns `seconds`. */
 double bench_report(const char *method, int64_t bytes, double seconds);
 
