@@ -113,8 +113,8 @@ FERRY_API ferry_status ferry_memcpy(void *destination, const void *source, size_
                                     const ferry_options *options);
 
 /* Waits for the device as cudaFree does, then frees everything. NULL is ignored. The array is gone
- * whatever the status. After FERRY_ERROR_CAPTURE, the context's next ferry_free gives its memory
- * back. */
+ * whatever the status. After FERRY_ERROR_CAPTURE, the context's next free, trim or end gives its
+ * memory back. */
 FERRY_API ferry_status ferry_free(ferry_array *array);
 
 /* Frees once the work now in `stream` is done. No other stream may still use the array. */

@@ -194,11 +194,14 @@ static ferry_status free_device_side(ferry_array *self, queue *stream) {
     return error_restore(&failure);
 }
 
+static void end_postponed(ferry_context *context);
+
 /* A destructor or a deleter cannot try again after a capture, so Ferry does that for it. */
 static ferry_status end_or_postpone(ferry_array *self, queue *stream) {
     const ferry_status status = free_device_side(self, stream);
     if (status == FERRY_ERROR_CAPTURE) {
         ferry_array *_Atomic *list = &self->context->postponed;
+        self->context->end_postponed = end_postponed;
         self->next_postponed = *list;
         while (!atomic_compare_exchange_weak(list, &self->next_postponed, self)) continue;
         return status;

@@ -135,8 +135,15 @@ void context_release(ferry_context *self) {
     if (self && atomic_fetch_sub(&self->owners, 1) == 1) destroy(self);
 }
 
+ferry_status context_end_postponed(ferry_context *self) {
+    if (self->postponed) atomic_load (&self->end_postponed)(self);
+    return FERRY_OK;
+}
+
 void ferry_context_destroy(ferry_context *context) {
-    if (!context_refuse_fork()) context_release(context);
+    if (!context || context_refuse_fork()) return;
+    context_end_postponed(context);
+    context_release(context);
 }
 
 void context_count(const ferry_context *self, ferry_counters *counters) {

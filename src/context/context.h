@@ -12,6 +12,7 @@ struct ferry_context {
     engine *engine;
     memory_store memory;
     ferry_array *_Atomic postponed; /* a list of those that were freed during a capture */
+    void (*_Atomic end_postponed)(ferry_context *self); /* set with the first of them */
 };
 
 /* Makes a context on any backend, which is how the tests bring their own. */
@@ -19,6 +20,9 @@ ferry_status context_create_on(ferry_context **created, const backend *calls,
                                const ferry_context_options *options);
 ferry_context *context_retain(ferry_context *self);
 void context_release(ferry_context *self);
+/* Ends the arrays that were freed during a capture, which would otherwise keep the context alive.
+ */
+ferry_status context_end_postponed(ferry_context *self);
 void context_count(const ferry_context *self, ferry_counters *counters);
 ferry_status context_check_options(const ferry_context_options *options);
 ferry_status context_choose_backend(const backend **chosen, ferry_backend wanted);

@@ -95,8 +95,22 @@ ferry_status context_on_cpu(ferry_context **found) {
     return status;
 }
 
+/* Calls `visit` without the lock, until it fails. */
+static ferry_status for_each_default(ferry_status (*visit)(ferry_context *context)) {
+    ferry_status status = FERRY_OK;
+    for (int place = 0; place < PLACES && !status; place++) {
+        pthread_mutex_lock(&lock);
+        ferry_context *context = defaults[place] ? context_retain(defaults[place]) : NULL;
+        pthread_mutex_unlock(&lock);
+        if (context) status = visit(context);
+        context_release(context);
+    }
+    return status;
+}
+
 /* Returns with the lock held. */
 static void end_defaults(void) {
+    for_each_default(context_end_postponed);
     pthread_mutex_lock(&lock);
     for (int place = 0; place < PLACES; place++) {
         context_release(defaults[place]);
@@ -138,6 +152,7 @@ ferry_counters ferry_counters_of(const ferry_context *context) {
 }
 
 static ferry_status trim(ferry_context *context) {
+    context_end_postponed(context);
     ferry_work work;
     TRY(work_enter(&work, context, &(ferry_options){0}, STREAM_WAIT));
     return work_leave(&work, memory_trim(&context->memory));
@@ -145,14 +160,5 @@ static ferry_status trim(ferry_context *context) {
 
 ferry_status ferry_trim(ferry_context *context) {
     TRY(context_refuse_fork());
-    if (context) return trim(context);
-    ferry_status status = FERRY_OK;
-    for (int place = 0; place < PLACES && !status; place++) {
-        pthread_mutex_lock(&lock);
-        context = defaults[place] ? context_retain(defaults[place]) : NULL;
-        pthread_mutex_unlock(&lock);
-        if (context) status = trim(context);
-        context_release(context);
-    }
-    return status;
+    return context ? trim(context) : for_each_default(trim);
 }

@@ -152,6 +152,22 @@ static void frees_during_a_capture(void) {
     CHECK_EQUAL(ferry_counters_of(NULL).device_bytes, 0);
 }
 
+/* With no later free, a trim or the context's end gives the memory back. */
+static void last_free_during_a_capture(void) {
+    const ferry_host host = ferry_dense1(&numbers[0], 3);
+    for (int ends = 0; ends < 2; ends++) {
+        ferry_array *array = upload(host);
+        late_set_capturing(true);
+        CHECK_FAILS(ferry_free(array), FERRY_ERROR_CAPTURE, "captured");
+        late_set_capturing(false);
+        if (ends)
+            ferry_shutdown();
+        else
+            CHECK_OK(ferry_trim(NULL));
+        CHECK_EQUAL(ends ? late_live_objects() : ferry_counters_of(NULL).device_bytes, 0);
+    }
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     ghosts_round_a_crop();
@@ -163,5 +179,6 @@ int main(int argc, char **argv) {
     /* A C compiler makes no GPU code. */
     if (!test_backend_is("cuda")) appending_another_type();
     if (test_backend_is("late")) frees_during_a_capture();
+    if (test_backend_is("late")) last_free_during_a_capture();
     return test_finish();
 }
