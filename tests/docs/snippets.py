@@ -2,7 +2,7 @@
 
 The line before a block is `<!-- from path -->` for a whole file, or `<!-- from path#name -->` for
 the lines between the comments `[name]` and `[/name]`. Indentation and marker lines are ignored.
-With --update, the blocks are rewritten from their files.
+A link to a file of the project must lead to one. With --update, the blocks are rewritten from their files.
 """
 
 import argparse
@@ -19,6 +19,7 @@ BLOCK = re.compile(
     r"(?P<code>(?:.*\n)*?) *(?P=fence) *$",
     re.MULTILINE,
 )
+LINK = re.compile(r"\]\((?![a-z]+:)(?P<path>[\w./-]+\.\w+)(?:#[\w-]*)?\)")
 MARKER = re.compile(r"\s*(?:/\*|//|#|<!--)\s*\[(/?[\w.-]+)\]\s*(?:\*/|-->)?\s*")
 
 
@@ -87,6 +88,10 @@ def main() -> int:
             if problem := problem_of(root, block):
                 line = text.count("\n", 0, block.start()) + 1
                 print(f"{page}:{line}: {problem}")
+                problems += 1
+        for link in LINK.finditer(BLOCK.sub("", text)):
+            if not (page.parent / link["path"]).exists():
+                print(f"{page}: there is no file {link['path']} to link to")
                 problems += 1
     print(f"{blocks} blocks, {problems} wrong")
     return 1 if problems or not blocks else 0
