@@ -26,17 +26,19 @@ static void free_array(void *user) {
 
 static void time_ferry(const race *self, double seconds[2]) {
     lap job = {self, NULL};
+    const double allowed = 0.05 + (double)self->rows->bytes * 1e-10;
     const sample *stored = self->stored ? self->stored : self->rows;
     const uint64_t checksum = sample_checksum(stored);
     let_threads_rest();
-    seconds[0] = bench_time((bench_job){.run = upload, .user = &job, .before = free_array});
+    seconds[0] = bench_time(
+        (bench_job){.run = upload, .user = &job, .before = free_array, .seconds = allowed});
     if (self->check)
         self->check(self, job.array);
     else
         sample_check_device(self->rows, ferry_values(job.array));
     (self->wipe ? self->wipe : sample_wipe)(stored);
     let_threads_rest();
-    seconds[1] = bench_time((bench_job){.run = download, .user = &job});
+    seconds[1] = bench_time((bench_job){.run = download, .user = &job, .seconds = allowed});
     BENCH_CHECK(sample_checksum(stored) == checksum);
     free_array(&job);
 }
