@@ -2,7 +2,8 @@
 
 The line before a block is `<!-- from path -->` for a whole file, or `<!-- from path#name -->` for
 the lines between the comments `[name]` and `[/name]`. Indentation and marker lines are ignored.
-A link to a file of the project must lead to one. With --update, the blocks are rewritten from their files.
+A link to a file of the project must lead to one.
+With --update, the blocks are rewritten from their files.
 """
 
 import argparse
