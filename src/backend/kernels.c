@@ -77,7 +77,7 @@ static void narrow_on_host(const void *argument, int64_t first, int64_t last) {
     const narrow_job *job = argument;
     const int64_t at = first * NARROW_BLOCK_BYTES;
     simd()->narrow(job->narrow + at, job->headers + first, job->wide + at,
-                   bytes_in_blocks(job->bytes, first, last), job->lane_bytes, false);
+                   bytes_in_blocks(job->bytes, first, last), job->lane_bytes);
 }
 
 const kernel fill_kernel = {sizeof(fill_job), 16384, fill_on_host, ON_CUDA(fill_on_cuda)};

@@ -92,7 +92,7 @@ HOT narrow_header judge_block(const char *wide, int lane_bytes) {
 }
 
 static TARGET int64_t narrow(char *restrict out, narrow_header *headers, const char *restrict wide,
-                             int64_t bytes, int lane_bytes, bool streaming) {
+                             int64_t bytes, int lane_bytes) {
     _Alignas(CACHE_LINE) char small[NARROW_BLOCK_BYTES];
     int64_t sent = 0;
     for (int64_t at = 0; at < bytes; at += NARROW_BLOCK_BYTES) {
@@ -111,7 +111,7 @@ static TARGET int64_t narrow(char *restrict out, narrow_header *headers, const c
             FOR_NARROW_FORM(lane_bytes, header.width, NARROW)
             form = small;
         }
-        copy_any(out + at, form, kept, form, streaming);
+        copy_any(out + at, form, kept, form, false);
         *headers++ = header;
         sent += kept;
     }

@@ -29,7 +29,7 @@ typedef struct simd_loops {
     /* Writes each block's narrow form where the block would go. Returns the bytes of those forms.
      */
     int64_t (*narrow)(char *narrow, narrow_header *headers, const char *wide, int64_t bytes,
-                      int lane_bytes, bool streaming);
+                      int lane_bytes);
     void (*widen)(char *wide, const char *narrow, const narrow_header *headers, int64_t bytes,
                   int lane_bytes);
     void (*load_integers)(int64_t *values, const void *integers, ferry_type type, int count);

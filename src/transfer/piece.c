@@ -51,7 +51,7 @@ static ferry_status gather_narrow(pipeline *self, const piece *work, slot *state
         TRY(segment_move(work->part,
                          &(host_range){work->offset + at, bytes, scratch, UPLOAD, false}));
         sent += simd()->narrow(buffer_of(self, work, at), headers_of(self, work, at), scratch,
-                               bytes, lane_bytes, false);
+                               bytes, lane_bytes);
         *done = at + bytes;
         if (sent == *done) return FERRY_OK;
     }

@@ -49,8 +49,7 @@ static void narrow_and_widen(const simd_loops *narrows, const simd_loops *widens
     }
 
     narrow_header headers[BLOCKS + 1];
-    int64_t sent = narrows->narrow(middle, headers, wide, bytes, lane_bytes, test_random(seed) % 2);
-    narrows->fence();
+    int64_t sent = narrows->narrow(middle, headers, wide, bytes, lane_bytes);
     for (int64_t block = 0; block < BLOCKS; block++) {
         const int64_t kept = (int64_t)BLOCK / lane_bytes * widths[block];
         CHECK_EQUAL(headers[block].width, widths[block]);
