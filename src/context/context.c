@@ -29,10 +29,10 @@ ferry_status context_choose_backend(const backend **chosen, ferry_backend wanted
 #ifdef FERRY_WITH_CUDA
     int ordinal;
     saved_error before;
-    error_save(&before, FERRY_ERROR_ARGUMENT);
+    error_set_aside(&before);
     ferry_status status = cuda_choose_device(&ordinal, NULL);
     if (status == FERRY_ERROR_NO_DEVICE && wanted == FERRY_BACKEND_ANY) {
-        error_restore(&before);
+        error_put_back(&before);
         return FERRY_OK;
     }
     *chosen = &cuda_backend;
@@ -73,22 +73,39 @@ ferry_status context_check_options(const ferry_context_options *options) {
     return problem ? FAIL(FERRY_ERROR_ARGUMENT, "the context option %s", problem) : FERRY_OK;
 }
 
-static void destroy(ferry_context *self) {
+/* Contexts that were given up during a capture, when nothing may be freed. The list owns them. */
+static ferry_context *_Atomic orphans;
+
+static void add_orphan(ferry_context *self) {
+    self->next_orphan = orphans;
+    while (!atomic_compare_exchange_weak(&orphans, &self->next_orphan, self)) continue;
+}
+
+/* Returns false, having done nothing, during a capture. */
+static bool close_device(ferry_context *self) {
     device *target = self->device;
-    if (target) {
-        void *saved[3];
-        saved_error before;
-        error_save(&before, FERRY_ERROR_ARGUMENT);
-        /* Entering fails after a reset, and in a capture, when nothing may be freed. */
-        const bool is_out_of_reach = target->backend->enter(target, NULL, saved) != FERRY_OK;
-        memory_close(&self->memory, is_out_of_reach);
-        engine_destroy(self->engine, is_out_of_reach);
-        if (!is_out_of_reach) target->backend->leave(target, saved);
-        target->backend->close(target);
-        error_restore(&before);
+    void *saved[3];
+    const ferry_status status = target->backend->enter(target, NULL, saved);
+    if (status == FERRY_ERROR_CAPTURE) return false;
+    const bool is_lost = status != FERRY_OK;
+    memory_close(&self->memory, is_lost);
+    engine_destroy(self->engine, is_lost);
+    if (!is_lost) target->backend->leave(target, saved);
+    target->backend->close(target);
+    return true;
+}
+
+static void destroy(ferry_context *self) {
+    saved_error before;
+    error_set_aside(&before);
+    if (!self->device || close_device(self)) {
+        workers_destroy(self->workers);
+        free(self);
+    } else {
+        self->owners = 1;
+        add_orphan(self);
     }
-    workers_destroy(self->workers);
-    free(self);
+    error_put_back(&before);
 }
 
 static ferry_status open_parts(ferry_context *self, const backend *calls,
@@ -135,15 +152,30 @@ void context_release(ferry_context *self) {
     if (self && atomic_fetch_sub(&self->owners, 1) == 1) destroy(self);
 }
 
-ferry_status context_end_postponed(ferry_context *self) {
+void context_end_postponed(ferry_context *self) {
     if (self->postponed) atomic_load (&self->end_postponed)(self);
-    return FERRY_OK;
+}
+
+void context_give_up(ferry_context *self) {
+    if (!self) return;
+    context_end_postponed(self);
+    if (self->postponed)
+        add_orphan(self);
+    else
+        context_release(self);
+}
+
+void context_end_orphans(void) {
+    for (ferry_context *each = atomic_exchange(&orphans, NULL), *next; each; each = next) {
+        next = each->next_orphan;
+        context_give_up(each);
+    }
 }
 
 void ferry_context_destroy(ferry_context *context) {
     if (!context || context_refuse_fork()) return;
-    context_end_postponed(context);
-    context_release(context);
+    context_end_orphans();
+    context_give_up(context);
 }
 
 void context_count(const ferry_context *self, ferry_counters *counters) {

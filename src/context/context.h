@@ -13,6 +13,7 @@ struct ferry_context {
     memory_store memory;
     ferry_array *_Atomic postponed; /* a list of those that were freed during a capture */
     void (*_Atomic end_postponed)(ferry_context *self); /* set with the first of them */
+    ferry_context *next_orphan;
 };
 
 /* Makes a context on any backend, which is how the tests bring their own. */
@@ -22,7 +23,11 @@ ferry_context *context_retain(ferry_context *self);
 void context_release(ferry_context *self);
 /* Ends the arrays that were freed during a capture, which would otherwise keep the context alive.
  */
-ferry_status context_end_postponed(ferry_context *self);
+void context_end_postponed(ferry_context *self);
+/* Ends the creator's ownership. What a capture keeps from ending becomes an orphan, which the next
+ * trim, shutdown or ferry_context_destroy ends. NULL is ignored. */
+void context_give_up(ferry_context *self);
+void context_end_orphans(void);
 void context_count(const ferry_context *self, ferry_counters *counters);
 ferry_status context_check_options(const ferry_context_options *options);
 ferry_status context_choose_backend(const backend **chosen, ferry_backend wanted);

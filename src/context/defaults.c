@@ -2,7 +2,8 @@
 #include "context/context.h"
 #include "support/error.h"
 
-enum { MAX_DEVICES = 64, CPU_PLACE = MAX_DEVICES, PLACES };
+/* The last place is for host rows while the configured allocator gives another backend's memory. */
+enum { MAX_DEVICES = 64, CPU_PLACE = MAX_DEVICES, HOST_ROWS_PLACE, PLACES };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ferry_context *defaults[PLACES];
@@ -32,17 +33,16 @@ ferry_status context_refuse_fork(void) {
                 "spawn");
 }
 
-static ferry_status take_default(ferry_context **found, const backend *calls, int ordinal) {
-    ferry_context **place = &defaults[calls == &cpu_backend ? CPU_PLACE : ordinal];
+static ferry_status take_default(ferry_context **found, const backend *calls, int number) {
+    ferry_context **place = &defaults[number];
     if (*place && (*place)->device->backend->is_lost((*place)->device)) {
         context_release(*place);
         *place = NULL;
     }
     if (!*place) {
         ferry_context_options options = configured;
-        options.device = FERRY_DEVICE(ordinal);
-        /* The caller's allocator gives device memory, which new host rows must not be in. */
-        if (calls != default_backend) options.memory = FERRY_MEMORY_POOL;
+        options.device = FERRY_DEVICE(number < MAX_DEVICES ? number : 0);
+        if (number == HOST_ROWS_PLACE) options.memory = FERRY_MEMORY_POOL;
         TRY(context_create_on(place, calls, &options));
     }
     *found = context_retain(*place);
@@ -67,7 +67,17 @@ static ferry_status find_default(ferry_context **found, const ferry_options *opt
 #endif
     if (options->device < 0 || ordinal >= MAX_DEVICES)
         return FAIL(FERRY_ERROR_NO_DEVICE, "there is no device %d", ordinal);
+    if (default_backend == &cpu_backend) return take_default(found, &cpu_backend, CPU_PLACE);
     return take_default(found, default_backend, ordinal < 0 ? 0 : ordinal);
+}
+
+/* Settling the backend may start CUDA, so it is done only if the answer matters. */
+static int place_for_host_rows(void) {
+    if (configured.memory != FERRY_MEMORY_CUSTOM) return CPU_PLACE;
+    saved_error before;
+    error_set_aside(&before);
+    if (settle_backend()) error_put_back(&before);
+    return default_backend == &cpu_backend ? CPU_PLACE : HOST_ROWS_PLACE;
 }
 
 ferry_status context_for(ferry_context **found, const ferry_options *options) {
@@ -90,54 +100,39 @@ ferry_status context_for(ferry_context **found, const ferry_options *options) {
 ferry_status context_on_cpu(ferry_context **found) {
     TRY(context_refuse_fork());
     pthread_mutex_lock(&lock);
-    ferry_status status = take_default(found, &cpu_backend, 0);
+    ferry_status status = take_default(found, &cpu_backend, place_for_host_rows());
     pthread_mutex_unlock(&lock);
     return status;
 }
 
-/* Calls `visit` without the lock, until it fails. */
-static ferry_status for_each_default(ferry_status (*visit)(ferry_context *context)) {
-    ferry_status status = FERRY_OK;
-    for (int place = 0; place < PLACES && !status; place++) {
-        pthread_mutex_lock(&lock);
-        ferry_context *context = defaults[place] ? context_retain(defaults[place]) : NULL;
-        pthread_mutex_unlock(&lock);
-        if (context) status = visit(context);
-        context_release(context);
-    }
-    return status;
-}
-
-/* Returns with the lock held. */
-static void end_defaults(void) {
-    for_each_default(context_end_postponed);
+/* The settings change in the same step, so that no context with the old ones can be left. NULL
+ * leaves one as it is. */
+static void end_defaults(const ferry_context_options *options, const backend *const *forced) {
+    ferry_context *ended[PLACES];
     pthread_mutex_lock(&lock);
-    for (int place = 0; place < PLACES; place++) {
-        context_release(defaults[place]);
-        defaults[place] = NULL;
-    }
+    memcpy(ended, defaults, sizeof ended);
+    memset(defaults, 0, sizeof defaults);
     default_backend = NULL;
+    if (options) configured = *options;
+    if (forced) forced_backend = *forced;
+    pthread_mutex_unlock(&lock);
+    for (int place = 0; place < PLACES; place++) context_give_up(ended[place]);
+    context_end_orphans();
 }
 
 void ferry_shutdown(void) {
-    if (forked) return;
-    end_defaults();
-    pthread_mutex_unlock(&lock);
+    if (!forked) end_defaults(NULL, NULL);
 }
 
 ferry_status ferry_configure(const ferry_context_options *options) {
     TRY(context_refuse_fork());
     if (options) TRY(context_check_options(options));
-    end_defaults();
-    configured = options ? *options : (ferry_context_options){0};
-    pthread_mutex_unlock(&lock);
+    end_defaults(options ? options : &(ferry_context_options){0}, NULL);
     return FERRY_OK;
 }
 
 void context_force_default_backend(const backend *calls) {
-    end_defaults();
-    forced_backend = calls;
-    pthread_mutex_unlock(&lock);
+    end_defaults(NULL, &calls);
 }
 
 ferry_counters ferry_counters_of(const ferry_context *context) {
@@ -158,7 +153,20 @@ static ferry_status trim(ferry_context *context) {
     return work_leave(&work, memory_trim(&context->memory));
 }
 
+static ferry_status trim_defaults(void) {
+    ferry_status status = FERRY_OK;
+    for (int place = 0; place < PLACES && !status; place++) {
+        pthread_mutex_lock(&lock);
+        ferry_context *context = defaults[place] ? context_retain(defaults[place]) : NULL;
+        pthread_mutex_unlock(&lock);
+        if (context) status = trim(context);
+        context_release(context);
+    }
+    return status;
+}
+
 ferry_status ferry_trim(ferry_context *context) {
     TRY(context_refuse_fork());
-    return context ? trim(context) : for_each_default(trim);
+    context_end_orphans();
+    return context ? trim(context) : trim_defaults();
 }

@@ -58,9 +58,17 @@ void error_save(saved_error *error, ferry_status status) {
 }
 
 ferry_status error_restore(const saved_error *error) {
-    if (!error->status) return FERRY_OK;
+    if (error->status) error_put_back(error);
+    return error->status;
+}
+
+void error_set_aside(saved_error *error) {
+    error_save(error, last_status);
+}
+
+void error_put_back(const saved_error *error) {
     last_needed = error->needed;
-    return ferry_fail(error->status, "%s", error->message);
+    ferry_fail(error->status, "%s", error->message);
 }
 
 void first_error_start(first_error *first) {

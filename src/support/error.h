@@ -45,6 +45,10 @@ typedef struct saved_error {
 void error_save(saved_error *error, ferry_status status);
 ferry_status error_restore(const saved_error *error);
 
+/* These go round steps whose failure is not the call's, and leave the last error as it was. */
+void error_set_aside(saved_error *error);
+void error_put_back(const saved_error *error);
+
 /* The error with the lowest position among those that several threads meet. */
 typedef struct first_error {
     atomic_bool failed;

@@ -1,5 +1,6 @@
 /* Contexts: their threads, rings and memory, and how they end. */
 #include "fixtures.h"
+#include "late_backend.h"
 
 #include <dirent.h>
 #include <ferry/extend.h>
@@ -114,6 +115,49 @@ static void the_callers_allocator(void) {
     download_and_free(upload_in(NULL));
 }
 
+/* Here the first default context is the one that ferry_download_new makes for its host rows. */
+static void host_rows_come_first(void) {
+    allocator own = {0};
+    ferry_context *apart = test_context(&(ferry_context_options){0});
+    ferry_array *source = upload_in(apart), *copy;
+    CHECK_OK(ferry_configure(&(ferry_context_options){
+        .memory = FERRY_MEMORY_CUSTOM, .allocate = allocate, .release = release, .user = &own}));
+    CHECK_OK(ferry_download_new(&copy, source, NULL));
+    const int calls = own.calls;
+    CHECK_EQUAL(calls, test_backend_is("cpu"));
+    ferry_array *array = upload_in(NULL);
+    CHECK_EQUAL(own.calls, calls + 1);
+    download_and_free(array);
+    download_and_free(copy);
+    download_and_free(source);
+    CHECK_EQUAL(own.held_bytes, 0);
+    ferry_context_destroy(apart);
+    CHECK_OK(ferry_configure(NULL));
+}
+
+static void ending_keeps_the_last_error(void) {
+    ferry_context *context = test_context(&(ferry_context_options){0});
+    ferry_fail(FERRY_ERROR_RANGE, "earlier");
+    ferry_context_destroy(context);
+    CHECK_FAILS(ferry_last_status(), FERRY_ERROR_RANGE, "earlier");
+}
+
+/* Nothing may be freed during a capture, and afterwards the caller has no handle to try with. */
+static void ending_in_a_capture(bool is_default, bool frees_there) {
+    ferry_shutdown();
+    const int64_t objects = late_live_objects();
+    ferry_context *context = is_default ? NULL : test_context(&(ferry_context_options){0});
+    ferry_array *array = upload_in(context);
+    if (!frees_there) download_and_free(array);
+    late_set_capturing(true);
+    if (frees_there) CHECK_FAILS(ferry_free(array), FERRY_ERROR_CAPTURE, "captured");
+    ferry_context_destroy(context);
+    ferry_shutdown();
+    late_set_capturing(false);
+    CHECK_OK(ferry_trim(NULL));
+    CHECK_EQUAL(late_live_objects(), objects);
+}
+
 static void shutdown_and_start_again(void) {
     ferry_shutdown();
     const int before = thread_count();
@@ -193,6 +237,9 @@ int main(int argc, char **argv) {
     arrays_outlive_their_context(FERRY_MEMORY_POOL);
     arrays_outlive_their_context(FERRY_MEMORY_PLAIN);
     the_callers_allocator();
+    host_rows_come_first();
+    ending_keeps_the_last_error();
+    for (int i = 0; i < 4 && test_backend_is("late"); i++) ending_in_a_capture(i & 1, i & 2);
     shutdown_and_start_again();
     the_last_owner_frees();
     wrong_options();
