@@ -40,29 +40,25 @@ typedef struct ferry_host {
 
 /* ---- Rows behind pointers ---- */
 
-/* T **, T ***, ... with `depth` (a literal, 1 to 8) stars. Set each axes[k].length afterwards. */
-#define ferry_nested(root, depth)                                                                  \
-    (FERRY_REQUIRE_(FERRY_TABLES_(root, depth),                                                    \
-                    "ferry: the rows must be pointers; describe a contiguous block such as "       \
-                    "T[4][5] with ferry_dense2"),                                                  \
-     FERRY_HOST_(root, FERRY_STARS_(depth)(root), depth, (depth)-1))
+/* T *, T **, T ***, ... with a rule of <ferry/length.h> for each star: 1 to 8, outermost first. */
+#define ferry_nested(root, ...)                                                                    \
+    ferry_with_rules_(FERRY_POINTERS_(root, FERRY_COUNT_(~, __VA_ARGS__)),                         \
+                      FERRY_RULES_(__VA_ARGS__))
 
-/* T **rows with n rows, whose lengths follow any rule of <ferry/length.h>. */
-#define ferry_rows(rows, n, rule)                                                                  \
-    ferry_with_lengths_(ferry_nested(rows, 2), ferry_fixed(n), rule, ferry_fixed(0))
+/* T **rows with n rows, whose lengths follow any rule. */
+#define ferry_rows(rows, n, rule) ferry_nested(rows, ferry_fixed(n), rule)
 
 /* T **rows, where row i has lengths[i] elements. `lengths` has any integer type. */
 #define ferry_jagged(rows, n, lengths) ferry_rows(rows, n, ferry_lengths(lengths))
 
 /* T ***planes, where plane i has counts[i] rows and row j of it has lengths[i][j] elements. */
 #define ferry_jagged3(planes, n, counts, lengths)                                                  \
-    ferry_with_lengths_(ferry_nested(planes, 3), ferry_fixed(n), ferry_lengths(counts),            \
-                        ferry_nested_lengths(lengths, 2))
+    ferry_nested(planes, ferry_fixed(n), ferry_lengths(counts), ferry_nested_lengths(lengths, 2))
 
 /* Rectangular T ** and T ***. */
 #define ferry_rows2(rows, n, m) ferry_rows(rows, n, ferry_fixed(m))
 #define ferry_rows3(planes, n, m, k)                                                               \
-    ferry_with_lengths_(ferry_nested(planes, 3), ferry_fixed(n), ferry_fixed(m), ferry_fixed(k))
+    ferry_nested(planes, ferry_fixed(n), ferry_fixed(m), ferry_fixed(k))
 
 /* char **strings. Each NUL travels with its string, and counts in its length. */
 #define ferry_strings(strings, n)                                                                  \

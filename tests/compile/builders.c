@@ -40,7 +40,7 @@ void describe_everything(int n, size_t m) {
     use(ferry_rows2(grid[0], 4, 5));
     use(ferry_jagged(struct_pointers, 4, lengths));
     use(ferry_rows3(planes, 4, 5, 6));
-    use(ferry_nested(planes, 3));
+    use(ferry_nested(planes, ferry_fixed(n), ferry_lengths(lengths), ferry_fixed(m)));
     use(ferry_tuples(tuples, 4, ferry_fixed(2)));
     use(ferry_strings(strings, 4));
     use(ferry_jagged(rows, 4, table[0]));

@@ -16,9 +16,9 @@ static void binds(const ferry_array *array) {
     CHECK_FAILS(ferry_bind(wrong_depth, array, NULL), FERRY_ERROR_SHAPE, "depth 3");
     CHECK(!wrong_type && !wrong_depth);
 
-    ferry_host shape = ferry_nested(bound_blocks, 4);
+    const ferry_length_rule three = ferry_fixed(3);
+    const ferry_host shape = ferry_nested(bound_blocks, three, three, three, three);
     ferry_array *blocks;
-    for (int axis = 0; axis < 4; axis++) shape.axes[axis].length = ferry_fixed(3);
     CHECK_OK(ferry_create(&blocks, &shape, &(ferry_options){.fill = 2.5}));
     CHECK_OK(ferry_bind(bound_blocks, blocks, NULL));
     CHECK(&bound_blocks[2][1][0][2] == (double *)ferry_values(blocks) + 65 &&

@@ -66,16 +66,12 @@ struct system {
 static int64_t block_length(int axis, const int64_t *index, const void *entry, void *user) {
     const struct system *system = user;
     (void)entry;
-    if (axis == 0) return 2;
-    if (axis == 1) return system->atoms;
     return axis == 2 ? system->neighbours[index[1]] : system->orbitals[index[1]];
 }
 
 static ferry_host describe_blocks(double *****h, struct system *system) {
-    ferry_host host = ferry_nested(h, 5);
-    for (int axis = 0; axis < 5; axis++)
-        host.axes[axis].length = ferry_length_callback(block_length, system);
-    return host;
+    const ferry_length_rule ask = ferry_length_callback(block_length, system);
+    return ferry_nested(h, ferry_fixed(2), ferry_fixed(system->atoms), ask, ask, ask);
 }
 /* [/callback] */
 

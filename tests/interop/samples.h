@@ -31,10 +31,8 @@ static inline ferry_array *upload_three_rows(const ferry_options *options) {
 static inline ferry_array *upload_sentences(const ferry_options *options) {
     const char *first[] = {"one", ""}, *last[] = {"three"}, **sentences[] = {first, NULL, last};
     const int counts[] = {2, 0, 1};
-    ferry_host host = ferry_nested(sentences, 3);
-    host.axes[0].length = ferry_fixed(3);
-    host.axes[1].length = ferry_lengths(counts);
-    host.axes[2].length = ferry_keep_end(ferry_until(char, 0));
+    const ferry_host host = ferry_nested(sentences, ferry_fixed(3), ferry_lengths(counts),
+                                         ferry_keep_end(ferry_until(char, 0)));
     return upload_sample(host, options);
 }
 

@@ -63,10 +63,8 @@ static void check_and_free(void *row, int axis, int64_t *index, double *next) {
 }
 
 static ferry_host describe_levels(double ******h) {
-    ferry_host host = ferry_nested(h, 6);
-    for (int axis = 0; axis < LEVELS; axis++)
-        host.axes[axis].length = ferry_length_callback(look_up, orbitals);
-    return host;
+    const ferry_length_rule ask = ferry_length_callback(look_up, orbitals);
+    return ferry_nested(h, ask, ask, ask, ask, ask, ask);
 }
 
 /* Electronic structure: six levels, with lengths from look-up tables. */

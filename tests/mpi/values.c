@@ -89,10 +89,8 @@ static void test_three_levels(void) {
     char *first[] = {"to", "", "ferry"}, *second[] = {"is"}, *fourth[] = {"to", "carry", "across"};
     char **lines[] = {first, second, NULL, fourth};
     const int counts[] = {3, 1, 0, 3};
-    ferry_host host = ferry_nested(lines, 3);
-    host.axes[0].length = ferry_fixed(4);
-    host.axes[1].length = ferry_lengths(counts);
-    host.axes[2].length = ferry_keep_end(ferry_until(char, 0));
+    ferry_host host = ferry_nested(lines, ferry_fixed(4), ferry_lengths(counts),
+                                   ferry_keep_end(ferry_until(char, 0)));
     ferry_array *part, *copy;
     ferry_mpi_range range;
     CHECK_OK(ferry_mpi_scatter(&part, &range, &host, 0, team, &usual));

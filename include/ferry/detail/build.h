@@ -2,6 +2,15 @@
 #ifndef FERRY_DETAIL_BUILD_H
 #define FERRY_DETAIL_BUILD_H
 
+#include "lists.h"
+
+#ifdef __cplusplus
+#include <initializer_list>
+#define FERRY_RULES_(...) (std::initializer_list<ferry_length_rule>{__VA_ARGS__}.begin())
+#else
+#define FERRY_RULES_(...) ((const ferry_length_rule[]){__VA_ARGS__})
+#endif
+
 /* The first `tables` axes hold pointers, and the rest lie inline. */
 static inline ferry_host ferry_make_host_(const void *root, ferry_element element, int read_only,
                                           int rank, int tables) {
@@ -19,6 +28,11 @@ static inline ferry_host ferry_with_lengths_(ferry_host host, ferry_length_rule 
     host.axes[0].length = first;
     host.axes[1].length = second;
     host.axes[2].length = third;
+    return host;
+}
+
+static inline ferry_host ferry_with_rules_(ferry_host host, const ferry_length_rule *rules) {
+    for (int axis = 0; axis < host.rank; axis++) host.axes[axis].length = rules[axis];
     return host;
 }
 
@@ -72,6 +86,10 @@ static inline ferry_axis *ferry_fixed_axis_(ferry_host *host, int axis) {
 
 #define FERRY_HOST_(root, element, rank, tables)                                                   \
     ferry_make_host_(root, FERRY_CHECKED_ELEMENT_(element), FERRY_IS_CONST_(element), rank, tables)
+
+#define FERRY_POINTERS_(root, depth)                                                               \
+    (FERRY_REQUIRE_(FERRY_TABLES_(root, depth), FERRY_NOT_ROWS_),                                  \
+     FERRY_HOST_(root, FERRY_STARS_(depth)(root), depth, (depth)-1))
 
 #define FERRY_BLOCK_(first, rank, n, rule, k)                                                      \
     ferry_with_lengths_(FERRY_HOST_(first, *(first), rank, 0), ferry_fixed(n), rule, ferry_fixed(k))

@@ -111,9 +111,10 @@ struct type_code<
                     "ferry: lengths and offsets must be integers"),                                \
      FERRY_TYPE_OF_(x))
 
-#define FERRY_REQUIRE_POINTER_(x)                                                                  \
-    FERRY_REQUIRE_(FERRY_IS_POINTER_(x), "ferry: the rows must be pointers; describe a "           \
-                                         "contiguous block such as T[4][5] with ferry_dense2")
+#define FERRY_NOT_ROWS_                                                                            \
+    "ferry: the rows must be pointers, but this argument has a star too few, or is one block "     \
+    "such as T a[4][5], which is ferry_dense2(&a[0][0], 4, 5)"
+#define FERRY_REQUIRE_POINTER_(x) FERRY_REQUIRE_(FERRY_IS_POINTER_(x), FERRY_NOT_ROWS_)
 
 /* A member of a struct type, as an expression. */
 #define FERRY_MEMBER_(Struct, member) (((Struct *)0)->member)

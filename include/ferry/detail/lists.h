@@ -1,4 +1,4 @@
-/* Loops over a macro's arguments, for FERRY_KERNEL. Every list has a head that is skipped, because
+/* Counts a macro's arguments, and loops over them. Every list has a head that is skipped, because
  * C11 has no empty list. */
 #ifndef FERRY_DETAIL_LISTS_H
 #define FERRY_DETAIL_LISTS_H
