@@ -46,29 +46,26 @@ void check_download(sample &rows, const action &download, unsigned added = 0) {
         for (unsigned value : row) BENCH_CHECK(value == value_at(ordinal++) + added);
 }
 
-double seconds_of(
-    const action &run, const action &before = [] {}) {
-    const action *steps[] = {&run, &before};
-    bench_job job = {};
-    job.user = steps;
-    job.run = [](void *user) { (*static_cast<const action **>(user)[0])(); };
-    job.before = [](void *user) { (*static_cast<const action **>(user)[1])(); };
-    job.seconds = 0.03;
-    return bench_time(job);
+struct steps {
+    action run, before;
+};
+
+bench_job job_of(steps &self, double seconds) {
+    return {[](void *user) { static_cast<steps *>(user)->run(); }, &self,
+            [](void *user) { static_cast<steps *>(user)->before(); }, nullptr, seconds};
 }
 
-/* The median seconds of two actions that take turns, so that both meet the same conditions. */
+double seconds_of(const action &run) {
+    steps self = {run, [] {}};
+    return bench_time(job_of(self, 0.03));
+}
+
 std::array<double, 2> seconds_in_turn(const action &first, const action &second,
                                       const action &before) {
-    constexpr int TURNS = 5;
-    std::array<double, TURNS> firsts, seconds;
-    for (int turn = 0; turn < TURNS; turn++) {
-        firsts[turn] = seconds_of(first, before);
-        seconds[turn] = seconds_of(second, before);
-    }
-    std::sort(firsts.begin(), firsts.end());
-    std::sort(seconds.begin(), seconds.end());
-    return {firsts[TURNS / 2], seconds[TURNS / 2]};
+    steps sides[] = {{first, before}, {second, before}};
+    std::array<double, 2> seconds;
+    bench_time_in_turn(seconds.data(), job_of(sides[0], 0.3), job_of(sides[1], 0.3));
+    return seconds;
 }
 
 void race_transfers(sample &rows) {

@@ -1,6 +1,9 @@
 #include "bench.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <math.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -116,22 +119,71 @@ static int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-double bench_time(bench_job job) {
-    double times[MOST_RUNS];
-    time_once(&job);
-    const double end = bench_now() + (job.seconds > 0 ? job.seconds : 0.05);
-    times[0] = time_once(&job);
-    const int least = times[0] > 0.05 ? 1 : 3;
-    int runs = 1;
-    while (runs < MOST_RUNS && (runs < least || bench_now() < end)) times[runs++] = time_once(&job);
+static double median(double *times, int runs) {
     qsort(times, (size_t)runs, sizeof *times, compare_doubles);
     return (times[runs / 2] + times[(runs - 1) / 2]) / 2;
+}
+
+static double end_of(const bench_job *job) {
+    return bench_now() + (job->seconds > 0 ? job->seconds : 0.05);
+}
+
+static double time_warm(const bench_job *job) {
+    double times[MOST_RUNS];
+    const double end = end_of(job);
+    times[0] = time_once(job);
+    const int least = times[0] > 0.05 ? 1 : 3;
+    int runs = 1;
+    while (runs < MOST_RUNS && (runs < least || bench_now() < end)) times[runs++] = time_once(job);
+    return median(times, runs);
+}
+
+double bench_time(bench_job job) {
+    time_once(&job);
+    return time_warm(&job);
+}
+
+double bench_brief_time(bench_job job) {
+    const double first = time_once(&job);
+    return first > 0.25 ? first : time_warm(&job);
+}
+
+/* The order within each pair is random, so that nothing periodic falls on one side alone. */
+void bench_time_in_turn(double seconds[2], bench_job first, bench_job second) {
+    enum { LEAST_PAIRS = 5 };
+    const bench_job *jobs[] = {&first, &second};
+    double times[2][MOST_RUNS];
+    for (int side = 0; side < 2; side++) time_once(jobs[side]);
+    const double end = end_of(&first);
+    int pairs = 0;
+    for (; pairs < MOST_RUNS && (pairs < LEAST_PAIRS || bench_now() < end); pairs++) {
+        const int leader = (int)(bench_hash((uint64_t)pairs) & 1);
+        times[leader][pairs] = time_once(jobs[leader]);
+        times[!leader][pairs] = time_once(jobs[!leader]);
+    }
+    for (int side = 0; side < 2; side++) seconds[side] = median(times[side], pairs);
 }
 
 double bench_best_time(bench_job job) {
     double best = bench_time(job);
     for (int again = 0; again < 2; again++) best = fmin(best, bench_time(job));
     return best;
+}
+
+int bench_allow_cores(int count) {
+    static cpu_set_t all;
+    if (!CPU_COUNT(&all)) BENCH_CHECK(!sched_getaffinity(0, sizeof all, &all));
+    cpu_set_t some = all;
+    for (int core = CPU_SETSIZE - 1; count && CPU_COUNT(&some) > count; core--)
+        CPU_CLR(core, &some);
+    DIR *threads = opendir("/proc/self/task");
+    BENCH_CHECK(threads != NULL);
+    for (const struct dirent *entry; (entry = readdir(threads));) {
+        const pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
+        BENCH_CHECK(!sched_setaffinity(thread, sizeof some, &some) || errno == ESRCH);
+    }
+    closedir(threads);
+    return CPU_COUNT(&some);
 }
 
 double bench_report(const char *method, int64_t bytes, double seconds) {

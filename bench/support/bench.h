@@ -50,8 +50,22 @@ double bench_time(bench_job job);
  * Ferry. */
 double bench_best_time(bench_job job);
 
+/* The same as bench_time, but a first run of over a quarter of a second is not repeated. */
+double bench_brief_time(bench_job job);
+
+/* The median seconds of two jobs whose runs take turns, so that both meet the same conditions. It
+ * lasts as long as the first job asks. */
+void bench_time_in_turn(double seconds[2], bench_job first, bench_job second);
+
+/* Keeps every thread to `count` of the cores that the process began with; 0 means all. Returns how
+ * many that is. A context counts its cores only when it is made. */
+int bench_allow_cores(int count);
+
 /* Prints one method's time for the case's `bytes`, and returns `seconds`. */
 double bench_report(const char *method, int64_t bytes, double seconds);
+
+/* Ferry is never to be more than 10% slower than flatten. */
+#define NO_SLOWER (1 / 1.1)
 
 /* Prints a ratio against its target. A target of 0 only shows the ratio, as does a run off the GPU.
  */

@@ -4,7 +4,6 @@
 
 #include <omp.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -12,11 +11,10 @@ static sample usual_rows(int64_t bytes) {
     return sample_make((recipe){.bytes = bytes, .shortest = 58, .longest = 1211});
 }
 
-static void allow_cores(const cpu_set_t *cores) {
+static void allow_cores(int count) {
     let_threads_rest();
     ferry_shutdown();
-    BENCH_CHECK(!sched_setaffinity(0, sizeof *cores, cores));
-    omp_set_num_threads(CPU_COUNT(cores));
+    omp_set_num_threads(bench_allow_cores(count));
 }
 
 static void time_with_cores(int count) {
@@ -27,18 +25,13 @@ static void time_with_cores(int count) {
                  {"1 MB", {.bytes = MB, .shortest = 58, .longest = 1211}},
                  {"64 MB", {.bytes = 64 * MB, .shortest = 58, .longest = 1211}},
                  {"16 MB of short rows", {.bytes = 16 * MB, .shortest = 1, .longest = 19}}};
-    cpu_set_t all, some;
-    BENCH_CHECK(!sched_getaffinity(0, sizeof all, &all));
-    CPU_ZERO(&some);
-    for (int core = 0; core < CPU_SETSIZE && CPU_COUNT(&some) < count; core++)
-        if (CPU_ISSET(core, &all)) CPU_SET(core, &some);
-    if (CPU_COUNT(&some) < count) return;
+    if (bench_allow_cores(0) < count) return;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         if (!bench_case("cores: %d, %s", count, cases[i].name)) continue;
         sample rows = sample_make(cases[i].how);
-        allow_cores(&some);
+        allow_cores(count);
         race_run((race){.rows = &rows, .host = sample_host(&rows)});
-        allow_cores(&all);
+        allow_cores(0);
         sample_free(&rows);
     }
 }

@@ -9,9 +9,6 @@ typedef struct targets {
     double bus_up, bus_down, expert_up, expert_down, flatten_up;
 } targets;
 
-/* Ferry is never to be more than 10% slower than flatten. */
-#define NO_SLOWER (1 / 1.1)
-
 typedef struct race {
     const sample *rows;
     ferry_host host; /* the rows, however they are described */

@@ -98,6 +98,15 @@ void sample_free(sample *rows) {
     free(rows->offsets);
 }
 
+sample sample_head(const sample *rows, int64_t bytes) {
+    sample head = *rows;
+    for (head.rows = 0; head.rows < rows->rows; head.rows++)
+        if (rows->offsets[head.rows] * (int64_t)rows->size >= bytes) break;
+    head.count = rows->offsets[head.rows];
+    head.bytes = head.count * (int64_t)rows->size;
+    return head;
+}
+
 ferry_host sample_host(const sample *rows) {
     ferry_host host = ferry_jagged(rows->data, rows->rows, rows->lengths);
     if (rows->size != 1) host.element = ferry_make_element(rows->size, 8, FERRY_OPAQUE);
@@ -138,6 +147,22 @@ char *ready_pinned(int64_t bytes) {
     return memory = bare_pin((size_t)size);
 }
 
+/* `packed` starts with row `first`. */
+static void check_rows(const sample *rows, int64_t first, int64_t last, const char *packed) {
+    const int64_t start = rows->offsets[first];
+    int64_t wrong = 0;
+#pragma omp parallel for reduction(+ : wrong) if (rows->bytes > 2 * MB)
+    for (int64_t i = first; i < last; i++)
+        wrong +=
+            rows->lengths[i] && memcmp(packed + (size_t)(rows->offsets[i] - start) * rows->size,
+                                       rows->data[i], row_bytes(rows, i)) != 0;
+    BENCH_CHECK(wrong == 0);
+}
+
+void sample_check_host(const sample *rows, const void *values) {
+    check_rows(rows, 0, rows->rows, values);
+}
+
 void sample_check_device(const sample *rows, const void *values) {
     for (int64_t first = 0, last = 0; first < rows->rows; first = last) {
         const int64_t start = rows->offsets[first];
@@ -147,12 +172,6 @@ void sample_check_device(const sample *rows, const void *values) {
         const int64_t bytes = (rows->offsets[last] - start) * (int64_t)rows->size;
         char *packed = ready_pinned(bytes);
         bare_copy(packed, (const char *)values + (size_t)start * rows->size, (size_t)bytes);
-        int64_t wrong = 0;
-#pragma omp parallel for reduction(+ : wrong) if (bytes > 2 * MB)
-        for (int64_t i = first; i < last; i++)
-            wrong +=
-                rows->lengths[i] && memcmp(packed + (size_t)(rows->offsets[i] - start) * rows->size,
-                                           rows->data[i], row_bytes(rows, i)) != 0;
-        BENCH_CHECK(wrong == 0);
+        check_rows(rows, first, last, packed);
     }
 }

@@ -45,6 +45,9 @@ typedef struct sample {
 sample sample_make(recipe how);
 void sample_free(sample *rows);
 
+/* The fewest first rows that hold `bytes`, or all of them. It borrows the sample's memory. */
+sample sample_head(const sample *rows, int64_t bytes);
+
 /* ferry_jagged over the rows, with an integer element if one has their size. */
 ferry_host sample_host(const sample *rows);
 
@@ -52,7 +55,8 @@ ferry_host sample_host(const sample *rows);
 uint64_t sample_checksum(const sample *rows);
 void sample_wipe(const sample *rows);
 
-/* Checks that device memory holds the rows, packed. */
+/* Checks that host or device memory holds the rows, packed. */
+void sample_check_host(const sample *rows, const void *values);
 void sample_check_device(const sample *rows, const void *values);
 
 /* Pinned memory that is ready before any timing starts. The next call may move it. */
