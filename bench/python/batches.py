@@ -1,26 +1,19 @@
 """Times ferry.upload and download beside the usual ways of batching rows for PyTorch.
 
 Every upload starts from a list of rows, and ends with values and offsets as tensors on the device.
---full adds the sweep from 100 bytes to 2.5 GB.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import ferry
 import numpy as np
+from baselines import by_concatenate, by_slicing, choose_device, send_offsets, split, torch
 from harness import Bench, median_seconds
 
-try:
-    import torch
-except ImportError:
-    print("skipped: the baselines need PyTorch")
-    raise SystemExit(0) from None
-
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+DEVICE = choose_device()
 bench = Bench("python", __doc__)
 
 
@@ -69,29 +62,14 @@ class Data:
         return list(map(len, rows)) == lengths and np.array_equal(np.concatenate(rows), self.values)
 
 
-def split(values: Any, offsets: Any) -> list[Any]:
-    """Several times faster than np.split."""
-    return [values[a:b] for a, b in pairwise(offsets.tolist())]
-
-
-def send_offsets(rows: list[Any]) -> Any:
-    """len of a tensor is a Python function, and several times slower than its numel."""
-    length = len if isinstance(rows[0], np.ndarray) else torch.Tensor.numel
-    offsets = np.zeros(len(rows) + 1, np.int64)
-    np.fromiter(map(length, rows), np.int64, len(rows)).cumsum(out=offsets[1:])
-    return torch.from_numpy(offsets).to(DEVICE)
-
-
-def by_concatenate(rows: list[Any]) -> tuple[Any, Any]:
-    return torch.from_numpy(np.concatenate(rows)).to(DEVICE), send_offsets(rows)
-
-
 def by_cat(rows: list[Any]) -> tuple[Any, Any]:
-    return torch.cat(rows).to(DEVICE), send_offsets(rows)
+    return torch.cat(rows).to(DEVICE), send_offsets(rows, DEVICE)
 
 
 def by_pad_sequence(rows: list[Any]) -> tuple[Any, Any]:
-    return torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(DEVICE), send_offsets(rows)
+    return torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(DEVICE), send_offsets(
+        rows, DEVICE
+    )
 
 
 def by_nested_tensor(rows: list[Any]) -> Any:
@@ -113,17 +91,14 @@ def measure(method: str, data: Data, run: Callable[[], Any], check: Callable[[An
     return bench.report(method, data.values.nbytes, median_seconds(run, check))
 
 
-def time_packed(data: Data, with_tensors: bool = True) -> None:
+def time_packed(data: Data) -> None:
     def upload(method: str, run: Callable[[list[Any]], Any], rows: list[Any]) -> float:
         return measure(method, data, lambda: run(rows), data.is_packed)
 
-    fastest = upload("np.concatenate, .cuda()", by_concatenate, data.arrays)
-    if with_tensors:
-        fastest = min(fastest, upload("torch.cat, .cuda()", by_cat, data.tensors))
+    fastest = upload("np.concatenate, .cuda()", lambda r: by_concatenate(r, DEVICE), data.arrays)
+    fastest = min(fastest, upload("torch.cat, .cuda()", by_cat, data.tensors))
     own = upload("ferry, NumPy rows", by_ferry, data.arrays)
     bench.at_least("NumPy rows against the fastest", fastest / own, data.target)
-    if not with_tensors:
-        return
     own = upload("ferry, tensor rows", by_ferry, data.tensors)
     bench.at_least("tensor rows against the fastest", fastest / own, data.target)
     own = upload("ferry, NumPy rows, torch.from_dlpack", by_ferry_and_from_dlpack, data.arrays)
@@ -154,24 +129,10 @@ def time_nested(data: Data) -> None:
 
 
 def time_download(data: Data) -> None:
-    values, offsets = data.on_device
-    batch = ferry.upload(data.arrays, device=DEVICE)
-
-    def by_slicing() -> list[Any]:
-        return split(values.to("cpu", copy=True).numpy(), offsets.cpu())
-
-    usual = measure(".cpu(), then slices", data, by_slicing, data.is_downloaded)
+    on_device, batch = data.on_device, ferry.upload(data.arrays, device=DEVICE)
+    usual = measure(".cpu(), then slices", data, lambda: by_slicing(*on_device), data.is_downloaded)
     own = measure("ferry", data, batch.download, data.is_downloaded)
     bench.at_least("against slices", usual / own)
-
-
-def sweep() -> None:
-    sizes = [(2, 1, 25), (4, 1, 125), *((4 * 10**power, 58, 1211) for power in range(5))]
-    for size in [*sizes, (1_000_000, 58, 1211)]:
-        data = Data(*size)
-        if bench.case(f"sweep: {data}"):
-            time_packed(data, with_tensors=False)
-            time_download(data)
 
 
 def main() -> None:
@@ -187,8 +148,6 @@ def main() -> None:
         for kind, time_kind in kinds.items():
             if bench.case(f"{kind}: {data}"):
                 time_kind(data)
-    if bench.arguments.full:
-        sweep()
     bench.finish()
 
 

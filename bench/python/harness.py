@@ -20,7 +20,7 @@ class Bench:
 
     def start(self, on_gpu: bool) -> None:
         self.on_gpu = on_gpu
-        print(f"== {self.suite}, on the {'GPU' if on_gpu else 'CPU'} ==")
+        print(f"== {self.suite}, on the {'GPU' if on_gpu else 'CPU'} ==", flush=True)
 
     def finish(self) -> None:
         met, missed = self.verdicts.count("met"), self.verdicts.count("MISSED")
@@ -60,7 +60,9 @@ class Bench:
         self.record(what, f",,,{ratio:.4f},{goal},{verdict}")
 
 
-def median_seconds(run: Callable[[], Any], check: Callable[[Any], bool]) -> float:
+def median_seconds(
+    run: Callable[[], Any], check: Callable[[Any], bool], seconds: float = 0.05
+) -> float:
     """The median of at least three runs, or one that takes over 50 ms, after one that is checked.
 
     A run includes dropping its result. One of over 0.4 s has nothing to warm, and is not repeated.
@@ -73,7 +75,7 @@ def median_seconds(run: Callable[[], Any], check: Callable[[Any], bool]) -> floa
         raise SystemExit("the result is wrong")
     del result
     times: list[float] = [first] if first > 0.4 else []
-    end = 0 if times else time.perf_counter() + 0.05
+    end = 0 if times else time.perf_counter() + seconds
     while not times or time.perf_counter() < end or (len(times) < 3 and times[0] < 0.05):
         start = time.perf_counter()
         run()
