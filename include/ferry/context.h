@@ -50,8 +50,9 @@ typedef enum ferry_backend {
 /* "cuda" or "cpu". The string is static. */
 FERRY_API const char *ferry_backend_name(ferry_backend backend);
 
-/* Names CUDA device `ordinal` in a `device` field, where 0 means the current device. */
-#define FERRY_DEVICE(ordinal) ((ordinal) + 1)
+/* Names CUDA device `ordinal` in the `device` of options. There 0 is the default, and any other
+ * bare ordinal is refused. */
+#define FERRY_DEVICE(ordinal) ((ordinal) + 0x10000)
 
 typedef enum ferry_memory {
     FERRY_MEMORY_POOL,  /* a private pool, which keeps some freed memory for the next array */
@@ -61,7 +62,7 @@ typedef enum ferry_memory {
 
 typedef struct ferry_context_options {
     ferry_backend backend;
-    int device;
+    int device;        /* FERRY_DEVICE(k); 0: the current one */
     int threads;       /* that gather, the caller included; 0: the cores allowed, up to 16 */
     size_t ring_bytes; /* the most pinned memory that one transfer uses; 64 KiB to 1 GiB */
     ferry_memory memory;

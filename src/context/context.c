@@ -56,11 +56,17 @@ int ferry_core_count(void) {
     return cores_allowed();
 }
 
+ferry_status context_check_device(int choice) {
+    if (!choice || choice >= FERRY_DEVICE(0)) return FERRY_OK;
+    return FAIL(FERRY_ERROR_ARGUMENT, "options.device is %d; write FERRY_DEVICE(k) for device k",
+                choice);
+}
+
 ferry_status context_check_options(const ferry_context_options *options) {
     TRY(error_check_reserved(options->reserved, sizeof options->reserved, "ferry_context_options"));
+    TRY(context_check_device(options->device));
     const char *problem = NULL;
     if ((unsigned)options->backend > FERRY_BACKEND_ANY) problem = "backend is no ferry_backend";
-    if (options->device < 0) problem = "device is negative; write FERRY_DEVICE(k)";
     if (options->threads < 0 || options->threads > MAX_THREADS)
         problem = "threads must be 0 to 256";
     if (options->ring_bytes &&

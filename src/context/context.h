@@ -29,6 +29,7 @@ void context_end_postponed(ferry_context *self);
 void context_give_up(ferry_context *self);
 void context_end_orphans(void);
 void context_count(const ferry_context *self, ferry_counters *counters);
+ferry_status context_check_device(int choice);
 ferry_status context_check_options(const ferry_context_options *options);
 ferry_status context_choose_backend(const backend **chosen, ferry_backend wanted);
 

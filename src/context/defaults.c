@@ -60,12 +60,12 @@ static ferry_status settle_backend(void) {
 
 static ferry_status find_default(ferry_context **found, const ferry_options *options) {
     TRY(settle_backend());
-    int ordinal = (options->device ? options->device : configured.device) - 1;
+    int ordinal = (options->device ? options->device : configured.device) - FERRY_DEVICE(0);
 #ifdef FERRY_WITH_CUDA
     if (default_backend == &cuda_backend && ordinal < 0)
         TRY(cuda_choose_device(&ordinal, options->stream));
 #endif
-    if (options->device < 0 || ordinal >= MAX_DEVICES)
+    if (ordinal >= MAX_DEVICES)
         return FAIL(FERRY_ERROR_NO_DEVICE, "there is no device %d", ordinal);
     if (default_backend == &cpu_backend) return take_default(found, &cpu_backend, CPU_PLACE);
     return take_default(found, default_backend, ordinal < 0 ? 0 : ordinal);

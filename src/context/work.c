@@ -5,7 +5,8 @@
 ferry_status options_settle(const ferry_options **options) {
     static const ferry_options defaults;
     if (!*options) *options = &defaults;
-    return error_check_reserved((*options)->reserved, sizeof defaults.reserved, "ferry_options");
+    TRY(error_check_reserved((*options)->reserved, sizeof defaults.reserved, "ferry_options"));
+    return context_check_device((*options)->device);
 }
 
 ferry_status work_enter(ferry_work *work, ferry_context *context, const ferry_options *options,

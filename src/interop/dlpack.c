@@ -178,7 +178,9 @@ static ferry_status describe_rows(ferry_host *memory, const DLManagedTensorVersi
 static ferry_status find_context(ferry_context **found, DLDevice place, ferry_options options) {
     const bool wants_gpu = place.device_type == kDLCUDA;
     if (!wants_gpu && !options.context) return context_on_cpu(found);
-    if (wants_gpu) options.device = FERRY_DEVICE((int)clamp64(place.device_id, -2, INT32_MAX - 1));
+    if (wants_gpu && (place.device_id < 0 || place.device_id > INT32_MAX - FERRY_DEVICE(0)))
+        return FAIL(FERRY_ERROR_NO_DEVICE, "there is no device %d", place.device_id);
+    if (wants_gpu) options.device = FERRY_DEVICE(place.device_id);
     TRY(context_for(found, &options));
     const ferry_backend kind = (*found)->device->backend->kind;
     if (wants_gpu == (kind == FERRY_BACKEND_CUDA)) return FERRY_OK;

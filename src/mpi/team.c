@@ -59,7 +59,7 @@ static ferry_status make_context(ferry_mpi_info *info, const ferry_context_optio
     const int devices = chosen.backend == FERRY_BACKEND_CPU ? 0 : ferry_device_count();
     if (!chosen.device) chosen.device = FERRY_DEVICE(devices ? info->node_rank % devices : 0);
     if (!chosen.threads) chosen.threads = info->threads;
-    info->device = chosen.device - 1;
+    info->device = chosen.device - FERRY_DEVICE(0);
     info->threads = chosen.threads;
     return ferry_context_create(&info->context, &chosen);
 }

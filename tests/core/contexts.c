@@ -186,7 +186,8 @@ static void shutdown_and_start_again(void) {
 
 static void wrong_options(void) {
     CHECK_WRONG_CONTEXT("backend is no ferry_backend", .backend = (ferry_backend)9);
-    CHECK_WRONG_CONTEXT("device is negative", .device = -1);
+    CHECK_WRONG_CONTEXT("options.device is -1", .device = -1);
+    CHECK_WRONG_CONTEXT("write FERRY_DEVICE(k)", .device = 1);
     CHECK_WRONG_CONTEXT("threads must be 0 to 256", .threads = -1);
     CHECK_WRONG_CONTEXT("threads must be 0 to 256", .threads = 257);
     CHECK_WRONG_CONTEXT("ring_bytes must be 64 KiB to 1 GiB", .ring_bytes = 65535);

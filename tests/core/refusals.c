@@ -246,6 +246,7 @@ static void wrong_options(void) {
     CHECK_WRONG_OPTIONS(wrong, "must name each of the 2 axes once", .layout = FERRY_PERMUTED);
     CHECK_WRONG_OPTIONS(wrong, "options.into is not aligned to 4", .into = own + 1,
                         .into_bytes = SIZE_MAX);
+    CHECK_WRONG_OPTIONS(wrong, "options.device is 1; write FERRY_DEVICE(k)", .device = 1);
     CHECK_WRONG_OPTIONS(FERRY_ERROR_NO_DEVICE, "no device 900", .device = FERRY_DEVICE(900));
     CHECK_WRONG_OPTIONS(FERRY_ERROR_TYPE, "FERRY_FFT pads rows of float32", .layout = FERRY_FFT);
     CHECK_WRONG_OPTIONS(FERRY_ERROR_TYPE, "int32 cannot be converted to complex64",

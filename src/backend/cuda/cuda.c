@@ -149,7 +149,7 @@ static void cuda_close(device *base) {
 
 static ferry_status cuda_open(device **opened, const ferry_context_options *options,
                               workers *pool) {
-    int count, ordinal = options->device - 1;
+    int count, ordinal = options->device - FERRY_DEVICE(0);
     TRY(cuda_find_devices(&count));
     if (ordinal < 0) TRY(cuda_choose_device(&ordinal, NULL));
     if (ordinal >= count)
