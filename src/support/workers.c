@@ -14,12 +14,12 @@ enum {
     MAX_JOBS = 8,
     /* Waking a thread takes longer than a 1 MB transfer, so they stay up for the next call. */
     SPIN_NANOSECONDS = 200000,
-    /* A job's state is its free seats times SEAT, plus the threads inside it. */
-    SEAT = 1 << 16
+    MAX_LANES = 64
 };
 
 typedef struct job {
-    _Alignas(CACHE_LINE) atomic_int state;
+    _Alignas(CACHE_LINE) atomic_int seats; /* that are free; it may go below 0 */
+    atomic_int inside;                     /* threads that have a seat, or are asking for one */
     atomic_bool taken;
     void (*help)(void *);
     void *user;
@@ -30,11 +30,14 @@ struct workers {
     _Alignas(CACHE_LINE) atomic_uint posts;
     atomic_bool stopping;
     _Alignas(CACHE_LINE) atomic_int sleeping;
-    atomic_int started;
+    atomic_int started, numbered;
     int threads;
     pthread_mutex_t starting;
     pthread_t handles[MAX_THREADS];
 };
+
+/* From 1 in a pool's threads, and 0 in the program's. */
+static _Thread_local int own_number;
 
 static void wake(workers *pool, int count) {
     if (count > 0 && atomic_load(&pool->sleeping))
@@ -44,14 +47,13 @@ static void wake(workers *pool, int count) {
 /* The caller wakes only two threads, as each costs it microseconds; those wake the rest. */
 static bool help_one_job(workers *pool, bool just_woke) {
     for (job *open = pool->jobs; open < pool->jobs + MAX_JOBS; open++) {
-        int state = atomic_load(&open->state);
-        while (state >= SEAT) {
-            if (!atomic_compare_exchange_weak(&open->state, &state, state - SEAT + 1)) continue;
-            if (just_woke) wake(pool, state / SEAT - 1);
-            open->help(open->user);
-            atomic_fetch_sub(&open->state, 1);
-            return true;
-        }
+        if (atomic_load(&open->seats) <= 0) continue;
+        atomic_fetch_add(&open->inside, 1);
+        const int seats = atomic_fetch_sub(&open->seats, 1);
+        if (seats > 0 && just_woke) wake(pool, seats - 1);
+        if (seats > 0) open->help(open->user);
+        atomic_fetch_sub(&open->inside, 1);
+        if (seats > 0) return true;
     }
     return false;
 }
@@ -71,6 +73,7 @@ static bool wait_for_post(workers *pool, unsigned seen, int64_t spin_until) {
 
 static void *serve(void *argument) {
     workers *pool = argument;
+    own_number = ++pool->numbered;
     bool just_woke = false;
     for (;;) {
         unsigned seen = atomic_load(&pool->posts);
@@ -130,7 +133,7 @@ static job *post(workers *pool, int seats, void (*help)(void *), void *user) {
         if (atomic_exchange(&open->taken, true)) continue;
         open->help = help;
         open->user = user;
-        atomic_store(&open->state, seats * SEAT);
+        atomic_store(&open->seats, seats);
         atomic_fetch_add(&pool->posts, 1);
         int awake = atomic_load(&pool->started) - atomic_load(&pool->sleeping);
         wake(pool, (int)min64(2, seats - awake));
@@ -146,24 +149,35 @@ void workers_run(workers *pool, int64_t helpers, void (*lead)(void *), void (*he
     job *open = seats > 0 ? post(pool, seats, help, user) : NULL;
     lead(user);
     if (!open) return;
-    atomic_fetch_and(&open->state, SEAT - 1);
-    for (int waited = 0; atomic_load(&open->state);) wait_a_little(&waited);
+    atomic_store(&open->seats, 0);
+    for (int waited = 0; atomic_load(&open->inside);) wait_a_little(&waited);
     atomic_store(&open->taken, false);
 }
 
+/* A loop's range is cut into lanes. A thread starts in its own, so that a repeated call finds its
+ * data in that core's cache, and then helps in the others. */
+typedef struct lane {
+    _Alignas(CACHE_LINE) _Atomic int64_t next;
+    int64_t end;
+} lane;
+
 typedef struct loop {
-    int64_t count, share;
+    int64_t share;
     void (*body)(void *user, int64_t first, int64_t last);
     void *user;
-    _Alignas(CACHE_LINE) _Atomic int64_t next;
+    int lane_count;
+    lane lanes[MAX_LANES];
 } loop;
 
 static void take_shares(void *argument) {
     loop *work = argument;
-    for (;;) {
-        int64_t first = atomic_fetch_add(&work->next, work->share);
-        if (first >= work->count) return;
-        work->body(work->user, first, min64(first + work->share, work->count));
+    for (int turn = 0, start = own_number; turn < work->lane_count; turn++) {
+        lane *part = &work->lanes[(start + turn) % work->lane_count];
+        while (atomic_load_explicit(&part->next, memory_order_relaxed) < part->end) {
+            const int64_t first = atomic_fetch_add(&part->next, work->share);
+            if (first < part->end)
+                work->body(work->user, first, min64(first + work->share, part->end));
+        }
     }
 }
 
@@ -175,8 +189,17 @@ void workers_for(workers *pool, int64_t count, int64_t grain,
         body(user, 0, count);
         return;
     }
-    int64_t grains = divide_up(count, grain);
-    int64_t share = grain * max64(1, grains / ((int64_t)pool->threads * SHARES_PER_THREAD));
-    loop work = {.count = count, .share = share, .body = body, .user = user};
+    const int64_t grains = divide_up(count, grain);
+    loop work;
+    work.share = grain * max64(1, grains / ((int64_t)pool->threads * SHARES_PER_THREAD));
+    work.body = body;
+    work.user = user;
+    work.lane_count = (int)min64(min64(pool->threads, MAX_LANES), grains);
+    const int64_t each = grains / work.lane_count, longer = grains % work.lane_count;
+    for (int i = 0; i < work.lane_count; i++) {
+        const int64_t first = i ? work.lanes[i - 1].end : 0;
+        atomic_init(&work.lanes[i].next, first);
+        work.lanes[i].end = first + min64(count - first, (each + (i < longer)) * grain);
+    }
     workers_run(pool, grains - 1, take_shares, take_shares, &work);
 }
