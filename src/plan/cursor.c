@@ -108,10 +108,8 @@ static const form_axis *plain_table(const cursor *self) {
     return above && above->indirect && !above->follow && self->plan->form.root ? above : NULL;
 }
 
-/* Pointer tables are read straight through, but in bursts that the hardware does not follow. */
 static void prefetch_table(const char *entry) {
-    enum { AHEAD_BYTES = 8192 };
-    __builtin_prefetch(address_plus(entry, AHEAD_BYTES), 0, 2);
+    __builtin_prefetch(address_plus(entry, PREFETCH_TABLE_BYTES), 0, 2);
 }
 
 ferry_status cursor_next_run(cursor *self, row_run *run, int most) {
@@ -199,11 +197,48 @@ ferry_status cursor_list_spans(cursor *self, span_list *list, int64_t end_row) {
     return FERRY_OK;
 }
 
+bool plan_has_row_tables(const plan *data) {
+    const level *levels = data->outline->levels;
+    const int leaf = data->leaf;
+    return plain_table(&(cursor){.plan = data, .axis = leaf}) && levels[leaf].width == 1 &&
+           (leaf == 1 || levels[leaf].rows >= levels[leaf - 1].rows * 4 * PREFETCH_SPANS);
+}
+
+ferry_status cursor_move_rows(cursor *self, char **packed, const char *end, bool gathers) {
+    const plan *data = self->plan;
+    const level *lengths = &data->outline->levels[self->axis];
+    const form_axis *table = plain_table(self);
+    row_table rows = {.step_bytes = table->step_bytes,
+                      .item_bytes = data->item_bytes,
+                      .start_bytes = data->form.axes[self->axis].start_bytes + data->item_offset};
+    for (int64_t passed = 0; passed == rows.count && *packed < end;) {
+        TRY(rows_in_reach(self, lengths->rows, &rows.count));
+        rows.pointers = address_plus(entry_above(self, self->axis), table->offset_bytes);
+        rows.lengths = (const uint8_t *)lengths->lengths + self->row;
+        passed = simd()->move_table(packed, end, &rows, gathers);
+        skip_rows(self, passed);
+    }
+    return FERRY_OK;
+}
+
+/* A loop that compilers vectorise, for the usual table, in which no pointer is NULL. */
+static bool has_null_pointer(const char *pointers, int64_t count) {
+    uint64_t signs = 0;
+    for (int64_t at = 0; at < count * (int64_t)sizeof(void *); at += CACHE_LINE)
+        prefetch_table(pointers + at);
+    for (int64_t i = 0; i < count; i++) {
+        const uint64_t pointer = LOAD_AS(uintptr_t, pointers + i * (int64_t)sizeof(void *));
+        signs |= (pointer - 1) & ~pointer;
+    }
+    return signs >> 63;
+}
+
 FOLDED bool has_null_row(const cursor *self, const form_axis *table, int64_t count, int width) {
     level lengths = self->plan->outline->levels[self->axis];
     lengths.width = width;
     const char *pointer = address_plus(entry_above(self, self->axis), table->offset_bytes);
     const int64_t step = table->step_bytes, first = self->row;
+    if (step == sizeof(void *) && !has_null_pointer(pointer, count)) return false;
     bool found = false;
     for (int64_t i = 0; i < count; i++, pointer = address_plus(pointer, step)) {
         prefetch_table(pointer);

@@ -50,6 +50,16 @@ HOT void prefetch_ends(const span *row) {
     __builtin_prefetch(address_plus(row->first, row->bytes - 1), 0, 2);
 }
 
+HOT void move_short(char *packed, span row, bool gathers) {
+    if (gathers) {
+        __builtin_prefetch(address_plus(packed, PREFETCH_BYTES), 1, 3);
+        copy_short(packed, row.first, row.bytes);
+    } else {
+        __builtin_prefetch(address_plus(packed, PREFETCH_BYTES), 0, 2);
+        copy_short(row.first, packed, row.bytes);
+    }
+}
+
 HOT void move_spans_as(char *packed, const span *spans, int count, int listed, bool gathers,
                        bool streaming) {
     for (int i = 0; i < count; i++) {
@@ -60,12 +70,8 @@ HOT void move_spans_as(char *packed, const span *spans, int count, int listed, b
                      i + 1 < listed ? spans[i + 1].first : row.first + row.bytes, streaming);
         } else if (row.bytes > SHORT_BYTES) {
             copy_any(row.first, packed, row.bytes, packed + row.bytes, streaming);
-        } else if (gathers) {
-            __builtin_prefetch(address_plus(packed, PREFETCH_BYTES), 1, 3);
-            copy_short(packed, row.first, row.bytes);
         } else {
-            __builtin_prefetch(address_plus(packed, PREFETCH_BYTES), 0, 2);
-            copy_short(row.first, packed, row.bytes);
+            move_short(packed, row, gathers);
         }
         packed += row.bytes;
     }
@@ -79,6 +85,40 @@ static TARGET void move_spans(char *packed, const span *spans, int count, int ah
         move_spans_as(packed, spans, count, count + ahead, true, streaming);
     else
         move_spans_as(packed, spans, count, count + ahead, false, streaming);
+}
+
+HOT span table_row(const row_table *rows, int64_t i) {
+    const char *pointer = LOAD_AS(char *, rows->pointers + i * rows->step_bytes);
+    return (span){address_plus(pointer, rows->start_bytes), rows->lengths[i] * rows->item_bytes};
+}
+
+HOT int64_t move_table_as(char **position, const char *end, const row_table rows, bool gathers) {
+    char *packed = *position;
+    int64_t i = 0;
+    for (; i < rows.count; i++) {
+        __builtin_prefetch(address_plus(rows.pointers, i * rows.step_bytes + PREFETCH_TABLE_BYTES),
+                           0, 2);
+        if (i + PREFETCH_SPANS < rows.count && rows.lengths[i + PREFETCH_SPANS]) {
+            const span later = table_row(&rows, i + PREFETCH_SPANS);
+            prefetch_ends(&later);
+        }
+        if (!rows.lengths[i]) continue;
+        const span row = table_row(&rows, i);
+        if (row.bytes > end - packed || row.first == address_plus(NULL, rows.start_bytes)) break;
+        if (__builtin_expect(row.bytes <= SHORT_BYTES, 1))
+            move_short(packed, row, gathers);
+        else
+            copy(gathers ? packed : row.first, gathers ? row.first : packed, row.bytes, false);
+        packed += row.bytes;
+    }
+    *position = packed;
+    return i;
+}
+
+static TARGET int64_t move_table(char **packed, const char *end, const row_table *rows,
+                                 bool gathers) {
+    return gathers ? move_table_as(packed, end, *rows, true)
+                   : move_table_as(packed, end, *rows, false);
 }
 
 HOT narrow_header judge_block(const char *wide, int lane_bytes) {
@@ -178,5 +218,5 @@ static TARGET length_summary store_lengths(void *out, int width, const int64_t *
     }
 }
 
-const simd_loops LOOPS = {LOOPS_NAME, copy,  move_spans,    fence,
+const simd_loops LOOPS = {LOOPS_NAME, copy,  move_spans,    move_table,   fence,
                           narrow,     widen, load_integers, store_lengths};

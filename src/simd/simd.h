@@ -6,13 +6,26 @@
 
 #include "simd/narrow.h"
 
-/* Spans that move_spans likes to see ahead. */
-enum { PREFETCH_SPANS = 64 };
+enum {
+    PREFETCH_SPANS = 64, /* that move_spans likes to see ahead */
+    /* Pointer tables are read straight through, but in bursts that the hardware does not follow. */
+    PREFETCH_TABLE_BYTES = 8192
+};
 
 typedef struct span {
     char *first;
     int64_t bytes;
 } span;
+
+/* Rows as a pointer table lists them. */
+typedef struct row_table {
+    const char *pointers;
+    int64_t step_bytes; /* between pointers */
+    const uint8_t *lengths;
+    int64_t item_bytes;
+    int64_t start_bytes; /* from where a pointer points to its row's first item */
+    int64_t count;
+} row_table;
 
 typedef struct length_summary {
     int64_t shortest, longest;
@@ -25,6 +38,9 @@ typedef struct simd_loops {
     /* Copies spans to `packed`, or from it. `ahead` more spans follow them, to be prefetched. */
     void (*move_spans)(char *packed, const span *spans, int count, int ahead, bool gathers,
                        bool streaming);
+    /* Copies whole rows to `*packed`, or from it, and advances it. It stops at a row that would
+     * pass `end`, or is NULL and has a length, and returns the rows that it passed. */
+    int64_t (*move_table)(char **packed, const char *end, const row_table *rows, bool gathers);
     void (*fence)(void);
     /* Writes each block's narrow form where the block would go. Returns the bytes of those forms.
      */

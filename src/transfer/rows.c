@@ -86,18 +86,15 @@ static int list_ahead(cursor walk, span *spans, int64_t rows) {
     return (int)(list.next - spans);
 }
 
-ferry_status rows_move(void *host, const host_range *range) {
-    const plan *data = host;
+/* Moves `wanted` bytes from `skip` bytes into the cursor's row on, listing the rows first. */
+static ferry_status move_listed(cursor *walk, int64_t skip, char *packed, int64_t wanted,
+                                const host_range *range) {
+    const plan *data = walk->plan;
     const int64_t rows = data->outline->levels[data->leaf].rows;
-    cursor walk;
-    int64_t skip;
-    if (!range->bytes) return FERRY_OK;
-    TRY(cursor_seek_byte(&walk, data, range->offset, &skip));
-    char *packed = range->buffer;
-    for (int64_t wanted = range->bytes; wanted; skip = 0) {
+    for (; wanted; skip = 0) {
         span spans[SPANS_AT_ONCE + PREFETCH_SPANS];
         span_list list = {spans, spans + SPANS_AT_ONCE, skip + wanted};
-        TRY(cursor_list_spans(&walk, &list, rows));
+        TRY(cursor_list_spans(walk, &list, rows));
         const int count = (int)(list.next - spans);
         const int64_t bytes = wanted - max64(list.bytes_wanted, 0);
         spans[count - 1].bytes += min64(list.bytes_wanted, 0);
@@ -108,7 +105,7 @@ ferry_status rows_move(void *host, const host_range *range) {
                              range);
         } else {
             spans[0].first += skip;
-            const int ahead = count > PREFETCH_SPANS ? list_ahead(walk, list.next, rows) : 0;
+            const int ahead = count > PREFETCH_SPANS ? list_ahead(*walk, list.next, rows) : 0;
             simd()->move_spans(packed, spans, count, ahead, range->direction == UPLOAD,
                                range->streaming);
         }
@@ -116,6 +113,26 @@ ferry_status rows_move(void *host, const host_range *range) {
         wanted -= bytes;
     }
     return FERRY_OK;
+}
+
+ferry_status rows_move(void *host, const host_range *range) {
+    const plan *data = host;
+    cursor walk;
+    int64_t skip;
+    if (!range->bytes) return FERRY_OK;
+    TRY(cursor_seek_byte(&walk, data, range->offset, &skip));
+    char *packed = range->buffer, *const end = packed + range->bytes;
+    if (is_strided(data) || !has_short_runs(data) || !plan_has_row_tables(data))
+        return move_listed(&walk, skip, packed, range->bytes, range);
+
+    /* Listing short rows takes as long as copying them, so only the two cut ones are listed. */
+    const int64_t row_bytes =
+        level_length(&data->outline->levels[data->leaf], walk.row) * data->item_bytes;
+    const int64_t head_bytes = skip ? min64(row_bytes - skip, range->bytes) : 0;
+    TRY(move_listed(&walk, skip, packed, head_bytes, range));
+    packed += head_bytes;
+    TRY(cursor_move_rows(&walk, &packed, end, range->direction == UPLOAD));
+    return move_listed(&walk, 0, packed, end - packed, range);
 }
 
 /* Two threads that write one element leave one whole value only if a single store holds it. */
@@ -131,7 +148,11 @@ ferry_status rows_segment(segment *part, const plan *data, direction way, bool i
     part->move = rows_move;
     part->host = (void *)data;
     part->is_costly = has_short_runs(data);
-    const bool needs_order = way == DOWNLOAD && data->bytes > ONE_COPY_BYTES && can_tear(data);
+    /* For a small download, one thread is quicker than finding out whether rows share memory. */
+    enum { ALONE_BYTES = 256 * KIB };
+    const bool may_tear = way == DOWNLOAD && can_tear(data);
+    const bool needs_order = may_tear && data->bytes > ALONE_BYTES;
+    part->one_thread = may_tear && !needs_order;
     if (!needs_order && !plan_may_be_block(data))
         return is_fresh ? FERRY_OK : plan_check_rows(data, pool);
     survey found;
