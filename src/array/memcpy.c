@@ -3,6 +3,8 @@
 #include "simd/simd.h"
 #include "support/error.h"
 
+enum { HOST_GRAIN_BYTES = 128 * KIB };
+
 typedef struct host_copy {
     char *to;
     const char *from;
@@ -35,7 +37,7 @@ static ferry_status copy(const ferry_work *work, char *to, const char *from, int
     }
     if (!work->waits) TRY(work_wait(work, work->stream));
     if (!uploads && !downloads) {
-        workers_for(work->context->workers, bytes, ONE_COPY_BYTES, copy_share,
+        workers_for(work->context->workers, bytes, HOST_GRAIN_BYTES, copy_share,
                     &(host_copy){to, from, bytes >= (int64_t)16 * MIB});
         return FERRY_OK;
     }

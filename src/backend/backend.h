@@ -11,7 +11,7 @@
 enum {
     /* The driver sends this much of ordinary memory along with the command, which is quicker than
      * having the device fetch it from pinned memory. */
-    INLINE_BYTES = 16 * 1024
+    INLINE_BYTES = 32 * 1024
 };
 
 /* Work in one queue runs in order. A caller's stream is a queue. */
@@ -68,6 +68,7 @@ struct backend {
     /* Host memory that copies and kernels can reach. */
     ferry_status (*pin)(device *self, void **memory, size_t bytes);
     void (*unpin)(device *self, void *memory);
+    /* Of a single byte, it may say MEMORY_HOST for MEMORY_PINNED. */
     memory_kind (*classify)(device *self, const void *address, size_t bytes);
 
     ferry_status (*queue_create)(device *self, queue **created);

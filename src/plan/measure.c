@@ -79,7 +79,7 @@ static ferry_status check_row_on_host(const plan *self, const plan_tools *tools,
 
 static ferry_status measure_jagged(const plan *self, level *lengths, int axis, int64_t rows,
                                    workers *pool) {
-    enum { FLAT_GRAIN = 32768, WALK_GRAIN = 2048, ROW_COST_BYTES = 64 };
+    enum { FLAT_GRAIN = 8192, WALK_GRAIN = 2048, ROW_COST_BYTES = 64 };
     const form_axis *own = &self->form.axes[axis];
     axis_reader reader = {self, axis};
     length_source source = {read_by_walking,          refuse_row, &reader,

@@ -9,7 +9,7 @@
 enum {
     MAX_SEGMENTS = 16,
     /* A transfer whose largest segment is no larger crosses the bus in one copy. */
-    ONE_COPY_BYTES = 256 * KIB,
+    ONE_COPY_BYTES = 512 * KIB,
     /* Every range that a segment is asked for starts at a multiple of this. */
     RANGE_ALIGNMENT = 4096
 };

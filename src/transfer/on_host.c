@@ -5,6 +5,15 @@
 
 #include <stdlib.h>
 
+enum {
+    /* A grain is a microsecond or two of a thread's time, and sharing out a job costs a few. */
+    GRAIN_BYTES = 16 * KIB,
+    COSTLY_GRAIN_BYTES = 8 * KIB,
+    GRAINS_ALONE = 4,
+    /* The program's kernels will read the copy from these same caches, if it fits. */
+    HOST_STREAMING_BYTES = 32 * MIB
+};
+
 typedef struct segment_job {
     const segment *part;
     direction direction;
@@ -52,14 +61,15 @@ static void move_share(void *user, int64_t first, int64_t last) {
 }
 
 ferry_status transfer_move_whole(const transfer *self, const segment *part, char *buffer,
-                                 bool streaming, int64_t grain_bytes) {
+                                 bool streaming) {
     segment_job job;
     job.part = part;
     job.direction = self->direction;
     job.buffer = buffer;
     job.streaming = streaming;
     first_error_start(&job.error);
-    const bool alone = part->one_thread || part->bytes <= 2 * grain_bytes;
+    const int64_t grain_bytes = part->is_costly ? COSTLY_GRAIN_BYTES : GRAIN_BYTES;
+    const bool alone = part->one_thread || part->bytes <= GRAINS_ALONE * grain_bytes;
     workers_for(self->device->workers, part->bytes, alone ? part->bytes : grain_bytes, move_share,
                 &job);
     return first_error_finish(&job.error);
@@ -68,8 +78,8 @@ ferry_status transfer_move_whole(const transfer *self, const segment *part, char
 ferry_status transfer_on_host(transfer *self) {
     if (self->bytes) engine_count_copy(self->engine, self->direction, 1, self->bytes);
     for (const segment *part = self->segments; part < self->segments + self->count; part++)
-        TRY(part->bytes ? transfer_move_whole(self, part, part->device,
-                                              part->bytes >= STREAMING_BYTES, ONE_COPY_BYTES / 2)
-                        : part->arrange(part->user, 0, 0, NULL, NULL));
+        TRY(part->bytes
+                ? transfer_move_whole(self, part, part->device, part->bytes >= HOST_STREAMING_BYTES)
+                : part->arrange(part->user, 0, 0, NULL, NULL));
     return FERRY_OK;
 }

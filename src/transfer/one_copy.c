@@ -32,11 +32,9 @@ static char *common_block(const transfer *self, int64_t *bytes) {
     return is_common ? block : NULL;
 }
 
-/* Only uploads use other threads: rows that share memory rely on a small download having one. */
 static ferry_status move_on_host(const transfer *self, char *buffer, bool streaming) {
-    const int64_t grain_bytes = self->direction == UPLOAD ? 32 * KIB : ONE_COPY_BYTES;
     for (const segment *part = self->segments; part < self->segments + self->count; part++) {
-        TRY(transfer_move_whole(self, part, buffer, streaming, grain_bytes));
+        TRY(transfer_move_whole(self, part, buffer, streaming));
         buffer += room_of(part);
     }
     return FERRY_OK;

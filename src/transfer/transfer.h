@@ -81,9 +81,9 @@ bool transfer_is_inline(const transfer *self);
 
 ferry_status segment_move(const segment *part, const host_range *range);
 
-/* Moves a segment to or from `buffer`, on several threads if it is over twice `grain_bytes`. */
+/* Moves a segment to or from `buffer`, on several threads if that pays. */
 ferry_status transfer_move_whole(const transfer *self, const segment *part, char *buffer,
-                                 bool streaming, int64_t grain_bytes);
+                                 bool streaming);
 
 /* Copies across the bus, in the transfer's direction, and counts it. */
 ferry_status transfer_copy(transfer *self, char *on_device, char *on_host, int64_t bytes,

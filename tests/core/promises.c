@@ -179,6 +179,8 @@ int main(int argc, char **argv) {
 
     ferry_context *context = test_context(&(ferry_context_options){.threads = 4});
     shared_rows(context, 3, 5);
+    shared_rows(context, 40, 201);
+    shared_rows(context, 40, 401);
     shared_rows(context, 40, 3001);
     many_threads(context);
     idle_burns_nothing();
