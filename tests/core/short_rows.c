@@ -1,6 +1,8 @@
 /* Short rows under long pointer tables, which are copied without being listed first. */
 #include "fixtures.h"
 
+#include <stdio.h>
+
 enum { PLANES = 5, GUARD = -1 };
 
 typedef struct volume {
