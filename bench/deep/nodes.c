@@ -20,7 +20,6 @@ typedef struct shape {
     const char *name;
     bool is_shuffled; /* or else a depth-first walk meets the nodes in the order of their mallocs */
     bool is_shared;   /* the leaves point at random nodes */
-    bool has_holes;   /* other data lies between the nodes */
 } shape;
 
 typedef struct forest {
@@ -222,35 +221,57 @@ static void run_case(forest *self, flattener *by_hand) {
     compare_trips("no map", plain, time_ferry(&data, "ferry, unshared"), 1);
 }
 
-/* With holes, the nodes are one in four of the heap's, picked at random. */
-static void run_shapes(const shape *shapes, int count, flattener *by_hand) {
-    const int64_t spread = shapes->has_holes ? 4 : 1;
-    node **all = allocate_ready((size_t)spread * NODES * sizeof(node *));
-    for (int64_t i = 0; i < spread * NODES; i++) all[i] = allocate(sizeof(node));
-    forest trees = {.nodes = allocate_ready(NODES * sizeof(node *))};
-    for (int64_t i = 0; i < NODES; i++)
-        trees.nodes[i] = all[i * spread + (int64_t)(bench_hash((uint64_t)i) % (uint64_t)spread)];
-    for (int i = 0; i < count; i++) {
-        trees.shape = shapes[i];
-        if (bench_case("%s", shapes[i].name)) run_case(&trees, by_hand);
+/* Before each node come up to `most_others` other blocks of 8 to 263 bytes. Half of them are freed
+ * a while later, so that later blocks fill some of the holes. */
+typedef struct heap {
+    node **nodes;
+    void **others;
+    int64_t other_count;
+} heap;
+
+static heap heap_make(int most_others) {
+    enum { RECENT = 4096 };
+    heap made = {allocate_ready(NODES * sizeof(node *)),
+                 allocate(((size_t)most_others * NODES + 1) * sizeof(void *)), 0};
+    for (int64_t i = 0; i < NODES; i++) {
+        for (uint64_t left = bench_hash((uint64_t)i) % (uint64_t)(most_others + 1); left; left--) {
+            const uint64_t luck = bench_hash(~(uint64_t)made.other_count);
+            made.others[made.other_count++] = allocate(8 + luck % 256);
+            const int64_t older = made.other_count - 1 - (int64_t)(luck >> 8 & (RECENT - 1));
+            if (older < 0 || luck >> 32 & 1) continue;
+            free(made.others[older]);
+            made.others[older] = NULL;
+        }
+        made.nodes[i] = allocate(sizeof(node));
     }
-    for (int64_t i = 0; i < spread * NODES; i++) free(all[i]);
-    free(trees.nodes);
-    free(all);
+    return made;
+}
+
+static void run_shapes(const shape *shapes, int count, int most_others, flattener *by_hand) {
+    heap all = {0};
+    for (int i = 0; i < count; i++) {
+        if (!bench_case("%s", shapes[i].name)) continue;
+        if (!all.nodes) all = heap_make(most_others);
+        run_case(&(forest){.nodes = all.nodes, .shape = shapes[i]}, by_hand);
+    }
+    for (int64_t i = 0; all.nodes && i < NODES; i++) free(all.nodes[i]);
+    for (int64_t i = 0; i < all.other_count; i++) free(all.others[i]);
+    free(all.nodes);
+    free(all.others);
 }
 
 void bench_nodes(void) {
-    static const shape dense[] = {{"nodes: tree in order", false, false, false},
-                                  {"nodes: shuffled tree", true, false, false},
-                                  {"nodes: graph with sharing", true, true, false}};
-    static const shape sparse = {"nodes: fragmented heap", true, false, true};
+    static const shape dense[] = {{"nodes: tree in order", false, false},
+                                  {"nodes: shuffled tree", true, false},
+                                  {"nodes: graph with sharing", true, true}};
+    static const shape sparse = {"nodes: shuffled tree in a fragmented heap", true, false};
     if (!bench_wants("nodes")) return;
     flattener by_hand = {.pinned = bare_pin(NODES * sizeof(node)),
                          .device = bare_allocate(NODES * sizeof(node)),
                          .order = allocate_ready(NODES * sizeof(node *)),
                          .map = allocate_ready(sizeof(map_entry) << MAP_BITS)};
-    run_shapes(dense, sizeof dense / sizeof *dense, &by_hand);
-    if (bench_is_full()) run_shapes(&sparse, 1, &by_hand);
+    run_shapes(dense, sizeof dense / sizeof *dense, 0, &by_hand);
+    run_shapes(&sparse, 1, 4, &by_hand);
     bare_unpin(by_hand.pinned);
     bare_free(by_hand.device);
     free(by_hand.order);

@@ -51,7 +51,7 @@ FOLDED int64_t step_to(uint64_t elements) {
 
 /* The hardware's own prefetcher stops at each page, and knows nothing of the next extent. */
 FOLDED void prefetch_after(const cursor *row, const tile *self) {
-    enum { AHEAD_BYTES = 2048, AHEAD_RECORDS = 12 };
+    enum { AHEAD_BYTES = 2048, AHEAD_RECORDS = 24, SHORT_BYTES = 2 * CACHE_LINE };
     const map *places = self->map;
     const uint64_t start = (uintptr_t)row->first + (uint64_t)max64(-row->at, 0) + AHEAD_BYTES;
     if (start < row->extent->end) {
@@ -59,8 +59,13 @@ FOLDED void prefetch_after(const cursor *row, const tile *self) {
         for (int64_t at = 0; at < bytes; at += CACHE_LINE)
             __builtin_prefetch((const char *)start + at, 0, 2);
     } else if (row->next + AHEAD_RECORDS < places->record_count) {
-        __builtin_prefetch(
-            (const char *)record_address(places->records[row->next + AHEAD_RECORDS]));
+        const record later = places->records[row->next + AHEAD_RECORDS];
+        const char *first = (const char *)record_address(later);
+        const int64_t last =
+            min64(record_bytes(later, record_kind(later, places->kinds)) - 1, SHORT_BYTES);
+        __builtin_prefetch(first);
+        __builtin_prefetch(address_plus(first, last / 2));
+        __builtin_prefetch(address_plus(first, last));
     }
 }
 

@@ -38,7 +38,19 @@ FOLDED void claim_meetings_as(lane *self, walk_mode mode) {
     self->meeting_count = 0;
 }
 
+/* In a tight table many keys are not at home, and each probe would wait for memory by itself. */
+static void improve_guesses(lane *self) {
+    enum { CACHED_ENTRIES = 1 << 20, ROUNDS = 3 };
+    const visited *table = &self->walk->table;
+    if (table->capacity < CACHED_ENTRIES || table->most_entries < table->capacity / 2) return;
+    for (int round = 0; round < ROUNDS; round++)
+        for (meeting *met = self->meetings; met < self->meetings + self->meeting_count; met++)
+            met->home = visited_guess_again(
+                table, visited_key((uintptr_t)met->first, met->kind->number), met->home);
+}
+
 static ferry_status claim_meetings(lane *self) {
+    improve_guesses(self);
     if (self->depth + self->meeting_count > STACK_TASKS) TRY(walk_share(self, OLDEST));
     if (self->mode == WALK_SHARED)
         claim_meetings_as(self, WALK_SHARED);

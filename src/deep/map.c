@@ -160,16 +160,6 @@ static const extent *first_in_cell(const map *self, int64_t cell) {
     return self->extents + (cell & -GROUP_EXTENTS) + self->cells[cell];
 }
 
-void map_prefetch(const map *self, const uint64_t *addresses, int count) {
-    int64_t cells[PREFETCHED_ADDRESSES];
-    for (int i = 0; i < count; i++)
-        __builtin_prefetch(&self->cells[cells[i] = cell_of(self, addresses[i])]);
-    for (int i = 0; i < count; i++) {
-        __builtin_prefetch(first_in_cell(self, cells[i]), 0, 2);
-        __builtin_prefetch(address_plus(first_in_cell(self, cells[i]), CACHE_LINE), 0, 2);
-    }
-}
-
 const extent *map_extent_at(const map *self, uint64_t address) {
     if (!self->extent_count || address >> ADDRESS_BITS) return NULL;
     const int64_t cell = cell_of(self, address), next = cell + 1;
@@ -179,4 +169,23 @@ const extent *map_extent_at(const map *self, uint64_t address) {
                             : self->extents + next;
     near += last_at_most(&near->start, sizeof(extent) / sizeof(uint64_t), end - near, address);
     return near->start <= address && address <= near->end ? near : NULL;
+}
+
+void map_translate(const map *self, uint64_t base, uint64_t *addresses, int count) {
+    enum { USUAL_STEPS = 3 };
+    int64_t cells[TRANSLATED_TOGETHER];
+    for (int i = 0; i < count; i++)
+        __builtin_prefetch(&self->cells[cells[i] = cell_of(self, addresses[i])]);
+    for (int i = 0; i < count; i++) {
+        __builtin_prefetch(first_in_cell(self, cells[i]));
+        __builtin_prefetch(address_plus(first_in_cell(self, cells[i]), CACHE_LINE));
+    }
+    for (int i = 0; i < count; i++) {
+        const uint64_t address = addresses[i];
+        const extent *near = first_in_cell(self, cells[i]);
+        /* A fixed number of steps has no branch to mispredict. They never pass the last extent. */
+        for (int step = 0; step < USUAL_STEPS; step++) near += near[1].start < address + 1;
+        if (address - near->start >= near->end - near->start) near = map_extent_at(self, address);
+        addresses[i] = near ? base + (uint64_t)extent_place(near, address) : 0;
+    }
 }

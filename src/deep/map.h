@@ -49,9 +49,10 @@ void map_free(map *self, ledger *books);
 /* The extent that holds an address or ends at it, or NULL. */
 const extent *map_extent_at(const map *self, uint64_t address);
 
-/* Fetches what map_extent_at will read for these addresses. */
-enum { PREFETCHED_ADDRESSES = 32 };
-void map_prefetch(const map *self, const uint64_t *addresses, int count);
+/* Replaces each address by its place in an image at `base`, or by 0 if it has none. Where the map
+ * is too large for the caches, taking them one at a time would wait for memory twice for each. */
+enum { TRANSLATED_TOGETHER = 128 };
+void map_translate(const map *self, uint64_t base, uint64_t *addresses, int count);
 
 static inline int64_t extent_place(const extent *self, uint64_t address) {
     return (int64_t)(self->offset + (address - self->start));

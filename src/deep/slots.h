@@ -67,19 +67,59 @@ FOLDED int64_t act_on_slot(tile *self, slot_action action, void *out, const slot
     return -1;
 }
 
+/* Pointers that lead out of their own extent, and wait to be translated together. */
+typedef struct far_links {
+    int count;
+    bool any_differs;
+    uint64_t addresses[TRANSLATED_TOGETHER];
+    char *places[TRANSLATED_TOGETHER]; /* in the image */
+} far_links;
+
+/* Returns the bits that differ. */
+FOLDED uint64_t act_on_link(slot_action action, char *place, uint64_t moved) {
+    if (action != WRITE_SLOTS) return LOAD_AS(uint64_t, place) ^ moved;
+    STORE_AS(uint64_t, place, moved);
+    return 0;
+}
+
+FOLDED void act_on_far_links(const tile *self, slot_action action) {
+    far_links *links = self->waiting;
+    map_translate(self->map, self->base, links->addresses, links->count);
+    uint64_t wrong = 0;
+    for (int i = 0, count = links->count; i < count; i++)
+        wrong |= act_on_link(action, links->places[i], links->addresses[i]);
+    links->any_differs |= wrong != 0;
+    links->count = 0;
+}
+
+/* Near, far and NULL pointers come at random, so all take the same steps. */
+FOLDED uint64_t act_or_wait(const tile *self, slot_action action, const extent *own, char *place,
+                            uint64_t address) {
+    far_links *links = self->waiting;
+    const uint64_t kept = 0 - (uint64_t)(address != 0);
+    const bool is_far = ((address - own->start) & kept) >= own->end - own->start;
+    const uint64_t wrong =
+        act_on_link(action, place, (self->base + (uint64_t)extent_place(own, address)) & kept);
+    links->addresses[links->count] = address;
+    links->places[links->count] = place;
+    if ((links->count += is_far) == TRANSLATED_TOGETHER) act_on_far_links(self, action);
+    return wrong & ((uint64_t)is_far - 1);
+}
+
 /* The commonest slot, one pointer, in a record that needs no clipping. False if any is wrong. */
 FOLDED bool act_on_links(tile *self, slot_action action, char *image, int64_t offset,
                          const cursor *row) {
     const char *host = row->first + offset;
     char *device = image + row->at + offset;
     uint64_t wrong = 0;
-    for (uint64_t rest = row->shape; rest; rest &= rest - 1) {
-        const uint64_t moved = translate(self, LOAD_AS(uint64_t, host + step_to(rest)));
-        if (action == WRITE_SLOTS)
-            STORE_AS(uint64_t, device + step_to(rest), moved);
-        else
-            wrong |= LOAD_AS(uint64_t, device + step_to(rest)) ^ moved;
-    }
+    if (self->waiting)
+        for (uint64_t rest = row->shape; rest; rest &= rest - 1)
+            wrong |= act_or_wait(self, action, row->extent, device + step_to(rest),
+                                 LOAD_AS(uint64_t, host + step_to(rest)));
+    else
+        for (uint64_t rest = row->shape; rest; rest &= rest - 1)
+            wrong |= act_on_link(action, device + step_to(rest),
+                                 translate(self, LOAD_AS(uint64_t, host + step_to(rest))));
     return !wrong;
 }
 

@@ -74,26 +74,11 @@ FOLDED difference compare_record(tile *self, const char *image, const cursor *ro
     return act_on_record(self, COMPARE_SLOTS, (char *)image, row);
 }
 
-/* Where the map is too large for the caches, translating one pointer at a time would wait for
- * memory twice for each. */
-static void prefetch_targets(const tile *self) {
+static far_links *links_if_many_extents(const tile *self, far_links *links) {
     enum { CACHED_EXTENTS = 16384 };
-    if (self->map->extent_count <= CACHED_EXTENTS) return;
-    uint64_t targets[PREFETCHED_ADDRESSES];
-    int count = 0;
-    for (cursor row = cursor_start(self); cursor_next(&row, self);) {
-        if (!row.kind->is_walked || !is_inside(self, &row)) continue;
-        prefetch_after(&row, self);
-        for (const link_rule *via = row.kind->links; via->target; via++)
-            for (uint64_t rest = row.shape; rest; rest &= rest - 1) {
-                targets[count] = LOAD_AS(uint64_t, row.first + step_to(rest) + via->offset);
-                count += targets[count] != 0;
-                if (count < PREFETCHED_ADDRESSES) continue;
-                map_prefetch(self->map, targets, count);
-                count = 0;
-            }
-    }
-    map_prefetch(self->map, targets, count);
+    links->count = 0;
+    links->any_differs = false;
+    return self->map->extent_count > CACHED_EXTENTS ? links : NULL;
 }
 
 FOLDED void put_values(const tile *self, char *image, const cursor *row) {
@@ -124,23 +109,34 @@ difference tile_gather(const tile *shared, char *image) {
         else
             put(self, image, row.at, row.first, row.bytes);
     }
-    if (has_slots) prefetch_targets(shared);
+    far_links links;
+    self->waiting = links_if_many_extents(self, &links);
     for (cursor row = cursor_start(self); has_slots && cursor_next(&row, self);) {
         const difference stray = act_on_record(self, WRITE_SLOTS, image, &row);
         if (stray.slot) return stray;
     }
+    if (links.count) act_on_far_links(self, WRITE_SLOTS);
     return (difference){0};
 }
 
-difference tile_compare(const tile *shared, const char *image) {
+static difference compare_records(const tile *shared, const char *image, far_links *waiting) {
     tile own = *shared, *self = &own;
-    prefetch_targets(shared);
+    self->waiting = waiting;
     for (cursor row = cursor_start(self); cursor_next(&row, self);) {
         if (row.kind->is_walked) prefetch_after(&row, self);
         const difference found = compare_record(self, image, &row);
         if (found.slot) return found;
     }
+    if (waiting) act_on_far_links(self, COMPARE_SLOTS);
     return (difference){0};
+}
+
+/* Pointers that waited cannot say whose they are, so a difference among them takes a second look.
+ */
+difference tile_compare(const tile *shared, const char *image) {
+    far_links links;
+    const difference found = compare_records(shared, image, links_if_many_extents(shared, &links));
+    return links.any_differs ? compare_records(shared, image, NULL) : found;
 }
 
 difference tile_compare_row(const map *places, uint64_t base, const char *image, const kind *own,

@@ -15,6 +15,7 @@ typedef struct tile {
     int64_t first_record;
     const extent *first_extent;
     uint64_t hint_start, hint_bytes, hint_distance; /* of the extent that the last pointer led to */
+    struct far_links *waiting; /* NULL if each pointer is translated as it is met */
 } tile;
 
 /* A bit for each byte of a tile. */

@@ -1,12 +1,6 @@
 #include "deep/visited.h"
 
-enum {
-    FIRST_CAPACITY = 256,
-    SMALL_CAPACITY = 16 * KIB,
-    QUOTA = 32,
-    PROBE_STEP = 9, /* past the page's other windows; odd, so that it reaches every entry */
-    SHARE_ENTRIES = 8192
-};
+enum { FIRST_CAPACITY = 256, SMALL_CAPACITY = 16 * KIB, QUOTA = 32, SHARE_ENTRIES = 8192 };
 
 visit *visited_find(visited *self, uint64_t key, int64_t *quota) {
     for (int64_t at = visited_home(self, key);; at = (at + PROBE_STEP) & (self->capacity - 1)) {
@@ -77,15 +71,13 @@ ferry_status visited_grow(visited *self, int64_t entries, int64_t elements, ledg
     return FERRY_OK;
 }
 
-/* The first of a window's elements that lie close together. */
-static uint64_t first_cluster(uint64_t bits, int64_t size) {
+/* Smears each of a window's elements over the places where a close neighbour may start. */
+static uint64_t smear(uint64_t bits, int64_t size) {
     const int64_t reach = (size + KEPT_GAP_BYTES) / BIT_BYTES;
-    if (reach >= 63) return bits;
-    /* Each element is smeared over the places where its neighbour may start. */
-    uint64_t near = bits;
+    if (reach >= 63) return UINT64_MAX;
     for (int64_t smeared = 1, step; (step = min64(smeared, reach - smeared)); smeared += step)
-        near |= near << step;
-    return bits & ((near + (near & (0 - near))) ^ near) & near;
+        bits |= bits << step;
+    return bits;
 }
 
 typedef struct reading {
@@ -100,9 +92,10 @@ static int64_t read_windows(void *items, const void *user, int64_t first, int64_
     for (int64_t at = first; at < last; at++) {
         const record window = {job->entries[at].key, job->entries[at].bits};
         if (!window.key || window.key & VISITED_ROW) continue;
-        const int64_t size = record_kind(window, job->kinds)->size;
+        const uint64_t near = smear(window.shape, record_kind(window, job->kinds)->size);
         for (uint64_t rest = window.shape, cluster; rest; rest ^= cluster, count++) {
-            cluster = first_cluster(rest, size);
+            /* The carry runs from the first element to the end of its smear. */
+            cluster = rest & ~(near + (rest & (0 - rest)));
             const int skipped = __builtin_ctzll(cluster);
             if (records)
                 records[count] = (record){

@@ -8,6 +8,8 @@
 /* In a key's kind: the entry is for a long row, and holds the most elements met at that address. */
 enum { VISITED_ROW = 1 << (KIND_BITS - 1) };
 
+enum { PROBE_STEP = 9 }; /* past the page's other windows; odd, so that it reaches every entry */
+
 typedef struct visit {
     _Atomic uint64_t key, bits;
 } visit;
@@ -47,17 +49,29 @@ static inline int64_t visited_home(const visited *self, uint64_t key) {
            (self->capacity - 1);
 }
 
-/* Fetches the likeliest entry, and returns it. For writing, or taking the line from another core
- * would stall the claim. Compilers emit this instruction only for a named processor, but every
- * x86-64 accepts it. */
-static inline visit *visited_prefetch(const visited *self, uint64_t key) {
-    visit *home = &self->entries[visited_home(self, key)];
+/* For writing, or taking the line from another core would stall the claim. Compilers emit this
+ * instruction only for a named processor, but every x86-64 accepts it. */
+static inline visit *visited_fetch(const visited *self, int64_t at) {
+    visit *entry = &self->entries[at];
 #ifdef __x86_64__
-    __asm__("prefetchw %0" : : "m"(*(char *)home));
+    __asm__("prefetchw %0" : : "m"(*(char *)entry));
 #else
-    __builtin_prefetch(home, 1);
+    __builtin_prefetch(entry, 1);
 #endif
-    return home;
+    return entry;
+}
+
+/* Fetches the likeliest entry, and returns it. */
+static inline visit *visited_prefetch(const visited *self, uint64_t key) {
+    return visited_fetch(self, visited_home(self, key));
+}
+
+/* The same again, once `guess` has arrived: the next entry to probe, if another key has that one.
+ */
+static inline visit *visited_guess_again(const visited *self, uint64_t key, const visit *guess) {
+    const uint64_t found = atomic_load_explicit(&guess->key, memory_order_relaxed);
+    const int64_t step = PROBE_STEP & -(int64_t)((found != key) & (found != 0));
+    return visited_fetch(self, (guess - self->entries + step) & (self->capacity - 1));
 }
 
 /* Finds or adds an entry. `*quota` is the thread's own, and starts at 0. NULL if the table must

@@ -85,6 +85,49 @@ static void tree(ferry_context *context, int64_t spacing, bool has_parents) {
     free_made();
 }
 
+/* Too many extents for the caches, in clumps that lie far apart. Each node points at the next, at
+ * any other or NULL, and at itself. */
+static void scattered_nodes(ferry_context *context) {
+    enum { NODES = 50 * 1000, CLUMP = 700, CLUMP_GAP = 20 * 1000, WIDEST_GAP = 9 };
+    struct branch *block = MAKE(struct branch, NODES * WIDEST_GAP + NODES / CLUMP * CLUMP_GAP);
+    struct branch **nodes = MAKE(struct branch *, NODES + 1),
+                  **twins = MAKE(struct branch *, NODES + 1);
+    int64_t *others = MAKE(int64_t, NODES);
+    uint64_t seed = 1;
+    for (int64_t i = 0; i < NODES; i++) {
+        nodes[i] = block;
+        block += (i + 1) % CLUMP ? test_between(&seed, 1, WIDEST_GAP) : CLUMP_GAP;
+        others[i] = i % 3 ? test_between(&seed, 0, NODES - 1) : NODES;
+    }
+    for (int64_t i = 0; i < NODES; i++)
+        *nodes[i] = (struct branch){nodes[i + 1], nodes[others[i]], nodes[i], i};
+    const ferry_graph graph = ferry_graph_of(nodes[0], 1, branch_type);
+    ferry_deep *copy;
+    CHECK_OK(ferry_deep_upload(&copy, &graph, &(ferry_options){.context = context}));
+
+    const mirror all = mirror_of(copy);
+    twins[0] = ferry_deep_root(copy, struct branch);
+    for (int64_t i = 0; i < NODES; i++) twins[i + 1] = SEEN(&all, twins[i])->left;
+    CHECK(!twins[NODES]);
+    for (int64_t i = 0; i < NODES; i++) {
+        struct branch *seen = SEEN(&all, twins[i]);
+        CHECK(seen->key++ == i && seen->right == twins[others[i]] && seen->parent == twins[i]);
+    }
+    mirror_write_back(&all);
+    for (int64_t i = 1; i < NODES; i += NODES / 7 + 1) {
+        struct branch **member = i % 2 ? &twins[i]->right : &twins[i]->parent,
+                      *saved = PEEK(member);
+        POKE(member, twins[0]);
+        CHECK_FAILS(ferry_deep_download(&graph, copy, NULL), FERRY_ERROR_SHAPE, "on the device");
+        POKE(member, saved);
+    }
+    for (int64_t i = 0; i < NODES; i++) CHECK_EQUAL(nodes[i]->key, i);
+    CHECK_OK(ferry_deep_download(&graph, copy, NULL));
+    for (int64_t i = 0; i < NODES; i++) CHECK_EQUAL(nodes[i]->key, i + 1);
+    ferry_deep_free(copy);
+    free_made();
+}
+
 struct user {
     int n_items, n_weights;
     struct item *items;
@@ -155,6 +198,7 @@ int main(int argc, char **argv) {
     tree(crowd, 1, true);
     tree(crowd, 7, false);
     tree(crowd, 17, true);
+    scattered_nodes(crowd);
     shared_tables();
     many_callers(crowd);
     ferry_context_destroy(crowd);
