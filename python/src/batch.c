@@ -3,9 +3,6 @@
 
 #include <inttypes.h>
 
-/* Rows ahead to prefetch. Reading a short row is little more than waiting for its object. */
-enum { OBJECTS_AHEAD = 16, SHAPES_AHEAD = 8 };
-
 static bool reserve(column *self, int64_t more) {
     if (self->count + more <= self->capacity) return true;
     const int64_t capacity = Py_MAX(self->count + more, 2 * self->capacity);
@@ -16,22 +13,14 @@ static bool reserve(column *self, int64_t more) {
     return true;
 }
 
-#define PUSH(column, T, value) (((T *)(column).items)[(column).count++] = (value))
-
-static bool reserve_rows(batch *self, int64_t more) {
-    return reserve(&self->addresses, more) && reserve(&self->lengths, more) &&
-           reserve(&self->owners, more);
+/* There is room for it already. */
+static void push(column *self, int64_t value) {
+    self->items[self->count++] = value;
 }
 
 static void forget_rows(batch *self) {
-    PyObject **owners = self->owners.items;
-    for (int64_t i = 0; i < self->owners.count; i++) {
-        if (i + OBJECTS_AHEAD < self->owners.count)
-            __builtin_prefetch(owners[i + OBJECTS_AHEAD], 1);
-        Py_DECREF(owners[i]);
-    }
-    column *columns[] = {&self->addresses, &self->lengths, &self->owners, &self->strided};
-    for (size_t i = 0; i < sizeof columns / sizeof(column *); i++) free(columns[i]->items);
+    roster_clear(&self->rows);
+    free(self->strided.items);
     for (int axis = 0; axis < FERRY_MAX_RANK; axis++) free(self->offsets[axis].items);
     free(self->packed);
     *self = (batch){.depth = self->depth, .reader = self->reader};
@@ -131,10 +120,9 @@ static bool note_steps(batch *self, const row *own) {
     }
     if (is_adjacent) return true;
     if (!reserve(&self->strided, strided_row_items(self))) return false;
-    PUSH(self->strided, int64_t, self->addresses.count - 1);
-    PUSH(self->strided, int64_t, self->strided_bytes);
-    for (int axis = 0; axis < own->rank; axis++)
-        PUSH(self->strided, int64_t, own->step_bytes[axis]);
+    push(&self->strided, self->rows.count - 1);
+    push(&self->strided, self->strided_bytes);
+    for (int axis = 0; axis < own->rank; axis++) push(&self->strided, own->step_bytes[axis]);
     /* A broadcast row can claim any size. */
     if (!__builtin_add_overflow(self->strided_bytes, bytes, &self->strided_bytes)) return true;
     return REFUSE_MEMORY();
@@ -144,12 +132,18 @@ static bool note_steps(batch *self, const row *own) {
 static bool add_row(batch *self, PyObject *object) {
     row own;
     if (!row_read(&own, object, &self->reader)) return blame_row(self);
-    PUSH(self->owners, PyObject *, own.owner);
-    PUSH(self->addresses, char *, own.first);
-    PUSH(self->lengths, int64_t, own.shape[0]);
+    roster_add(&self->rows, own.owner, own.first, own.shape[0]);
     if (!own.type || self->reader.has_widened) return true;
     if (!self->model.rank && !adopt_model(self, &own)) return false;
     return is_like(&own, &self->model) ? note_steps(self, &own) : refuse_unlike(self, &own);
+}
+
+/* Whether contiguous arrays that differ from this row in length alone would tell note_steps nothing
+ * new, so that they need not go through add_row. */
+static bool is_pattern(PyObject *object) {
+    PyArrayObject *array = (PyArrayObject *)object;
+    return PyArray_CheckExact(object) && PyArray_IS_C_CONTIGUOUS(array) && PyArray_NDIM(array) &&
+           PyArray_DIM(array, 0) > 1;
 }
 
 /* A PyTorch tensor's first field points at its description. For another class that guess may be
@@ -157,13 +151,10 @@ static bool add_row(batch *self, PyObject *object) {
 static inline __attribute__((always_inline)) void prefetch_rows(PyObject *const *ahead,
                                                                 const row_reader *reader) {
     enum { CACHE_LINE = 64, DESCRIPTION_BYTES = 3 * CACHE_LINE };
-    __builtin_prefetch(ahead[OBJECTS_AHEAD], 1);
-    __builtin_prefetch((const char *)ahead[OBJECTS_AHEAD] + offsetof(PyArrayObject_fields, descr));
+    prefetch_arrays(ahead);
     PyObject *near = ahead[SHAPES_AHEAD];
-    if (PyArray_CheckExact(near)) {
-        __builtin_prefetch(PyArray_DIMS((PyArrayObject *)near));
-    } else if (Py_TYPE(near) == reader->tensor_class &&
-               (size_t)Py_TYPE(near)->tp_basicsize >= sizeof *near + sizeof(uintptr_t)) {
+    if (Py_TYPE(near) == reader->tensor_class &&
+        (size_t)Py_TYPE(near)->tp_basicsize >= sizeof *near + sizeof(uintptr_t)) {
         uintptr_t description;
         memcpy(&description, near + 1, sizeof description);
         for (uintptr_t at = 0; at <= DESCRIPTION_BYTES; at += CACHE_LINE)
@@ -185,8 +176,8 @@ static bool add_inner_list(batch *self, PyObject *list, int axis) {
     Py_DECREF(list);
     column *offsets = &self->offsets[axis];
     if (!is_added || !reserve(offsets, 1)) return false;
-    const int64_t before = ((int64_t *)offsets->items)[offsets->count - 1];
-    PUSH(*offsets, int64_t, before + self->index[axis]);
+    const int64_t before = offsets->items[offsets->count - 1];
+    push(offsets, before + self->index[axis]);
     return true;
 }
 
@@ -194,15 +185,17 @@ static bool add_inner_list(batch *self, PyObject *list, int axis) {
 static bool add_list(batch *self, PyObject *list, int axis) {
     const Py_ssize_t length = PySequence_Fast_GET_SIZE(list);
     const bool holds_rows = axis == self->depth - 1;
-    if (holds_rows && !reserve_rows(self, length)) return false;
+    if (holds_rows && !roster_reserve(&self->rows, length)) return false;
     for (Py_ssize_t i = 0; (self->index[axis] = i) < length && !self->reader.has_widened; i++) {
         if (PySequence_Fast_GET_SIZE(list) != length)
             return REFUSE(PyExc_ValueError, "%s changed while it was being read",
                           name_of(self->index, axis).text);
         PyObject **item = PySequence_Fast_ITEMS(list) + i;
         if (i + OBJECTS_AHEAD < length) prefetch_rows(item, &self->reader);
+        const bool starts_run = holds_rows && is_pattern(*item);
         if (!(holds_rows ? add_row(self, *item) : add_inner_list(self, *item, axis + 1)))
             return false;
+        if (starts_run) i += roster_add_alike(&self->rows, item + 1, length - i - 1);
     }
     return true;
 }
@@ -229,9 +222,9 @@ static bool collect_once(batch *self, PyObject *rows) {
     self->reader.has_widened = false;
     for (int axis = 1; axis < self->depth; axis++) {
         if (!reserve(&self->offsets[axis], 1)) return false;
-        PUSH(self->offsets[axis], int64_t, 0);
+        push(&self->offsets[axis], 0);
     }
-    if (!reserve_rows(self, 1)) return false;
+    if (!roster_reserve(&self->rows, 1)) return false;
     return self->depth ? add_list(self, rows, 0) : add_row(self, rows);
 }
 

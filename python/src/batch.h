@@ -2,11 +2,12 @@
 #ifndef PYTHON_BATCH_H
 #define PYTHON_BATCH_H
 
+#include "roster.h"
 #include "row.h"
 
-/* A growing array of 8-byte items: addresses, objects or integers. */
+/* A growing array. */
 typedef struct column {
-    void *items;
+    int64_t *items;
     int64_t count, capacity;
 } column;
 
@@ -21,7 +22,7 @@ typedef struct strided_row {
 typedef struct batch {
     int depth;                      /* lists above each row; 0 for one array by itself */
     column offsets[FERRY_MAX_RANK]; /* of axes 1 to depth - 1, which count lists' items */
-    column addresses, lengths, owners;
+    roster rows;
 
     row model; /* the first row that has a type, which the others must match; its rank is else 0 */
     int64_t element_bytes;

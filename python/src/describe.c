@@ -27,13 +27,13 @@ static char *pack_axes(char *to, const char *from, const int64_t *shape, const i
 
 static void pack_rows(void *user, int64_t first, int64_t last) {
     const batch *self = user;
-    char **addresses = self->addresses.items;
+    char **addresses = self->rows.addresses;
     int64_t shape[FERRY_MAX_RANK];
     memcpy(shape, self->model.shape, sizeof shape);
     for (int64_t i = first; i < last; i++) {
         const strided_row *own =
-            (const strided_row *)((int64_t *)self->strided.items + i * strided_row_items(self));
-        shape[0] = ((int64_t *)self->lengths.items)[own->number];
+            (const strided_row *)(self->strided.items + i * strided_row_items(self));
+        shape[0] = self->rows.lengths[own->number];
         pack_axes(self->packed + own->packed_at, addresses[own->number], shape, own->step_bytes,
                   self->model.rank, self->element_bytes);
         addresses[own->number] = self->packed + own->packed_at;
@@ -59,8 +59,8 @@ bool batch_pack(batch *self) {
 ferry_host batch_describe(const batch *self) {
     const row *model = &self->model;
     const int depth = self->depth;
-    const int64_t *lengths = self->lengths.items;
-    ferry_host host = {.root = depth ? self->addresses.items : *(char **)self->addresses.items,
+    const int64_t *lengths = self->rows.lengths;
+    ferry_host host = {.root = depth ? (void *)self->rows.addresses : *self->rows.addresses,
                        .element = ferry_element_of(model->type),
                        .rank = depth + model->rank,
                        .read_only = 1};
@@ -71,7 +71,7 @@ ferry_host batch_describe(const batch *self) {
     if (!depth) return host;
     host.axes[0].length = ferry_fixed(self->index[0]);
     for (int axis = 1; axis < depth; axis++)
-        host.axes[axis].length = ferry_offset_array((const int64_t *)self->offsets[axis].items);
+        host.axes[axis].length = ferry_offset_array(self->offsets[axis].items);
     host.axes[depth - 1].indirect = 1;
     /* This rule is what marks an array as text. */
     host.axes[depth].length =

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+LONG_LIST = 40_000  # rows, which is enough for several threads to read them
+
 DTYPES = [
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
     *("bool", "float16", "float32", "float64", "complex64", "complex128"),

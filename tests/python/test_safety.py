@@ -6,13 +6,14 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import ferry
 import numpy as np
 import pytest
-from samples import assert_same, make_rows
+from samples import LONG_LIST, assert_same, make_rows
 
 
 def test_no_reference_is_kept() -> None:
@@ -141,3 +142,31 @@ kept.append(ferry.from_dlpack(batch.values, batch.offsets))
 print("torch" in sys.modules, "cupy" in sys.modules)
 """)
     assert output == "False False\n"
+
+
+def test_a_long_list_leaves_each_count_as_it_was() -> None:
+    """A few arrays are all of the rows, so the threads count the same objects at once."""
+    few = [np.full(2 + number, number) for number in range(3)]
+    rows = few * LONG_LIST
+    before = [sys.getrefcount(row) for row in few]
+    for _ in range(10):
+        ferry.upload(rows)
+    with pytest.raises(TypeError):
+        ferry.upload([*rows, None, *rows])
+    assert [sys.getrefcount(row) for row in few] == before
+
+
+def test_a_long_list_keeps_its_rows_alive_and_then_ends_them() -> None:
+    class Last:
+        def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+            rows[:-1] = [None] * (len(rows) - 1)
+            assert not ended
+            return np.full(2, -1)
+
+    rows: list[Any] = [np.full(2, number) for number in range(LONG_LIST)]
+    ended: list[Any] = []
+    watches = [weakref.ref(row, ended.append) for row in rows]
+    rows = [*rows, *rows, Last()]
+    batch = ferry.upload(rows)
+    assert_same(batch.values, np.array([*range(LONG_LIST), *range(LONG_LIST), -1]).repeat(2))
+    assert len(ended) == len(watches)

@@ -10,7 +10,7 @@ from typing import Any
 import ferry
 import numpy as np
 import pytest
-from samples import DTYPES, assert_same, make_rows, offsets_of
+from samples import DTYPES, LONG_LIST, assert_same, make_rows, offsets_of
 
 
 def test_first_example() -> None:
@@ -292,3 +292,50 @@ def test_real_baskets() -> None:
     batch = ferry.upload([[int(item) for item in line.split()] for line in path.open()])
     assert (len(batch), len(batch.values), batch.lengths.max()) == (9_835, 43_367, 32)
     assert batch.values.download().sum() == 1_848_868
+
+
+ODD_PLACES = [1, 2, 512, 513, 514, 1025, LONG_LIST // 2, LONG_LIST - 1]
+
+
+def make_long_list() -> list[Any]:
+    """Arrays after the first are read in bulk, for as long as they are like it."""
+    block = np.arange(6 * LONG_LIST, dtype="int32").reshape(LONG_LIST, 3, 2)
+    return [rows[: (number + 3) % 4] for number, rows in enumerate(block)]
+
+
+@pytest.mark.parametrize("places", [[], *([place] for place in ODD_PLACES), ODD_PLACES])
+def test_a_long_list_with_rows_of_other_kinds(places: list[int]) -> None:
+    odd = np.arange(12, dtype="int32").reshape(6, 2)
+    for row in (odd[::-2], np.asfortranarray(odd), odd.data):
+        rows = make_long_list()
+        for place in places:
+            rows[place] = row
+        for nested in (rows, [rows[:700], rows[700:]]):
+            batch = ferry.upload(nested)
+            assert_same(batch.values, np.concatenate(rows))
+            assert batch.offsets.download().tolist() == offsets_of(rows)
+
+
+@pytest.mark.parametrize("place", ODD_PLACES)
+def test_a_long_list_names_its_first_wrong_row(place: int) -> None:
+    rows = make_long_list()
+    rows.append(None)
+    for wrong in (
+        np.ones((2, 2), "uint32"),
+        np.ones((2, 2), np.dtype("int32").newbyteorder()),
+        np.ones((2, 3), "int32"),
+        np.ones((2, 2, 1), "int32"),
+        np.ones((), "int32"),
+        np.ma.masked_array(np.ones((2, 2), "int32")),
+    ):
+        rows[place] = wrong
+        with pytest.raises((TypeError, ValueError), match=rf"^rows\[{place}\]"):
+            ferry.upload(rows)
+
+
+def test_contiguous_rows_after_strided_ones_keep_their_own_steps() -> None:
+    values = np.arange(8)
+    rows = [values[::2], values[:1], values[:3], values[:4]]
+    assert_same(ferry.upload(rows).download(), rows)
+    rows = [values[::2], values[:3]]
+    assert_same(ferry.upload(rows).download(), rows)
