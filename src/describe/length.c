@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <wchar.h>
 
+enum { SHORT_ROW_BYTES = 256 };
+
 static bool reads_integers(ferry_length_kind kind) {
     return kind != FERRY_LENGTH_FIXED && kind != FERRY_LENGTH_END_POINTER &&
            kind != FERRY_LENGTH_CALLBACK;
@@ -69,8 +71,8 @@ FOLDED int64_t find_sentinel(const ferry_length_rule *rule, const row_site *site
 FOLDED length_fault read_end_pointer(const ferry_length_rule *rule, const row_site *site,
                                      int64_t *value) {
     const uintptr_t end = LOAD_AS(uintptr_t, site->entry + rule->offset_bytes);
-    const int64_t bytes = site->row || end ? (int64_t)(end - (uintptr_t)site->first) : 0,
-                  step = site->step_bytes;
+    if (__builtin_expect(!site->row, 0)) return end ? LENGTH_NULL_ROW : LENGTH_OK;
+    const int64_t bytes = (int64_t)(end - (uintptr_t)site->first), step = site->step_bytes;
     if (bytes == INT64_MIN || !step) return LENGTH_UNEVEN;
     *value = step > 0 && is_power_of_two((uint64_t)step) ? bytes >> __builtin_ctzll((uint64_t)step)
                                                          : bytes / step;
@@ -125,9 +127,8 @@ FOLDED length_fault read_length(const ferry_length_rule *rule, const row_site *s
     if ((rule->times && __builtin_mul_overflow(*length, rule->times, length)) ||
         __builtin_add_overflow(*length, rule->plus, length))
         *length = INT64_MAX;
-    return *length < 0                    ? LENGTH_NEGATIVE
-           : *length > length_limit(rule) ? LENGTH_TOO_LONG
-                                          : LENGTH_OK;
+    if (__builtin_expect((uint64_t)*length <= (uint64_t)length_limit(rule), 1)) return LENGTH_OK;
+    return *length < 0 ? LENGTH_NEGATIVE : LENGTH_TOO_LONG;
 }
 
 length_fault length_of_row(const ferry_length_rule *rule, const row_site *site, int64_t *length) {
@@ -136,55 +137,82 @@ length_fault length_of_row(const ferry_length_rule *rule, const row_site *site, 
 
 /* A row that is about to be searched is probably as long as the last. */
 FOLDED void prefetch_rest(const char *row, int64_t bytes) {
-    enum { SHORT_BYTES = 256, MOST_BYTES = 4096 };
-    for (int64_t at = CACHE_LINE; bytes > SHORT_BYTES && at < min64(bytes, MOST_BYTES);
-         at += CACHE_LINE)
+    enum { MOST_BYTES = 4096 };
+    for (int64_t at = CACHE_LINE; at < min64(bytes, MOST_BYTES); at += CACHE_LINE)
         __builtin_prefetch(address_plus(row, at), 0, 2);
 }
 
-/* With `kind` constant, the rule's tests leave the loop. */
-FOLDED length_fault read_lengths(ferry_length_rule rule, ferry_length_kind kind, row_run *run,
+/* Moves a run's subscripts on by some rows. */
+FOLDED void move_subscripts(row_run *run, int64_t rows) {
+    if (!run->site.axis) return;
+    run->positions[run->site.axis - 1] += rows;
+    run->subscripts[run->site.axis - 1] += rows;
+}
+
+/* The more of `rule` and `step_bytes` is constant, the fewer tests stay in the loop. */
+FOLDED length_fault read_lengths(const ferry_length_rule rule, int64_t step_bytes, row_run *run,
                                  int64_t **lengths) {
     enum { AHEAD = 32 };
-    rule.kind = kind;
+    const bool needs_subscripts =
+        rule.kind == FERRY_LENGTH_ARRAY || rule.kind == FERRY_LENGTH_CALLBACK;
     row_site site = run->site;
-    const int count = run->count, above = site.axis ? site.axis - 1 : 0;
-    const int64_t entry_step = run->entry_step, start_bytes = run->start_bytes;
-    const int64_t position = site.axis ? run->positions[above] : 0,
-                  subscript = site.axis ? run->subscripts[above] : 0;
+    site.step_bytes = step_bytes;
+    const int64_t count = run->count, entry_step = run->entry_step, start_bytes = run->start_bytes;
     int64_t *out = *lengths;
     for (int i = 0; length_reads_row(&rule) && i < count && i < AHEAD; i++)
         __builtin_prefetch(run->rows[i], 0, 2);
-    for (int i = 0; i < count; i++) {
+    for (int64_t i = 0; i < count; i++) {
         if (length_reads_row(&rule) && i + AHEAD < count)
             __builtin_prefetch(run->rows[i + AHEAD], 0, 2);
         if (length_needs_row(&rule))
             site.first = address_plus(site.row = run->rows[i], start_bytes);
-        run->positions[above] = position + i;
-        run->subscripts[above] = subscript + i;
         int64_t length;
         const length_fault fault = read_length(&rule, &site, &length);
         out[i] = length;
-        if (kind == FERRY_LENGTH_SENTINEL && !fault && i + 2 < count)
-            prefetch_rest(run->rows[i + 2], length * site.step_bytes);
-        if (fault) {
+        if (__builtin_expect(fault, LENGTH_OK)) {
+            if (!needs_subscripts) move_subscripts(run, i);
             *lengths = out + i;
             return fault;
         }
+        if (rule.kind == FERRY_LENGTH_SENTINEL && length * step_bytes > SHORT_ROW_BYTES &&
+            i + 2 < count)
+            prefetch_rest(run->rows[i + 2], length * step_bytes);
+        if (needs_subscripts) move_subscripts(run, 1);
         site.entry = address_plus(site.entry, entry_step);
         site.number++;
     }
     return LENGTH_OK;
 }
 
+/* The rule with the fields that matter most to a loop spelled out. */
+FOLDED ferry_length_rule spelled_out(ferry_length_rule rule, ferry_length_kind kind,
+                                     ferry_type type) {
+    rule.kind = kind;
+    rule.type = type;
+    rule.times = rule.plus = 0;
+    return rule;
+}
+
+/* Rows are often so short that reading a length costs as much as copying them, so the usual rules
+ * each get a loop of their own. */
 length_fault length_of_rows(const ferry_length_rule *rule, row_run *run, int64_t **lengths) {
+#define READ_AS(kind, type, step_bytes)                                                            \
+    read_lengths(spelled_out(*rule, kind, type), step_bytes, run, lengths)
+    const int64_t step = run->site.step_bytes;
+    const int bytes = reads_integers(rule->kind) ? integer_bytes(rule->type) : 0;
+    if (length_is_scaled(rule)) return read_lengths(*rule, step, run, lengths);
     switch (rule->kind) {
-    case FERRY_LENGTH_FIELD: return read_lengths(*rule, FERRY_LENGTH_FIELD, run, lengths);
+    case FERRY_LENGTH_FIELD: return READ_AS(FERRY_LENGTH_FIELD, rule->type, step);
+    case FERRY_LENGTH_CALLBACK: return READ_AS(FERRY_LENGTH_CALLBACK, rule->type, step);
     case FERRY_LENGTH_END_POINTER:
-        return read_lengths(*rule, FERRY_LENGTH_END_POINTER, run, lengths);
-    case FERRY_LENGTH_SENTINEL: return read_lengths(*rule, FERRY_LENGTH_SENTINEL, run, lengths);
-    case FERRY_LENGTH_CALLBACK: return read_lengths(*rule, FERRY_LENGTH_CALLBACK, run, lengths);
-    default: return read_lengths(*rule, rule->kind, run, lengths);
+        if (step == 4) return READ_AS(FERRY_LENGTH_END_POINTER, rule->type, 4);
+        if (step == 8) return READ_AS(FERRY_LENGTH_END_POINTER, rule->type, 8);
+        return READ_AS(FERRY_LENGTH_END_POINTER, rule->type, step);
+    case FERRY_LENGTH_SENTINEL:
+        if (step == 1) return READ_AS(FERRY_LENGTH_SENTINEL, FERRY_UINT8, 1);
+        if (step == 4 && bytes == 4) return READ_AS(FERRY_LENGTH_SENTINEL, FERRY_UINT32, 4);
+        return READ_AS(FERRY_LENGTH_SENTINEL, rule->type, step);
+    default: return READ_AS(rule->kind, rule->type, step);
     }
 }
 

@@ -75,6 +75,11 @@ static inline bool length_needs_row(const ferry_length_rule *rule) {
     return length_reads_row(rule) || rule->kind == FERRY_LENGTH_END_POINTER;
 }
 
+/* A row whose length was read without a fault is either empty or not NULL. */
+static inline bool length_proves_row(const ferry_length_rule *rule) {
+    return length_reads_row(rule) || (rule->kind == FERRY_LENGTH_END_POINTER && !rule->plus);
+}
+
 static inline bool length_reads_entry(const ferry_length_rule *rule) {
     return rule->kind == FERRY_LENGTH_FIELD || rule->kind == FERRY_LENGTH_END_POINTER;
 }

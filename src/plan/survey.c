@@ -113,8 +113,7 @@ static void check_rows(void *user, int64_t first, int64_t last) {
 }
 
 ferry_status plan_check_rows(const plan *self, workers *pool) {
-    /* Rows that hold their own lengths were all reached when they were measured. */
-    if (!self->bytes || length_reads_row(&self->form.axes[self->leaf].rule)) return FERRY_OK;
+    if (!self->bytes || length_proves_row(&self->form.axes[self->leaf].rule)) return FERRY_OK;
     checking work;
     work.plan = self;
     first_error_start(&work.error);

@@ -168,6 +168,8 @@ static void wrong_rows(void) {
     backwards[0].begin = rows.data[0];
     backwards[0].end = (int *)((uintptr_t)rows.data[0] + 2);
     CHECK_WRONG(ferry_spans(backwards, 1, begin, end), "an end pointer that falls between");
+    backwards[0].begin = NULL;
+    CHECK_WRONG(ferry_spans(backwards, 1, begin, end), "rows[0] is NULL, so its length cannot be");
     CHECK_NOT_MADE(ferry_jagged3(planes, 2, counts, lengths), NULL, FERRY_ERROR_ARGUMENT,
                    "rows[1][1] is NULL but its length is 3");
     planes[1] = NULL;
