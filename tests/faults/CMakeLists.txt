@@ -8,12 +8,27 @@ if(FERRY_WITH_CUDA)
   set_source_files_properties(kernel_trials.c PROPERTIES LANGUAGE CUDA)
 endif()
 
-ferry_add_test(faults_sweep LABEL faults SOURCES sweep.c inject.c LIBRARIES test_trials
-               BACKENDS cpu late)
+add_library(test_attempts STATIC attempts.c inject.c)
+target_link_libraries(test_attempts PUBLIC test_trials)
 foreach(name IN ITEMS malloc calloc realloc aligned_alloc posix_memalign open_memstream free
                       pthread_create pthread_join)
-  target_link_options(test_faults_sweep PRIVATE LINKER:--wrap=${name})
+  target_link_options(test_attempts INTERFACE LINKER:--wrap=${name})
 endforeach()
+ferry_add_test(faults_sweep LABEL faults SOURCES sweep.c quiet_trials.c LIBRARIES test_attempts
+               BACKENDS cpu late)
+if(TARGET ferry::mpi)
+  add_executable(test_faults_ranks ranks.c)
+  target_link_libraries(test_faults_ranks PRIVATE ferry_mpi_objects test_attempts)
+  ferry_mpi_command(on_ranks 3)
+  foreach(backend IN ITEMS cpu late)
+    add_test(NAME faults_ranks.${backend} COMMAND ${on_ranks} $<TARGET_FILE:test_faults_ranks>
+                                                  ${backend})
+    set_tests_properties(faults_ranks.${backend} PROPERTIES TIMEOUT 300 LABELS "faults;mpi")
+  endforeach()
+endif()
+add_test(NAME faults_every_call COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/every_call.sh)
+set_tests_properties(faults_every_call PROPERTIES LABELS faults)
+
 ferry_add_test(faults_limits LABEL faults SOURCES limits.c BACKENDS cpu late)
 foreach(name IN ITEMS threads process tour)
   ferry_add_test(faults_${name} LABEL faults SOURCES ${name}.c LIBRARIES test_trials)

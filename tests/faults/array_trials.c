@@ -1,6 +1,9 @@
 /* The calls of <ferry/ferry.h>. */
 #include "trial.h"
 
+#include <ferry/ops.h>
+#include <unistd.h>
+
 static ferry_options with_stream(const scene *self, ferry_options options) {
     options.stream = self->options.stream;
     return options;
@@ -23,7 +26,9 @@ static ferry_status upload_converted(scene *self) {
 
 static ferry_status finish(ferry_status started, ferry_task *task) {
     CHECK((task != NULL) == (started == FERRY_OK));
-    return started ? started : ferry_wait(task);
+    if (started) return started;
+    while (!ferry_done(task)) usleep(50);
+    return ferry_wait(task);
 }
 
 static ferry_status upload_async(scene *self) {
@@ -53,6 +58,32 @@ static ferry_status download_async(scene *self) {
 static void verify_download(scene *self, ferry_status status) {
     if (!status) scene_check_landing(self, OLD, 1);
     scene_check_array(self, self->array, OLD, 1);
+}
+
+/* Threads could tear such elements, so a large download first looks for rows that overlap. */
+typedef struct four_bytes {
+    char bytes[4];
+} four_bytes;
+
+static ferry_host as_structs(const scene *self, int **rows) {
+    ferry_host host = scene_host(self, rows);
+    host.element = FERRY_ELEMENT(four_bytes);
+    return host;
+}
+
+static void prepare_structs(scene *self) {
+    const ferry_host rows = as_structs(self, self->old_rows);
+    if (!self->second) CHECK_OK(ferry_upload(&self->second, &rows, NULL));
+}
+
+static ferry_status download_structs(scene *self) {
+    const ferry_host rows = as_structs(self, self->landing);
+    return ferry_download(&rows, self->second, &self->options);
+}
+
+static void verify_structs(scene *self, ferry_status status) {
+    if (!status) scene_check_landing(self, OLD, 1);
+    scene_write(self, self->landing, BLANK);
 }
 
 static ferry_status download_new(scene *self) {
@@ -122,6 +153,17 @@ static ferry_status copy_up(scene *self) {
         for (int j = 0; j < self->lengths[i]; j++) self->flat[at++] = 2 * scene_value(OLD, i, j);
     return ferry_memcpy(ferry_values(self->array), self->flat, (size_t)self->count * sizeof(int),
                         &self->options);
+}
+
+static void prepare_doubled(scene *self) {
+    if (self->second) return;
+    CHECK_OK(ferry_convert(&self->second, self->array, NULL));
+    CHECK_OK(ferry_scale(self->second, self->second, 2, NULL));
+}
+
+static ferry_status copy_across(scene *self) {
+    return ferry_memcpy(ferry_values(self->array), ferry_values(self->second),
+                        (size_t)self->count * sizeof(int), &self->options);
 }
 
 static ferry_status create(scene *self) {
@@ -230,6 +272,7 @@ const trial array_trials[] = {
      verify_made_old},
     {"ferry_upload_async", IS_SLOW, NULL, upload_async, verify_made_old},
     {"ferry_download", USES_ARRAY | MOVES_BYTES, NULL, download, verify_download},
+    {"ferry_download, structs", MOVES_BYTES, prepare_structs, download_structs, verify_structs},
     {"ferry_download_part", USES_ARRAY, NULL, download_part, verify_download},
     {"ferry_download_async", USES_ARRAY | IS_SLOW, NULL, download_async, verify_download},
     {"ferry_download_new", USES_ARRAY | MOVES_BYTES, NULL, download_new, verify_made_old},
@@ -241,6 +284,8 @@ const trial array_trials[] = {
     {"ferry_memcpy, down", USES_ARRAY | USES_ADDRESS | MOVES_BYTES, NULL, copy_down,
      verify_copy_down},
     {"ferry_memcpy, up", USES_ARRAY | USES_ADDRESS | MOVES_BYTES, NULL, copy_up, verify_doubled},
+    {"ferry_memcpy, across", USES_ARRAY | USES_ADDRESS, prepare_doubled, copy_across,
+     verify_doubled},
     {"ferry_create", NEVER_BLOCKS, NULL, create, verify_made_blank},
     {"ferry_create_like", USES_ARRAY | NEVER_BLOCKS, NULL, create_like, verify_made_blank},
     {"ferry_convert", USES_ARRAY | NEVER_BLOCKS, NULL, convert, verify_made_old},

@@ -6,12 +6,24 @@ FERRY_STRUCT(node_type, scene_node) {
     FERRY_LINK(next, node_type);
 }
 
+static ferry_target values_of(const ferry_site *site) {
+    CHECK(!ferry_ancestor(site, node_type));
+    return ferry_target_values(int, ((const scene_node *)site->object)->count);
+}
+
+FERRY_STRUCT(chosen_type, scene_node) {
+    FERRY_CONSTANT(count);
+    FERRY_LINK(next, chosen_type);
+    FERRY_CHOSEN(values, values_of);
+    FERRY_CASE(count, -1); /* which no node has */
+}
+
 static ferry_graph graph_of(const scene *self) {
     return ferry_graph_of(self->nodes, 1, node_type);
 }
 
-static ferry_status upload_old(scene *self, ferry_deep **copy, const ferry_options *options) {
-    const ferry_graph graph = graph_of(self);
+static ferry_status upload_old(scene *self, ferry_deep **copy, ferry_graph graph,
+                               const ferry_options *options) {
     scene_write(self, self->landing, OLD);
     const ferry_status status = ferry_deep_upload(copy, &graph, options);
     scene_write(self, self->landing, BLANK);
@@ -30,7 +42,12 @@ static void drop_copy(ferry_deep **copy) {
 }
 
 static ferry_status upload(scene *self) {
-    return upload_old(self, &self->made_copy, &self->options);
+    return upload_old(self, &self->made_copy, graph_of(self), &self->options);
+}
+
+static ferry_status upload_chosen(scene *self) {
+    return upload_old(self, &self->made_copy, ferry_graph_of(self->nodes, 1, chosen_type),
+                      &self->options);
 }
 
 static void verify_upload(scene *self, ferry_status status) {
@@ -39,8 +56,8 @@ static void verify_upload(scene *self, ferry_status status) {
     drop_copy(&self->made_copy);
 }
 
-static void prepare_copy(scene *self) {
-    if (!self->copy) CHECK_OK(upload_old(self, &self->copy, NULL));
+void prepare_copy(scene *self) {
+    if (!self->copy) CHECK_OK(upload_old(self, &self->copy, graph_of(self), NULL));
 }
 
 static ferry_status download(scene *self) {
@@ -64,6 +81,12 @@ static ferry_status refresh(scene *self) {
     return ferry_deep_refresh(self->copy, &graph, &self->options);
 }
 
+static ferry_status refresh_member(scene *self) {
+    const ferry_graph graph = ferry_only_member(graph_of(self), node_type, values);
+    scene_write(self, self->landing, NEW);
+    return ferry_deep_refresh(self->copy, &graph, &self->options);
+}
+
 static void verify_refresh(scene *self, ferry_status status) {
     const ferry_graph graph = graph_of(self);
     scene_write(self, self->landing, BLANK);
@@ -77,10 +100,17 @@ static void verify_refresh(scene *self, ferry_status status) {
     check_copy(self, self->copy, OLD);
 }
 
-static ferry_status free_on(scene *self) {
-    const ferry_status status = ferry_deep_free_on(self->copy, self->options.stream);
+static ferry_status after_freeing(scene *self, ferry_status status) {
     if (status != FERRY_ERROR_FORKED) self->copy = NULL;
     return status;
+}
+
+static ferry_status free_copy(scene *self) {
+    return after_freeing(self, ferry_deep_free(self->copy));
+}
+
+static ferry_status free_on(scene *self) {
+    return after_freeing(self, ferry_deep_free_on(self->copy, self->options.stream));
 }
 
 static ferry_status check(scene *self) {
@@ -107,7 +137,7 @@ static ferry_status send_on(scene *self) {
     return status;
 }
 
-static void verify_sent(scene *self, ferry_status status) {
+void verify_made_copy(scene *self, ferry_status status) {
     scene_node node = {.next = status ? NULL : ferry_deep_root(self->made_copy, scene_node)};
     for (int i = 0, at = 0; !status && i < self->rows; at += self->lengths[i++]) {
         CHECK_OK(ferry_memcpy(&node, node.next, sizeof node, NULL));
@@ -120,10 +150,13 @@ static void verify_sent(scene *self, ferry_status status) {
 
 const trial deep_trials[] = {
     {"ferry_deep_upload", NEVER_BLOCKS | MOVES_BYTES, NULL, upload, verify_upload},
+    {"ferry_deep_upload, with a chooser", 0, NULL, upload_chosen, verify_made_copy},
     {"ferry_deep_download", MOVES_BYTES, prepare_copy, download, verify_download},
     {"ferry_deep_download, one member", 0, prepare_copy, download_member, verify_download},
     {"ferry_deep_refresh", MOVES_BYTES, prepare_copy, refresh, verify_refresh},
+    {"ferry_deep_refresh, one member", 0, prepare_copy, refresh_member, verify_refresh},
+    {"ferry_deep_free", HAS_NO_STREAM, prepare_copy, free_copy, verify_host_untouched},
     {"ferry_deep_free_on", NEVER_BLOCKS, prepare_copy, free_on, verify_host_untouched},
     {"ferry_deep_check", IGNORES_DEVICE, NULL, check, verify_host_untouched},
-    {"ferry_deep_pack and ferry_deep_unpack", IS_SLOW, prepare_copy, send_on, verify_sent},
+    {"ferry_deep_pack and ferry_deep_unpack", IS_SLOW, prepare_copy, send_on, verify_made_copy},
     {0}};

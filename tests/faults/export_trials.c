@@ -72,7 +72,8 @@ static void verify_arrow(scene *self, ferry_status status) {
 
 /* Makes an array from what a packer holds, as the receiver of a message would, and closes it. */
 static ferry_status pass_on(scene *self, ferry_packer *source) {
-    const int64_t bytes = (int64_t)self->count * (int64_t)sizeof(int);
+    const int64_t bytes = ferry_packer_offset(source, ferry_packer_rows(source));
+    CHECK_EQUAL(bytes, (size_t)self->count * ferry_packer_element(source).size);
     char shape[1024];
     CHECK(ferry_pack_shape(NULL, source, 0, self->rows) <= COUNT(shape));
     ferry_pack_shape(shape, source, 0, self->rows);
@@ -108,9 +109,11 @@ const trial export_trials[] = {
     {"ferry_pack, host rows", 0, NULL, pack_host, verify_passed_on},
     {"ferry_pack, an array", USES_ARRAY, NULL, pack_array, verify_passed_on},
     {"ferry_to_dlpack", USES_ARRAY | NEVER_BLOCKS | ONLY_SHARES, NULL, to_dlpack, verify_values},
-    {"ferry_offsets_to_dlpack", USES_ARRAY, NULL, offsets_to_dlpack, verify_offsets},
+    {"ferry_offsets_to_dlpack", USES_ARRAY | FREES_QUIETLY, NULL, offsets_to_dlpack,
+     verify_offsets},
     {"ferry_from_dlpack", USES_ARRAY | USES_ADDRESS | IS_SLOW, prepare_tensors, from_dlpack,
      verify_made_old},
-    {"ferry_to_arrow_device", USES_ARRAY, prepare_padded, to_arrow_device, verify_arrow},
+    {"ferry_to_arrow_device", USES_ARRAY | FREES_QUIETLY, prepare_padded, to_arrow_device,
+     verify_arrow},
     {"ferry_to_arrow", USES_ARRAY, NULL, to_arrow, verify_arrow},
     {0}};

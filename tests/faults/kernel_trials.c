@@ -39,6 +39,27 @@ static void verify_bound(scene *self, ferry_status status) {
     verify_doubled(self, status);
 }
 
+#ifdef __CUDACC__
+FERRY_GLOBAL int own_values[SMALL_SCENE];
+static ferry_options into_own_values;
+
+/* Only a GPU can use the variable, so elsewhere the call has done its job when it says that. */
+static ferry_status into(scene *self) {
+    into_own_values = self->options;
+    const ferry_status status = ferry_into(&into_own_values, own_values);
+    return status == FERRY_ERROR_UNSUPPORTED && !test_backend_is("cuda") ? FERRY_OK : status;
+}
+
+static void verify_into(scene *self, ferry_status status) {
+    CHECK((into_own_values.into != NULL) == (!status && test_backend_is("cuda")));
+    if (!into_own_values.into) return;
+    const ferry_host rows = scene_host(self, self->old_rows);
+    CHECK_OK(ferry_upload(&self->made, &rows, &into_own_values));
+    CHECK(ferry_values(self->made) == into_own_values.into);
+    verify_made_old(self, FERRY_OK);
+}
+#endif
+
 static void prepare_appended(scene *self) {
     if (self->second) return;
     CHECK_OK(ferry_create_appendable(&self->second, FERRY_ELEMENT(int), self->rows,
@@ -64,5 +85,8 @@ const trial kernel_trials[] = {
     {"ferry_for_count", USES_ARRAY | USES_ADDRESS | LOADS_CODE | NEVER_BLOCKS, NULL, for_count,
      verify_doubled},
     {"ferry_bind", USES_ARRAY | USES_GLOBAL, NULL, bind_rows, verify_bound},
+#ifdef __CUDACC__
+    {"ferry_into", USES_GLOBAL | IGNORES_DEVICE, NULL, into, verify_into},
+#endif
     {"ferry_compact", USES_ARRAY, prepare_appended, compact, verify_compacted},
     {NULL, 0, NULL, NULL, NULL}};

@@ -54,6 +54,9 @@ void scene_write(const scene *self, int **rows, int version) {
 static int **make_rows(const scene *self, int version) {
     int **rows = zeroed(self->rows, sizeof *rows);
     for (int i = 0; i < self->rows; i++) rows[i] = zeroed(self->lengths[i], sizeof **rows);
+    /* These two have one length. Rows in the order of their addresses would be an easy case. */
+    int *first = rows[0], *sixth = rows[5];
+    if ((uintptr_t)first < (uintptr_t)sixth) rows[0] = sixth, rows[5] = first;
     scene_write(self, rows, version);
     return rows;
 }

@@ -1,61 +1,15 @@
-/* Fails the nth allocation, thread start and backend call of every public call, for every n. Each
- * attempt starts with no context, so that first-use work fails too. */
+/* Fails the nth allocation, thread start and backend call of every public call, for every n. */
+#include "attempts.h"
 #include "inject.h"
 #include "late_backend.h"
-#include "trial.h"
 
-#include <ferry/extend.h>
 #include <ferry/fft.h>
-#include <inttypes.h>
-#include <stdio.h>
 
-static const char *const fault_names[] = {"allocation", "allocations from", "thread start",
-                                          "backend call"};
-
-static void check_error(fault kind, ferry_status status) {
-    CHECK(strcmp(ferry_last_error(), "stale") != 0);
-    if (kind == BACKEND_CALL)
-        CHECK(strstr(ferry_last_error(), "on purpose") != NULL);
-    else
-        CHECK(status == FERRY_ERROR_HOST_MEMORY || status == FERRY_ERROR_DEVICE_MEMORY);
-}
-
-/* Returns whether the call came as far as the fault. */
-static bool attempt(const trial *each, scene *stage, fault kind, int64_t n) {
-    const int64_t blocks = inject_live_blocks(), objects = late_live_objects();
-    trial_prepare(each, stage);
-    ferry_fail(FERRY_OK, "stale");
-    inject_arm(kind, n);
-    const ferry_status status = each->call(stage);
-    const bool was_reached = inject_disarm();
-    /* Ferry may get by without a thread or a block. A device error must be reported, unless it came
-     * from freeing an export's temporary array when the result was already whole. */
-    if (!was_reached) CHECK_OK(status);
-    if (was_reached && kind == BACKEND_CALL && !strstr(each->name, "_to_"))
-        CHECK(status != FERRY_OK);
-    if (status) check_error(kind, status);
-    each->verify(stage, status);
-    if (status) trial_run(each, stage);
-
-    CHECK_OK(scene_clear(stage));
-    if (stage->options.stream) late_stream_wait(stage->options.stream);
-    CHECK_EQUAL(ferry_counters_of(NULL).device_bytes, 0);
-    ferry_shutdown();
-    CHECK_EQUAL(late_live_objects(), objects);
-    CHECK_EQUAL(inject_live_threads(), 0);
-    CHECK_EQUAL(inject_live_blocks(), blocks);
-    return was_reached;
-}
-
-static int64_t faults_reached[FAULT_KINDS];
-
-static void sweep(const trial *each, scene *stage) {
-    for (fault kind = 0; kind < FAULT_KINDS; kind++) {
-        printf("\n%s, %d elements%s, %s", each->name, stage->count,
-               stage->options.stream ? ", in a stream" : "", fault_names[kind]);
-        for (int64_t n = 1; printf(" %" PRId64, n), attempt(each, stage, kind, n); n++)
-            faults_reached[kind]++;
-    }
+static void sweep(const trial *each, scene *stage, unsigned traits, const char *text) {
+    /* FFTW runs at once, so it cannot keep to a late stream's order. */
+    if (stage->options.stream && strstr(each->name, "ferry_fft")) return;
+    if ((each->traits & traits) == traits && strstr(each->name, text))
+        attempt_every_fault(each, stage, (party){.is_victim = true});
 }
 
 /* Sweeps the trials that have all the traits, and whose names contain the text. */
@@ -65,11 +19,10 @@ static void sweep_all(int elements, ferry_context_options context, struct CUstre
     scene stage;
     scene_open(&stage, elements);
     stage.options.stream = stream;
-    for (int i = 0; i < trial_count(); i++) {
-        const trial *each = trial_at(i);
-        /* FFTW runs at once, so it cannot keep to a late stream's order. */
-        if (stream && strstr(each->name, "ferry_fft")) continue;
-        if ((each->traits & traits) == traits && strstr(each->name, text)) sweep(each, &stage);
+    for (int i = 0; i < trial_count(); i++) sweep(trial_at(i), &stage, traits, text);
+    for (const trial *each = quiet_trials; each->name; each++) {
+        CHECK_OK(ferry_configure(&context));
+        sweep(each, &stage, traits, text);
     }
     CHECK_OK(scene_close(&stage));
 }
@@ -107,9 +60,11 @@ int main(int argc, char **argv) {
                       "ferry_memcpy, up");
     } else {
         sweep_all(4 * MEDIUM_SCENE, small_ring, NULL, MOVES_BYTES, text);
+        /* One thread takes all the bytes at once, and stages them in memory from the heap. */
+        if (!*text)
+            sweep_all(LARGE_SCENE, (ferry_context_options){.threads = 1}, NULL, 0, "converting");
     }
-    for (fault kind = 0; argc <= 2 && kind < FAULT_KINDS; kind++)
-        CHECK(faults_reached[kind] > 0 || (kind == BACKEND_CALL && test_backend_is("cpu")));
+    if (!*text) check_every_kind_was_reached();
     repeat_without_memory();
     return test_finish();
 }

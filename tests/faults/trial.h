@@ -52,7 +52,8 @@ enum {
     MOVES_BYTES = 1 << 6,    /* its way through the engine depends on the size */
     IGNORES_DEVICE = 1 << 7, /* it neither reads nor changes device data */
     ONLY_SHARES = 1 << 8,    /* nor does this one, but with no stream it waits */
-    IS_SLOW = 1 << 9         /* it starts threads, makes plans or gives memory back */
+    IS_SLOW = 1 << 9,        /* it starts threads, makes plans or gives memory back */
+    FREES_QUIETLY = 1 << 10  /* it frees when its result is whole, and reports no error of that */
 };
 
 typedef struct trial {
@@ -85,6 +86,8 @@ scene *scenes_prepare_all(void);
 /* Each list ends in an entry with no name. */
 extern const trial array_trials[], compute_trials[], kernel_trials[], deep_trials[],
     export_trials[];
+/* These calls have no error to report, so trial_at leaves them out. */
+extern const trial quiet_trials[];
 
 int scene_value(int version, int row, int index);
 ferry_host scene_host(const scene *self, int **rows);
@@ -104,6 +107,10 @@ void drop(ferry_array **array);
 /* Verifiers: `made` holds OLD; `array` holds twice OLD, unless the call failed. */
 void verify_made_old(scene *self, ferry_status status);
 void verify_doubled(scene *self, ferry_status status);
+
+/* `copy` becomes a deep copy of the nodes with OLD; `made_copy` is one, unless the call failed. */
+void prepare_copy(scene *self);
+void verify_made_copy(scene *self, ferry_status status);
 
 #ifdef __cplusplus
 }

@@ -1,18 +1,8 @@
 /* test_mpi <backend> mpi|mpi_huge, under mpirun. */
 #include "ranks.h"
+#include "with_mpi.h"
 
 #include <ferry/extend.h>
-
-/* Open MPI keeps memory to the end, so leaks are looked for between its start and its end. */
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/lsan_interface.h>
-#define LEAK_CHECKER(call) __lsan_##call()
-const char *__lsan_default_suppressions(void) {
-    return "leak:libpmix\nleak:libopen-pal\nleak:libopen-rte\n";
-}
-#else
-#define LEAK_CHECKER(call) (void)0
-#endif
 
 ferry_mpi *team;
 int rank, ranks;
@@ -88,10 +78,7 @@ int main(int argc, char **argv) {
     CHECK(argc == 3);
     test_start(argc, argv);
     CHECK_FAILS(ferry_mpi_open(&team, MPI_COMM_WORLD, NULL), FERRY_ERROR_ARGUMENT, "MPI_Init");
-    int provided;
-    LEAK_CHECKER(disable);
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
-    LEAK_CHECKER(enable);
+    start_mpi(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     const ferry_context_options chosen = team_options();
@@ -111,7 +98,6 @@ int main(int argc, char **argv) {
     CHECK_EQUAL(ferry_counters_of(usual.context).device_bytes, 0);
     ferry_context_destroy(usual.context);
     ferry_mpi_close(team);
-    LEAK_CHECKER(do_leak_check);
-    MPI_Finalize();
+    end_mpi();
     return test_finish();
 }
