@@ -78,7 +78,7 @@ static ferry_status plan(fft_plan *made, const plan_key *key) {
     size_t work_bytes = 0;
     const cufftResult result = make_plan(handle, key, &work_bytes);
     if (result) cufftDestroy(handle);
-    *made = (fft_plan){handle, (int64_t)work_bytes};
+    *made = (fft_plan){.handle = handle, .work_bytes = (int64_t)work_bytes};
     return planning_status(result, key);
 }
 

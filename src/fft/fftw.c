@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { ELEMENTS_PER_TASK = 1 << 15, SIMD_ALIGNMENT = 16 };
+enum { ELEMENTS_PER_TASK = 1 << 15, SIMD_ALIGNMENT = 16, STACK_BYTES = 8 * MIB };
 
 /* FFTW has each call once for floats and once for doubles. */
 #define FFTW(key, call, ...)                                                                       \
@@ -27,15 +27,43 @@ static int64_t is_unaligned(const fft_batch *batch) {
     return bits % SIMD_ALIGNMENT != 0;
 }
 
+static int64_t largest_prime_factor(int64_t number) {
+    for (int64_t factor = 2; factor * factor <= number; factor++)
+        while (number % factor == 0 && number > factor) number /= factor;
+    return number;
+}
+
+/* A bound on FFTW 3.3's own memory, to plan or to run: tables and buffers of about an axis each,
+ * and several times that for a prime, which it turns into a longer convolution. */
+static int64_t own_bytes(const plan_key *key) {
+    int64_t numbers = 0;
+    for (int axis = 0; axis < key->dimensions; axis++)
+        numbers += key->sizes[axis] * 3 / 2 + 4 * largest_prime_factor(key->sizes[axis]);
+    return numbers * (key->is_double ? 16 : 8) + (int64_t)2 * MIB;
+}
+
+/* FFTW ends the process when an allocation of its own fails, but fftw_malloc only returns NULL. */
+static ferry_status check_room(int64_t bytes) {
+    void *room = fftw_malloc((size_t)bytes);
+    if (!room) return FAIL_HOST_MEMORY("FFTW's tables and buffers");
+    fftw_free(room);
+    return FERRY_OK;
+}
+
+static int cores;
+
 /* The program may be planning transforms of its own on another thread. */
-static void guard_planners(void) {
+static void start_up(void) {
+    cores = ferry_core_count();
     fftw_make_planner_thread_safe();
     fftwf_make_planner_thread_safe();
 }
 
 static ferry_status plan(fft_plan *made, const plan_key *key) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, guard_planners);
+    *made = (fft_plan){.own_bytes = own_bytes(key)};
+    TRY(check_room(made->own_bytes));
+    pthread_once(&once, start_up);
     const int rank = key->dimensions;
     fftw_iodim64 axes[3] = {0};
     for (int axis = rank - 1; axis >= 0; axis--) {
@@ -50,7 +78,6 @@ static ferry_status plan(fft_plan *made, const plan_key *key) {
     void *from = samples[0], *to = samples[!key->is_in_place];
     const unsigned flags = FFTW_ESTIMATE | (key->variant ? FFTW_UNALIGNED : 0);
     const int sign = key->kind == COMPLEX_FORWARD ? FFTW_FORWARD : FFTW_BACKWARD;
-    *made = (fft_plan){0};
     if (key->kind == REAL_FORWARD)
         made->handle = FFTW_PLAN(key, plan_guru64_dft_r2c, rank, axes, 0, NULL, from, to, flags);
     else if (key->kind == REAL_INVERSE)
@@ -90,6 +117,9 @@ static ferry_status execute(const ferry_work *work, fft_plan kept, const fft_bat
                             void *work_area) {
     (void)work_area;
     const int64_t grain = ELEMENTS_PER_TASK / key_distance(&batch->key, batch->key.from_pitch);
+    /* A helper may have yet to get its stack. */
+    const int64_t helpers = min64(divide_up(batch->count, max64(grain, 1)), cores) - 1;
+    TRY(check_room(kept.own_bytes + helpers * (kept.own_bytes + STACK_BYTES)));
     ferry_parallel_for(work->context, batch->count, grain, execute_range,
                        &(execution){(void *)kept.handle, batch});
     return FERRY_OK;

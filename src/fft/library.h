@@ -29,6 +29,7 @@ typedef struct fft_batch {
 typedef struct fft_plan {
     intptr_t handle;
     int64_t work_bytes;
+    int64_t own_bytes; /* the most that the library allocates for itself, for one transform */
 } fft_plan;
 
 /* A context's scratch memory, as its library keeps it. */

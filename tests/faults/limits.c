@@ -9,14 +9,8 @@
 
 #define POWER(bits) ((int64_t)1 << (bits))
 
-/* Sanitizers and CUDA reserve terabytes, so the cap is on what is added to the present size. */
 static void set_caps(void) {
-    char line[256] = "";
-    FILE *sizes = fopen("/proc/self/statm", "re");
-    CHECK(sizes && fgets(line, sizeof line, sizes));
-    fclose(sizes);
-    const rlim_t bytes = strtoull(line, NULL, 10) * (rlim_t)getpagesize() + (rlim_t)POWER(30);
-    CHECK_EQUAL(setrlimit(RLIMIT_AS, &(struct rlimit){bytes, bytes}), 0);
+    test_cap_memory(POWER(30));
     CHECK_EQUAL(setrlimit(RLIMIT_CPU, &(struct rlimit){5, 5}), 0);
 }
 

@@ -9,4 +9,5 @@ ferry_add_test(fft_refusals LABEL fft SOURCES refusals.c LIBRARIES test_fft_samp
                BACKENDS cpu cuda)
 ferry_add_test(fft_lifetimes LABEL fft SOURCES lifetimes.c LIBRARIES test_fft_samples
                BACKENDS cpu cuda)
+ferry_add_test(fft_memory LABEL fft SOURCES memory.c LIBRARIES test_fft_samples BACKENDS cpu)
 ferry_add_test(fft_streams LABEL fft SOURCES streams.cu LIBRARIES test_fft_samples BACKENDS cuda)

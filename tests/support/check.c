@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #ifdef FERRY_WITH_CUDA
@@ -78,6 +79,25 @@ uint64_t test_random(uint64_t *state) {
 
 int64_t test_between(uint64_t *state, int64_t low, int64_t high) {
     return low + (int64_t)(test_random(state) % (uint64_t)(high - low + 1));
+}
+
+static void set_memory_cap(rlim_t bytes) {
+    struct rlimit cap;
+    CHECK_EQUAL(getrlimit(RLIMIT_AS, &cap), 0);
+    cap.rlim_cur = bytes < cap.rlim_max ? bytes : cap.rlim_max;
+    CHECK_EQUAL(setrlimit(RLIMIT_AS, &cap), 0);
+}
+
+void test_cap_memory(int64_t more_bytes) {
+    char line[256] = "";
+    FILE *sizes = fopen("/proc/self/statm", "re");
+    CHECK(sizes && fgets(line, sizeof line, sizes));
+    fclose(sizes);
+    set_memory_cap(strtoull(line, NULL, 10) * (rlim_t)getpagesize() + (rlim_t)more_bytes);
+}
+
+void test_lift_memory_cap(void) {
+    set_memory_cap(RLIM_INFINITY);
 }
 
 const char *test_data_path(const char *name) {

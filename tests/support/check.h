@@ -29,6 +29,10 @@ void test_write_device(void *to, const void *from, size_t bytes);
 uint64_t test_random(uint64_t *state);
 int64_t test_between(uint64_t *state, int64_t low, int64_t high);
 
+/* Lets the address space grow by this much at most. Sanitizers and CUDA reserve terabytes. */
+void test_cap_memory(int64_t more_bytes);
+void test_lift_memory_cap(void);
+
 /* The path of a file in the folder that FERRY_DATA names; skips the test if it is not there. */
 const char *test_data_path(const char *name);
 
