@@ -65,13 +65,19 @@ ferry_status team_agree(ferry_mpi *team, ferry_status own) {
     return FAIL(error.status, "rank %d: %s", (int)failed, error.message);
 }
 
-ferry_status team_keep(ferry_array **array, ferry_status status) {
-    if (!status || !array) return status;
+ferry_status team_keep(ferry_array **array, ferry_deep **copy, ferry_status status) {
+    if (!status) return FERRY_OK;
     /* Freeing fails too after a device error, and must not replace the agreed message. */
     char message[MESSAGE_BYTES];
     snprintf(message, sizeof message, "%s", ferry_last_error());
-    ferry_free(*array);
-    *array = NULL;
+    if (array) {
+        ferry_free(*array);
+        *array = NULL;
+    }
+    if (copy) {
+        ferry_deep_free(*copy);
+        *copy = NULL;
+    }
     return FAIL(status, "%s", message);
 }
 

@@ -52,5 +52,5 @@ ferry_status ferry_mpi_broadcast(ferry_array **array, int root, ferry_mpi *team,
     const ferry_status status = share_array(&self, array);
     ferry_packer_close(self.packer);
     free(self.shape);
-    return self.is_root ? status : team_keep(array, status);
+    return self.is_root ? status : team_keep(array, NULL, status);
 }

@@ -38,10 +38,5 @@ ferry_status ferry_mpi_broadcast_deep(ferry_deep **copy, int root, ferry_mpi *te
     TRY(team_begin(team, OPERATION_BROADCAST_DEEP, root, &self.options, options));
     const bool receives = copy && team->info.rank != root;
     if (receives) *copy = NULL;
-    const ferry_status status = share_deep(&self, team, root);
-    if (status && receives) {
-        ferry_deep_free(*copy);
-        *copy = NULL;
-    }
-    return status;
+    return team_keep(NULL, receives ? copy : NULL, share_deep(&self, team, root));
 }

@@ -176,7 +176,7 @@ static ferry_status make_parts(distribution *self, ferry_array **part, ferry_mpi
     if (!status) status = distribute(self, part);
     close_distribution(self);
     if (range && !status) *range = range_of(team->wanted[team->info.rank], self->all_rows);
-    return team_keep(part, status);
+    return team_keep(part, NULL, status);
 }
 
 ferry_status ferry_mpi_scatter(ferry_array **part, ferry_mpi_range *range, const ferry_host *host,

@@ -47,8 +47,9 @@ ferry_status team_begin(ferry_mpi *team, operation kind, int root, ferry_options
 /* Returns on every rank the status and message of the lowest rank whose own is not FERRY_OK. */
 ferry_status team_agree(ferry_mpi *team, ferry_status own);
 
-/* Ends a call that made `*array`: on failure, frees it and sets it to NULL. */
-ferry_status team_keep(ferry_array **array, ferry_status status);
+/* Ends a call that made `*array` or `*copy`: on failure, frees it and sets it to NULL. Either
+ * argument may be NULL. */
+ferry_status team_keep(ferry_array **array, ferry_deep **copy, ferry_status status);
 
 /* The status for what an MPI function returned. */
 ferry_status team_check(ferry_mpi *team, int code);

@@ -1,6 +1,7 @@
 /* The sweep of <ferry/mpi.h>, under mpirun. The faults are on one rank, and all must report them
  * alike. Every rank has the same scene, and rank 0 is the root. */
 #include "attempts.h"
+#include "late_backend.h"
 #include "with_mpi.h"
 
 #include <ferry/mpi.h>
@@ -156,6 +157,20 @@ static void sweep_all(int elements, unsigned traits) {
     CHECK_OK(scene_close(&stage));
 }
 
+/* The root fails as it sends, and the others at each call in turn, so also as they clean up. */
+static void fail_twice(scene *self) {
+    for (int64_t n = 1, is_reached = true; is_reached; n++) {
+        prepare_team_and_copy(self);
+        late_fail_call(rank ? n : 1);
+        const ferry_status status = broadcast_deep(self);
+        is_reached = is_true_anywhere(rank && late_has_failed());
+        late_fail_call(0);
+        CHECK_FAILS(status, ferry_last_status(), "on purpose");
+        verify_broadcast_deep(self, status);
+    }
+    close_team(self);
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     start_mpi(&argc, &argv);
@@ -167,6 +182,10 @@ int main(int argc, char **argv) {
     /* That is several chunks, so a thread helps to move them. */
     sweep_all(LARGE_SCENE, MOVES_BYTES);
     check_every_kind_was_reached();
+    scene stage;
+    scene_open(&stage, SMALL_SCENE);
+    if (test_backend_is("late")) fail_twice(&stage);
+    CHECK_OK(scene_close(&stage));
     end_mpi();
     return test_finish();
 }
