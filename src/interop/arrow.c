@@ -107,10 +107,11 @@ static void destroy_event(const array_node *node) {
     device *target = node->context->device;
     void *saved[3];
     if (context_refuse_fork()) return;
-    if (node->ready && !target->backend->enter(target, NULL, saved)) {
+    const ferry_status status = target->backend->enter(target, NULL, saved);
+    /* A capture does not mind this, and a reset has done it already. */
+    if (node->ready && (!status || status == FERRY_ERROR_CAPTURE))
         target->backend->event_destroy(target, node->ready);
-        target->backend->leave(target, saved);
-    }
+    if (!status) target->backend->leave(target, saved);
     context_release(node->context);
 }
 
