@@ -7,8 +7,9 @@
 #   make lint                                     clang-format, clang-tidy, ruff and shellcheck
 #   make types                                    compiler warnings as errors, and mypy
 #   make coverage                                 fails under 90% of the lines of src/
+#   make gpucheck [TOOL=name] [ONLY=test]         after make test: compute-sanitizer over GPU tests
 
-COMMANDS = run test bench install lint types coverage
+COMMANDS = run test bench install lint types coverage gpucheck
 export BUILD_DIR ?= build
 
 .PHONY: $(COMMANDS)
