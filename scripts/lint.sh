@@ -13,12 +13,19 @@ sources() {
     find include src tests examples bench python scripts -regextype egrep -regex ".*\.($1)"
 }
 
-# clang cannot parse the headers of recent toolkits' kernels. A second configuration, without CUDA,
-# therefore supplies the commands for C files that nvcc would compile.
+# Kernels index with 32 bits on purpose, cudaStream_t hides a pointer, and the host's pass does not
+# see what device code does with a parameter or a branch.
+not_for_cuda=-bugprone-narrowing-conversions,-bugprone-implicit-widening-of-multiplication-result
+not_for_cuda+=,-misc-misplaced-const,-misc-unused-parameters,-bugprone-branch-clone
+not_for_cuda+=,-bugprone-exception-escape,-bugprone-macro-parentheses
+not_for_cuda+=,-readability-inconsistent-declaration-parameter-name
+
+# A second configuration, without CUDA, supplies the commands for C files that nvcc would compile.
 run_clang_tidy() {
     local folder=$BUILD_DIR/tidy
     "$python" scripts/merge_commands.py "$folder" "$BUILD_DIR" "$folder/cpu" |
-        xargs -d '\n' -n 1 -P "$JOBS" "$tidy" --quiet -p "$folder" 2>&1 |
+        sed -E "s/.*/'&'/; /\.cu'$/s/^/--checks=$not_for_cuda /" |
+        xargs -L 1 -P "$JOBS" "$tidy" --quiet -p "$folder" 2>&1 |
         sed -E '/^[0-9]+ warnings? generated/d'
 }
 
