@@ -51,6 +51,15 @@ typedef enum ferry_reduction {
 FERRY_API ferry_status ferry_reduce_rows(ferry_array **result, const ferry_array *array,
                                          ferry_reduction reduction, const ferry_options *options);
 
+/* The same over all the elements, into a number on the host: `result` is a double *, an int *, ...
+ * It converts as a download does, and blocks on a stream. Any layout but the packed one is packed
+ * into a temporary array first. */
+#define ferry_reduce(result, array, reduction, ...)                                                \
+    ferry_typed_reduce(result, FERRY_CHECKED_ELEMENT_(*(result)), array, reduction, __VA_ARGS__)
+FERRY_API ferry_status ferry_typed_reduce(void *result, ferry_element element,
+                                          const ferry_array *array, ferry_reduction reduction,
+                                          const ferry_options *options);
+
 /* Writes an array's shape, layout and elements, leaving out the middle of a large one as NumPy
  * does. It takes any element type, fetches only what it shows, and blocks on a stream. */
 FERRY_API ferry_status ferry_print(FILE *file, const ferry_array *array,

@@ -2,7 +2,7 @@ add_library(ferry_test_samples STATIC sample.c)
 target_include_directories(ferry_test_samples PUBLIC .)
 target_link_libraries(ferry_test_samples PUBLIC ferry_test_support)
 
-foreach(name elementwise reduce edges refusals print)
+foreach(name elementwise reduce edges refusals print total)
   ferry_add_test(ops_${name} LABEL ops SOURCES ${name}.c LIBRARIES ferry_test_samples)
 endforeach()
 ferry_add_test(ops_order LABEL ops SOURCES order.c BACKENDS late LIBRARIES ferry_test_samples)

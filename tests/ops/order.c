@@ -52,6 +52,24 @@ static void check_failures(const ferry_array *array, ferry_options options) {
     }
 }
 
+static void check_total_failures(const sample *data, int layout, ferry_options options) {
+    ferry_array *array = sample_upload(data, layout);
+    const int64_t held = ferry_counters_of(NULL).device_bytes;
+    for (int64_t call = 1, has_failed = true; has_failed; call++) {
+        double sum = 0;
+        CHECK_OK(ferry_fill(array, call, &options));
+        late_fail_call(call);
+        const ferry_status status = ferry_reduce(&sum, array, FERRY_SUM, &options);
+        has_failed = late_has_failed();
+        late_fail_call(0);
+        CHECK_EQUAL(status != FERRY_OK, has_failed);
+        CHECK(has_failed ? strstr(ferry_last_error(), "on purpose") != NULL
+                         : sum == (double)(call * data->count));
+        CHECK_EQUAL(ferry_counters_of(NULL).device_bytes, held);
+    }
+    CHECK_OK(ferry_free(array));
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     sample data = sample_make(&plan, 3, FERRY_INT32);
@@ -61,6 +79,9 @@ int main(int argc, char **argv) {
     check_failures(array, (ferry_options){0});
     check_failures(array, (ferry_options){.stream = stream});
     check_failures(array, (ferry_options){.stream = stream, .layout = FERRY_PADDED});
+    check_total_failures(&data, 0, (ferry_options){0});
+    check_total_failures(&data, 0, (ferry_options){.stream = stream});
+    check_total_failures(&data, 1, (ferry_options){.stream = stream});
     late_stream_destroy(stream);
     CHECK_OK(ferry_free(array));
     sample_free(&data);
