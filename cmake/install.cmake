@@ -70,7 +70,8 @@ function(ferry_install_pkg_config target description public_libraries private_li
     endif()
     set(libs "-L\${libdir} -l${target} ${public_libs}")
     if(kind)
-      set(libs "\${libdir}/lib${target}.a ${public_libs} ${private_libs}")
+      # Not the archive's path, which `nvcc -x cu` would read as a source file.
+      set(libs "-L\${libdir} -l:lib${target}.a ${public_libs} ${private_libs}")
     endif()
     set(file ${PROJECT_BINARY_DIR}/package/${module}${kind}.pc)
     configure_file(${PROJECT_SOURCE_DIR}/cmake/library.pc.in ${file} @ONLY)

@@ -11,7 +11,7 @@ build_project find_package -DWITH_KERNEL=ON
 {
     "$CUDACXX" -c programs/kernel.cu $(pkg-config --cflags ferry)
     "$CUDACXX" kernel.o -o kernel $(pkg-config --libs ferry)
-    "$CUDACXX" kernel.o -o kernel_static $(pkg-config --libs ferry-static)
+    "$CUDACXX" -x cu programs/kernel.cu -o kernel_static $(pkg-config --cflags --libs ferry-static)
 }
 check_linkage kernel
 check_linkage out/kernel
