@@ -128,9 +128,10 @@ typedef struct ferry_target {
     uint64_t reserved[2];
 } ferry_target;
 
-#define ferry_target_values(T, count) ferry_make_target_(NULL, FERRY_ELEMENT(T), (int64_t)(count))
+#define ferry_target_values(T, count)                                                              \
+    ferry_make_target_(NULL, FERRY_ELEMENT(T), FERRY_AS_COUNT_(count))
 #define ferry_target_structs(type, count)                                                          \
-    ferry_make_target_(type, FERRY_ELEMENT(type##_is_), (int64_t)(count))
+    ferry_make_target_(type, FERRY_ELEMENT(type##_is_), FERRY_AS_COUNT_(count))
 
 /* It is called from several threads at once, and again by every refresh and download. */
 typedef ferry_target ferry_chooser(const ferry_site *site);
@@ -161,7 +162,8 @@ typedef struct ferry_graph {
 } ferry_graph;
 
 #define ferry_graph_of(root, count, type)                                                          \
-    (FERRY_REQUIRE_STRUCT_(*(root), type), ferry_make_graph_(root, (int64_t)(count), type, #root))
+    (FERRY_REQUIRE_STRUCT_(*(root), type),                                                         \
+     ferry_make_graph_(root, FERRY_AS_COUNT_(count), type, #root))
 
 /* For a refresh or download: one member of every struct of a type. For a pointer member this means
  * the plain values that it leads to. */
@@ -172,7 +174,8 @@ typedef struct ferry_graph {
 /* Likewise, the values in `count` elements from `first`: part of an array, a struct, or a member of
  * one. The rest of the structure is not looked at, so the cost is that of the range alone. */
 #define ferry_only_range(graph, first, count)                                                      \
-    ferry_select_(graph, NULL, first, 0, ferry_range_bytes_((int64_t)(count), sizeof(*(first))))
+    ferry_select_(graph, NULL, first, 0,                                                           \
+                  ferry_range_bytes_(FERRY_AS_COUNT_(count), sizeof(*(first))))
 
 /* ---- There and back ---- */
 

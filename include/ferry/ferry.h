@@ -195,7 +195,7 @@ FERRY_API ferry_status ferry_compact(ferry_array **array, ferry_array *appendabl
  * another element type or no such table. Below the rank, the last level points at whole blocks: the
  * matrices of a batch, or tuples, for which T may be an array type such as float[3]. */
 #define ferry_pointer(array, T, depth)                                                             \
-    ((__typeof__(T) FERRY_STARS_(depth))ferry_typed_pointer(array, FERRY_ELEMENT(T), depth))
+    FERRY_AS_POINTER_(T, depth, ferry_typed_pointer(array, FERRY_ELEMENT(T), depth))
 FERRY_API void *ferry_typed_pointer(const ferry_array *array, ferry_element element, int depth);
 
 /* A value to pass to kernels. All zero, with a message, for a NULL or invalid array. */

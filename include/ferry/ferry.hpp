@@ -9,6 +9,10 @@
 #ifndef FERRY_FERRY_HPP
 #define FERRY_FERRY_HPP
 
+#if __cplusplus < 201703L
+#error "<ferry/ferry.hpp> needs C++17: compile with -std=c++17"
+#endif
+
 #include "containers.hpp"
 #include "error.hpp"
 #include "view.hpp"

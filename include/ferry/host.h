@@ -105,11 +105,11 @@ typedef struct ferry_host {
 
 /* n rows of m elements, `step_bytes` apart. A negative step flips the rows. */
 #define ferry_strided(first, n, m, step_bytes)                                                     \
-    ferry_with_step_(ferry_dense2(first, n, m), (int64_t)(step_bytes))
+    ferry_with_step_(ferry_dense2(first, n, m), FERRY_AS_COUNT_(step_bytes))
 
 /* n rows with room for `width` elements each, of which row i uses lengths[i]. */
 #define ferry_padded(first, n, width, lengths)                                                     \
-    FERRY_BLOCK_(first, 2, n, ferry_at_most(ferry_lengths(lengths), (int64_t)(width)), 0)
+    FERRY_BLOCK_(first, 2, n, ferry_at_most(ferry_lengths(lengths), FERRY_AS_COUNT_(width)), 0)
 
 /* Row i is values[offsets[i]] up to values[offsets[i + 1]], as in a CSR matrix. */
 #define ferry_csr(values, n, offsets) FERRY_BLOCK_(values, 2, n, ferry_offset_array(offsets), 0)

@@ -12,6 +12,10 @@
 #ifndef FERRY_KERNEL_H
 #define FERRY_KERNEL_H
 
+#if defined(__cplusplus) && __cplusplus < 201703L
+#error "<ferry/kernel.h> needs C11 or C++17: compile with -std=c++17"
+#endif
+
 #include "extend.h"
 
 #include "detail/atomic.h"

@@ -64,15 +64,26 @@ static inline ferry_length_rule ferry_head_rule_(ferry_type type, size_t offset_
     return rule;
 }
 
+/* An overflow gives a length that the call refuses. */
+static inline int64_t ferry_affine_(int64_t value, int64_t times, int64_t plus) {
+    return __builtin_mul_overflow(value, times, &value) ||
+                   __builtin_add_overflow(value, plus, &value)
+               ? INT64_MAX
+               : value;
+}
+
 /* Every row has n entries. */
-#define ferry_fixed(n) ferry_make_rule_(FERRY_LENGTH_FIXED, FERRY_OPAQUE, 0, (int64_t)(n))
+#define ferry_fixed(n) ferry_make_rule_(FERRY_LENGTH_FIXED, FERRY_OPAQUE, 0, FERRY_AS_COUNT_(n))
 
 /* lengths[r], where r numbers all the rows of the axis in order, from 0. */
 #define ferry_lengths(lengths) ferry_nested_lengths(lengths, 1)
 
 /* lengths[i][j]..., with `depth` (a literal) stars: one for each axis above, each from 0. */
 #define ferry_nested_lengths(lengths, depth)                                                       \
-    (FERRY_REQUIRE_(FERRY_TABLES_(lengths, depth), "ferry: nested lengths must be pointers"),      \
+    (FERRY_REQUIRE_(                                                                               \
+         FERRY_DECAYS_TO_POINTER_(lengths),                                                        \
+         "ferry: the lengths must be an array; for rows of one length, use ferry_rows2"),          \
+     FERRY_REQUIRE_(FERRY_TABLES_(lengths, depth), "ferry: nested lengths must be pointers"),      \
      ferry_array_rule_(FERRY_LENGTH_ARRAY, FERRY_CHECKED_INTEGER_(FERRY_STARS_(depth)(lengths)),   \
                        lengths, depth))
 
@@ -115,11 +126,15 @@ static inline ferry_length_rule ferry_length_callback(ferry_length_function func
     return rule;
 }
 
-/* The rule's value, times and plus a constant. */
+/* The rule's length, times and plus a constant. */
 static inline ferry_length_rule ferry_scaled(ferry_length_rule rule, int64_t times, int64_t plus) {
     if (!times) return ferry_fixed(plus);
-    rule.times = times;
-    rule.plus = plus;
+    if (rule.kind == FERRY_LENGTH_FIXED && !rule.times && !rule.plus) {
+        rule.count = ferry_affine_(rule.count, times, plus);
+        return rule;
+    }
+    rule.times = ferry_affine_(rule.times ? rule.times : 1, times, 0);
+    rule.plus = ferry_affine_(rule.plus, times, plus);
     return rule;
 }
 

@@ -39,9 +39,9 @@ ferry_status match_bounds(const ferry_array *array, const plan *data) {
 static ferry_status refuse_length(const plan *data, outline_difference difference) {
     if (!difference.axis)
         return FAIL(FERRY_ERROR_SHAPE,
-                    "the host data has %" PRId64 " %s, but the array has %" PRId64,
-                    difference.part_length, data->form.rank > 1 ? "rows" : "elements",
-                    difference.whole_length);
+                    "the host data has %" PRId64 " %s%s, but the array has %" PRId64,
+                    difference.part_length, data->form.rank > 1 ? "row" : "element",
+                    difference.part_length == 1 ? "" : "s", difference.whole_length);
     int64_t lower[FERRY_MAX_RANK];
     plan_first_subscripts(data, lower);
     return FAIL(FERRY_ERROR_SHAPE,
@@ -69,9 +69,15 @@ ferry_status match_whole(array_part *part, const ferry_array *array, const plan 
     const int64_t rows = data->outline->levels[0].total, own = array->outline->levels[0].total;
     const outline_difference difference =
         rows == own ? compare_rows(array, data, 0) : (outline_difference){0, 0, rows, own};
-    if (difference.axis >= 0) return match_refuse_length(data, difference);
     *part = (array_part){array->shape, 0};
-    return match_bounds(array, data);
+    if (difference.axis < 0) return match_bounds(array, data);
+    const ferry_status status = match_refuse_length(data, difference);
+    const int64_t lower = array->layout.lower[difference.axis];
+    if (lower >= data->form.axes[difference.axis].lower) return status;
+    return FAIL(status,
+                "%s (from subscript %" PRId64
+                "); to leave out ghost cells, use ferry_download_part",
+                ferry_last_error(), lower);
 }
 
 static ferry_status check_range(const ferry_array *array, int axis, int64_t origin, int64_t count,

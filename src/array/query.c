@@ -31,6 +31,24 @@ static bool can_point_at(const ferry_array *self, ferry_element wanted, int dept
     return false;
 }
 
+static ferry_status refuse_depth(const layout *stored, int depth) {
+    const ferry_status status = FERRY_ERROR_UNSUPPORTED;
+    if (stored->depth > depth)
+        return FAIL(status,
+                    "a pointer of depth %d was asked for, but the array's has depth %d, the number "
+                    "of its stars",
+                    depth, stored->depth);
+    if (stored->usual_depth == depth)
+        return FAIL(status,
+                    "the array has no pointer table of depth %d: in its layout those rows are not "
+                    "contiguous, so use ferry_shape_of",
+                    depth);
+    return FAIL(status,
+                "the array has no pointer table of depth %d: ask for one with options.depth = %d "
+                "when making it",
+                depth, depth);
+}
+
 static ferry_status check_pointer(const ferry_array *self, ferry_element wanted, int depth) {
     TRY(array_check(self));
     const layout *stored = &self->layout;
@@ -38,12 +56,7 @@ static ferry_status check_pointer(const ferry_array *self, ferry_element wanted,
         return FAIL(FERRY_ERROR_SHAPE,
                     "a pointer of depth %d was asked for, but the array has rank %d", depth,
                     stored->rank);
-    if (depth > 1 && depth != stored->depth)
-        return FAIL(FERRY_ERROR_UNSUPPORTED, "the array has no pointer table of depth %d: %s",
-                    depth,
-                    stored->usual_depth == depth
-                        ? "in its layout those rows are not contiguous, so use ferry_shape_of"
-                        : "ask for one with options.depth when making it");
+    if (depth > 1 && depth != stored->depth) return refuse_depth(stored, depth);
     if (can_point_at(self, wanted, depth)) return FERRY_OK;
     return FAIL(FERRY_ERROR_TYPE, "a pointer to %s was asked for, but the array holds %s",
                 element_name(wanted).text, element_name(stored->element).text);

@@ -19,6 +19,10 @@ foreach(compiler gcc clang g++ clang++)
   endif()
 endforeach()
 
+add_test(NAME headers.sizes
+         COMMAND ${CMAKE_C_COMPILER} ${common} ${CMAKE_CURRENT_SOURCE_DIR}/sizes.c)
+set_tests_properties(headers.sizes PROPERTIES LABELS core)
+
 if(FERRY_WITH_CUDA)
   add_test(NAME headers.nvcc
            COMMAND ${CMAKE_CUDA_COMPILER} -x cu -std=c++17 -I${PROJECT_SOURCE_DIR}/include
@@ -42,8 +46,18 @@ if(NOT compilers)
   return()
 endif()
 
+if(FERRY_g++_PROGRAM)
+  set(old ${FERRY_g++_PROGRAM} -x c++ -std=c++14 ${common} ${PROJECT_SOURCE_DIR}/include/ferry)
+  add_test(NAME refuses_old_standard
+           COMMAND ${CMAKE_COMMAND} "-Ddiagnostic=compile with -std"
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/must_fail.cmake
+                   -- --compile ${old}/kernel.h --compile ${old}/ferry.hpp --compile)
+  set_tests_properties(refuses_old_standard PROPERTIES LABELS core)
+endif()
+
 set(too_many "ferry: the elements must be numbers or plain structs")
 set(not_pointers "ferry: the rows must be pointers")
+set(not_count "ferry: a count must be a number")
 set(not_integers "ferry: lengths and offsets must be integers")
 # With a level too few there is no element to ask about, so the words are the compiler's.
 set(too_few "invalid type argument of unary|indirection requires pointer")
@@ -70,6 +84,12 @@ refuse(rule_too_few "${too_many}" "ferry_nested(planes, ferry_fixed(4), ferry_fi
 refuse(planes_as_tuples "ferry: tuples must be T" "ferry_tuples(planes, 4, ferry_fixed(2))")
 refuse(ints_as_strings "ferry: strings must be char" "ferry_strings(nested, 4)")
 refuse(names_as_strings "${not_pointers}" "ferry_strings(names, 4)")
+refuse(lengths_as_count "${not_count}" "ferry_rows2(rows, 4, lengths)")
+refuse(array_as_count "${not_count}" "ferry_dense1(flat, sizes)")
+refuse(lengths_as_width "${not_count}" "ferry_padded(flat, 4, lengths, lengths)")
+refuse(count_as_lengths "ferry: the lengths must be an array" "ferry_jagged(rows, 4, 5)")
+refuse(pointer_as_element "ferry: name the element type"
+       "ferry_rows2(ferry_pointer(NULL, float *, 1), 4, 5)")
 refuse(floats_as_lengths "${not_integers}" "ferry_jagged(rows, 4, flat)")
 refuse(nested_as_lengths "${not_integers}" "ferry_jagged(rows, 4, nested)")
 refuse(floats_as_offsets "${not_integers}" "ferry_csr(flat, 4, flat)")

@@ -33,6 +33,8 @@ static void rows_behind_pointers(void) {
     const short offsets[] = {10, 12, 12, 16};
     expect_counting(ferry_jagged(rows, 3, lengths), "204");
     expect_counting(ferry_rows(rows, 3, ferry_scaled(ferry_lengths(pairs), 2, 0)), "204");
+    const ferry_length_rule one_more = ferry_scaled(ferry_lengths(pairs), 1, 1);
+    expect_counting(ferry_rows(rows, 3, ferry_scaled(one_more, 2, -2)), "204");
     expect_counting(ferry_split(ferry_jagged(rows, 3, pairs), 2), "102");
     expect(ferry_rows(rows, 1, ferry_scaled(ferry_lengths(lengths), 0, 1)), counting, sizeof(int),
            "1");
@@ -164,7 +166,30 @@ static void pointers_to_tuples(void) {
     CHECK_REFUSED(ferry_pointer(array, float[4], 2), FERRY_ERROR_TYPE,
                   "16-byte structs was asked for");
     CHECK_REFUSED(ferry_pointer(array, float, 3), FERRY_ERROR_UNSUPPORTED,
-                  "ask for one with options.depth");
+                  "ask for one with options.depth = 3");
+    CHECK_OK(ferry_free(array));
+}
+
+static void grid_with_ghosts(void) {
+    int cells[3][3][3], *rows[3][3], **planes[3];
+    for (int i = 0; i < 3; i++) {
+        planes[i] = rows[i] + 1;
+        for (int j = 0; j < 3; j++) rows[i][j] = cells[i][j] + 1;
+    }
+    for (int at = 0; at < 27; at++) cells[at / 9][at / 3 % 3][at % 3] = at;
+    const ferry_length_rule one = ferry_scaled(ferry_fixed(1), 2, -1);
+    const ferry_host interior = ferry_nested(planes + 1, one, one, one),
+                     whole = ferry_ghosts(interior, 1);
+    ferry_array *array;
+    CHECK_OK(ferry_upload(&array, &whole, NULL));
+    CHECK_EQUAL(ferry_info_of(array).count, 27);
+    CHECK_REFUSED(ferry_pointer(array, int, 2), FERRY_ERROR_UNSUPPORTED,
+                  "depth 2 was asked for, but the array's has depth 3");
+    CHECK_FAILS(ferry_download(&interior, array, NULL), FERRY_ERROR_SHAPE,
+                "has 1 row, but the array has 3 (from subscript -1); to leave out ghost cells");
+    memset(cells, 0, sizeof cells);
+    CHECK_OK(ferry_download_part(&interior, array, NULL, NULL));
+    CHECK(cells[1][1][1] == 13 && cells[1][1][2] == 0);
     CHECK_OK(ferry_free(array));
 }
 
@@ -196,6 +221,7 @@ int main(int argc, char **argv) {
     strings();
     sentinel_in_a_field();
     pointers_to_tuples();
+    grid_with_ghosts();
     types_come_from_the_arguments();
     return test_finish();
 }

@@ -103,7 +103,7 @@ static void wrapped_blocks(int *block) {
     array = wrap(ferry_crop(ferry_crop(ferry_dense2(block, 3, 4), 0, 1, 2), 1, 1, 2), plain,
                  (int[]){5, 6, 9, 10});
     CHECK_FAILS(ferry_refresh(array, &shorter, NULL), FERRY_ERROR_SHAPE,
-                "the host data has 1 rows");
+                "the host data has 1 row,");
     CHECK_OK(ferry_refresh(array, &fresh, NULL));
     CHECK_OK(ferry_free(array));
     CHECK_VALUES(block, int, 0, 1, 2, 3, 4, 0, 1, 7, 8, 2, 3, 11);

@@ -7,6 +7,12 @@
     ((ferry_type)(((is_signed) ? FERRY_INT8 : FERRY_UINT8) + ((size) > 1) + ((size) > 2) +         \
                   ((size) > 4)))
 
+#define FERRY_NOT_COUNT_                                                                           \
+    "ferry: a count must be a number, but this is a pointer; ferry_jagged takes an array of "      \
+    "lengths"
+#define FERRY_NOT_POINTEE_                                                                         \
+    "ferry: name the element type without stars: an int ** is ferry_pointer(array, int, 2)"
+
 #ifdef __cplusplus
 
 #include <type_traits>
@@ -47,6 +53,16 @@ struct type_code<
                                sizeof(T) == 2 * sizeof(imaginary_part<T>) && sizeof(T) <= 16>::type>
     : type_constant<sizeof(T) == 8 ? FERRY_COMPLEX64 : FERRY_COMPLEX128> {};
 
+template <class T> constexpr int64_t as_count(T n) {
+    static_assert(!std::is_pointer<T>::value, FERRY_NOT_COUNT_);
+    return static_cast<int64_t>(n);
+}
+
+template <class T> struct checked_pointee {
+    static_assert(!std::is_pointer<T>::value, FERRY_NOT_POINTEE_);
+    using type = T;
+};
+
 } // namespace detail
 } // namespace ferry
 
@@ -54,12 +70,16 @@ struct type_code<
 #define FERRY_TYPE_OF_(x) (::ferry::detail::type_code<FERRY_BARE_(x)>::value)
 #define FERRY_IS_POINTER_(x) (std::is_pointer<FERRY_BARE_(x)>::value)
 #define FERRY_IS_ARRAY_(x) (std::is_array<FERRY_BARE_(x)>::value)
+#define FERRY_DECAYS_TO_POINTER_(x) (FERRY_IS_POINTER_(x) || FERRY_IS_ARRAY_(x))
 #define FERRY_IS_CONST_(x) (std::is_const<::ferry::detail::unreferenced<decltype((x))>>::value)
 #define FERRY_IS_ELEMENT_(x)                                                                       \
     (!FERRY_IS_POINTER_(x) && !FERRY_IS_ARRAY_(x) &&                                               \
      std::is_trivially_copyable<FERRY_BARE_(x)>::value)
 #define FERRY_ALIGNMENT_OF_(x) alignof(FERRY_BARE_(x))
 #define FERRY_REQUIRE_(condition, message) ((void)[] { static_assert(condition, message); })
+#define FERRY_AS_COUNT_(n) ::ferry::detail::as_count(n)
+#define FERRY_AS_POINTER_(T, depth, address)                                                       \
+    ((typename ::ferry::detail::checked_pointee<__typeof__(T)>::type FERRY_STARS_(depth))(address))
 
 #else
 
@@ -95,6 +115,11 @@ struct type_code<
 /* In a block and not a struct, where clang would refuse a compound literal as an argument. */
 #define FERRY_REQUIRE_(condition, message)                                                         \
     ((void)__extension__({ _Static_assert(condition, message); }))
+#define FERRY_AS_COUNT_(n)                                                                         \
+    (FERRY_REQUIRE_(!FERRY_DECAYS_TO_POINTER_(n), FERRY_NOT_COUNT_), (int64_t)(n))
+#define FERRY_AS_POINTER_(T, depth, address)                                                       \
+    (FERRY_REQUIRE_(!FERRY_IS_POINTER_(*(__typeof__(T) *)0), FERRY_NOT_POINTEE_),                  \
+     (__typeof__(T) FERRY_STARS_(depth))(address))
 
 #endif
 
@@ -102,8 +127,11 @@ struct type_code<
     ferry_make_element(sizeof(x), FERRY_ALIGNMENT_OF_(x), FERRY_TYPE_OF_(x))
 
 #define FERRY_CHECKED_ELEMENT_(x)                                                                  \
-    (FERRY_REQUIRE_(FERRY_IS_ELEMENT_(x), "ferry: the elements must be numbers or plain structs; " \
-                                          "this argument has a pointer or array level too many"),  \
+    (FERRY_REQUIRE_(FERRY_IS_ELEMENT_(x),                                                          \
+                    "ferry: the elements must be numbers or plain structs, but this has a "        \
+                    "pointer or array level too many. T a[4][5] is ferry_dense2(&a[0][0], 4, 5), " \
+                    "T ** is ferry_rows2, T *** is ferry_rows3, and ferry_nested and "             \
+                    "FERRY_VALUES take a rule for each level"),                                    \
      FERRY_ELEMENT_OF_(x))
 
 #define FERRY_CHECKED_INTEGER_(x)                                                                  \
