@@ -1,6 +1,6 @@
 # cmake -Ddiagnostic=<regex> -P must_fail.cmake -- --compile <command> --compile <command> --compile
 # Fails unless each command fails with an error that matches.
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 3.22)
 math(EXPR last "${CMAKE_ARGC} - 1")
 set(is_started FALSE)
 foreach(at RANGE ${last})
