@@ -47,7 +47,7 @@ typedef enum ferry_layout {
 } ferry_layout;
 
 /* NULL, or a zero in any field, means the default. A refresh or download reads `stream` and `type`
- * alone. */
+ * alone. Here and in every public struct, `reserved` is room for later fields and must be zero. */
 typedef struct ferry_options {
     struct CUstream_st *stream; /* ignored on the CPU backend */
     ferry_context *context;
@@ -97,7 +97,8 @@ FERRY_API ferry_status ferry_refresh(ferry_array *array, const ferry_host *host,
 
 /* The same for part of an array: a range of axis 0, or any box of a rectangular array. `host` has
  * the part's shape. `origin` has the array's subscripts of its first element, one for each axis;
- * NULL puts a ferry_crop where it was cropped from. Lengths do not change. */
+ * NULL means the host's own, which suits a ferry_crop, or a grid without its ghost cells. Lengths
+ * do not change. */
 FERRY_API ferry_status ferry_refresh_part(ferry_array *array, const ferry_host *host,
                                           const int64_t *origin, const ferry_options *options);
 FERRY_API ferry_status ferry_download_part(const ferry_host *host, const ferry_array *array,
@@ -153,7 +154,8 @@ FERRY_API ferry_status ferry_create(ferry_array **array, const ferry_host *shape
 FERRY_API ferry_status ferry_create_like(ferry_array **array, const ferry_array *model,
                                          const ferry_options *options);
 
-/* Copies an array on its device, into the layout and type of `options`. */
+/* Copies an array on its device, into the layout and type of `options`: with NULL, packed and of
+ * the same type. */
 FERRY_API ferry_status ferry_convert(ferry_array **array, const ferry_array *source,
                                      const ferry_options *options);
 

@@ -1,9 +1,10 @@
 /* ferry_host, the description of data in host memory, and its one-line builders.
  * Part of <ferry/ferry.h>.
  *
- * A description is a plain value that borrows the data: it holds no copy of any pointer or length,
- * and every call reads them anew. The builders take sizes and types from their arguments, so a
- * wrong pointer level does not compile. They evaluate each argument once. */
+ * A description is a plain value that borrows the data. It keeps the root and the counts that it
+ * was given; row pointers and arrays of lengths are read anew at every call. The builders take
+ * sizes and types from their arguments, so a wrong pointer level does not compile. They evaluate
+ * each argument once. */
 #ifndef FERRY_HOST_H
 #define FERRY_HOST_H
 
@@ -142,7 +143,8 @@ static inline ferry_host ferry_based(ferry_host host, int axis, int64_t lower) {
     return host;
 }
 
-/* Every axis also has `width` ghost cells at each end: a[-width] to a[n + width - 1]. */
+/* Every axis also has `width` ghost cells at each end: a[-width] to a[n + width - 1].
+ * A block's `first` is then its first ghost cell. */
 static inline ferry_host ferry_ghosts(ferry_host host, int width) {
     for (int axis = 0; axis < host.rank; axis++) {
         ferry_axis *widened = ferry_fixed_axis_(&host, axis);

@@ -1,8 +1,9 @@
 /* Basic operations on arrays of 8- to 64-bit integers, float or double, in any layout.
  *
- * They are ordered like any other call, and with a stream they do not block. Padding is neither
- * read nor written. Integers wrap round on overflow. A number is passed as long double, which holds
- * every value of these types exactly; one that an integer type cannot hold is FERRY_ERROR_RANGE. */
+ * They are ordered like any other call. With a stream, only ferry_reduce and ferry_print block.
+ * Padding is neither read nor written. Integers wrap round on overflow. A number is passed as long
+ * double, which holds every value of these types exactly; one that an integer type cannot hold is
+ * FERRY_ERROR_RANGE. */
 #ifndef FERRY_OPS_H
 #define FERRY_OPS_H
 
@@ -28,7 +29,7 @@ FERRY_API ferry_status ferry_scale(ferry_array *result, const ferry_array *a, lo
                                    const ferry_options *options);
 
 /* result = a + b, a - b and a * b, element by element. `b` has a's shape, or just its first axes,
- * and so one value a row: result[i][j] = a[i][j] + b[i]. The three have one type and one context,
+ * and so one value a row: result[i][j] = a[i][j] + b[i]. The three have one type and one device,
  * and any layouts. `result` may be `a` or `b`, but must not otherwise overlap them. */
 FERRY_API ferry_status ferry_add(ferry_array *result, const ferry_array *a, const ferry_array *b,
                                  const ferry_options *options);

@@ -1,6 +1,8 @@
 /* The cookbook's device layouts, and its ways to use an array again. */
 #include "expect.h"
 
+#include <ferry/ops.h>
+
 static int first[] = {1, 2, 3}, second[] = {4, 5, 6}, *rows[] = {first, second};
 
 static void jagged_layouts(void) {
@@ -143,6 +145,28 @@ static void training_batches(void) {
     EXPECT_AND_FREE(a, int, 4, 5, 6, 1, 2, 3);
 }
 
+static void time_steps(void) {
+    int cells[][3] = {{0, 1, 2}, {3, 4, 5}, {6, 7, 8}};
+    int *table[] = {cells[0] + 1, cells[1] + 1, cells[2] + 1}, **u = table + 1;
+    const int n = 1, m = 1, steps = 3;
+    ferry_array *now, *next;
+    /* [steps] */
+    ferry_host interior = ferry_rows2(u, n, m), whole = ferry_ghosts(interior, 1);
+    check(ferry_upload(&now, &whole, NULL));
+    check(ferry_convert(&next, now, NULL)); /* a copy, so both have the boundary values */
+    for (int step = 0; step < steps; step++) {
+        check(ferry_add(next, now, now, NULL)); /* or your own kernel */
+        ferry_array *old = now;
+        now = next;
+        next = old;
+    }
+    check(ferry_download_part(&interior, now, NULL, NULL)); /* without the ghost cells */
+    /* [/steps] */
+    CHECK(u[0][0] == 32 && u[0][1] == 5);
+    EXPECT_AND_FREE(now, int, 0, 8, 16);
+    EXPECT_AND_FREE(next, int, 0, 4, 8);
+}
+
 static void halo(void) {
     double cells[] = {1, 2, 3, 4, 5, 6, 7, 8};
     const int nx = 2, ny = 2, nz = 2;
@@ -171,6 +195,7 @@ int main(int argc, char **argv) {
     own_memory();
     neighbour_lists();
     training_batches();
+    time_steps();
     halo();
     return test_finish();
 }
