@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <ferry/ferry.hpp>
+#include <malloc.h>
 
 using int_rows = std::vector<std::vector<int>>;
 
@@ -53,8 +54,14 @@ void download(void *user) {
     borrowed(self.source).download(self.vectors->rows);
 }
 
+/* Whether malloc keeps a large heap's pages depends on what lies above them, so it never may. */
+void drop(int_rows &made, const sample &rows) {
+    made = int_rows();
+    if (rows.bytes >= LARGE_BYTES) malloc_trim(0);
+}
+
 void drop_made(void *user) {
-    scene_of(user).vectors->made = int_rows();
+    drop(scene_of(user).vectors->made, scene_of(user).rows);
 }
 
 void to_vector(void *user) {
@@ -82,6 +89,11 @@ struct by_hand {
     int_rows made;
 };
 
+void drop_by_hand(void *user) {
+    by_hand &job = *static_cast<by_hand *>(user);
+    drop(job.made, job.rows);
+}
+
 void make_by_hand(void *user) {
     by_hand &job = *static_cast<by_hand *>(user);
     const int *packed = bench_on_gpu() ? job.buffer : static_cast<const int *>(job.values);
@@ -95,8 +107,7 @@ void make_by_hand(void *user) {
 
 double new_vectors_seconds(const sample *rows, const void *values, int *buffer) {
     by_hand job = {*rows, values, buffer, {}};
-    const auto drop = [](void *user) { static_cast<by_hand *>(user)->made = int_rows(); };
-    const double seconds = bench_time({make_by_hand, &job, drop, nullptr, SWEEP_SECONDS});
+    const double seconds = bench_time({make_by_hand, &job, drop_by_hand, nullptr, SWEEP_SECONDS});
     check_vectors(job.made, *rows);
     return seconds;
 }
