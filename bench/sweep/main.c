@@ -35,7 +35,7 @@ static const int CORE_COUNTS[] = {
 typedef struct point {
     scene data;
     double rivals[RIVALS]; /* their seconds at this size; 0 until one is needed */
-    bool is_largest;
+    bool is_slow, is_largest;
 
     int cores;
     bool has_most_cores;
@@ -72,10 +72,8 @@ static double call_seconds(point *at, const call *timed) {
     if (timed->prepare) timed->prepare(&at->data);
     let_threads_rest();
     bench_allow_cores(at->cores);
-    const double seconds = bench_brief_time((bench_job){.run = run,
-                                                        .user = &(lap){&at->data, timed},
-                                                        .before = get_ready,
-                                                        .seconds = SWEEP_SECONDS});
+    const bench_job job = {run, &(lap){&at->data, timed}, get_ready, NULL, SWEEP_SECONDS};
+    const double seconds = at->is_slow ? bench_brief_time(job) : bench_time(job);
     bench_allow_cores(0);
     timed->check(&at->data);
     free_result(&at->data);
@@ -126,7 +124,7 @@ static void time_point(point *at) {
 /* A machine with fewer cores than a count stops at all that it has. */
 static void time_size(const size *of, bool is_largest) {
     const int available = bench_allow_cores(0);
-    point at = {.is_largest = is_largest};
+    point at = {.is_slow = of->needs_full, .is_largest = is_largest};
     for (int i = 0; i < COUNT_OF(CORE_COUNTS) && !at.has_most_cores; i++) {
         at.cores = CORE_COUNTS[i] < available ? CORE_COUNTS[i] : available;
         at.has_most_cores = at.cores == available || i == COUNT_OF(CORE_COUNTS) - 1;
