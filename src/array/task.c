@@ -3,24 +3,36 @@
 #include "array/array.h"
 #include "support/cores.h"
 #include "support/error.h"
+#include "support/runner.h"
 
 #include <stdlib.h>
 
+enum { KEPT_TASKS = 4 };
+
 typedef enum task_kind { TASK_UPLOAD, TASK_REFRESH, TASK_DOWNLOAD } task_kind;
 
+/* A context's finished tasks, whose threads, streams and events serve the next ones. */
+typedef struct task_shelf {
+    ferry_annex annex;
+    device *device;
+    ferry_task *_Atomic kept[KEPT_TASKS];
+} task_shelf;
+
 struct ferry_task {
+    task_shelf *shelf;
+    runner thread;
+    queue *stream; /* these two are made when a caller first gives a stream */
+    event *start;
+
     task_kind kind;
     ferry_host host;
     ferry_options options; /* its context is retained, and its stream is the task's own or NULL */
-    event *start;
     ferry_array *array, **result;
-    pthread_t thread;
-    atomic_bool done;
     saved_error outcome;
 };
 
 static ferry_status wait_for_start(ferry_task *self) {
-    if (!self->start) return FERRY_OK;
+    if (!self->options.stream) return FERRY_OK;
     ferry_work work;
     TRY(work_enter(&work, NULL, &self->options, STREAM_QUEUE));
     device *target = work_device(&work);
@@ -38,41 +50,94 @@ static ferry_status transfer_now(ferry_task *self) {
     return ferry_download(&self->host, self->array, &self->options);
 }
 
-static void *run_task(void *argument) {
+static void run_task(void *argument) {
     ferry_task *self = argument;
     error_save(&self->outcome, transfer_now(self));
-    atomic_store(&self->done, true);
-    return NULL;
 }
 
-static void free_task(ferry_task *self) {
-    device *target = self->options.context->device;
+static void destroy_task(ferry_task *self) {
+    if (!self) return;
+    device *target = self->shelf->device;
+    runner_close(&self->thread);
     if (!target->backend->is_lost(target)) {
         if (self->start) target->backend->event_destroy(target, self->start);
-        if (self->options.stream) target->backend->queue_destroy(target, self->options.stream);
+        if (self->stream) target->backend->queue_destroy(target, self->stream);
     }
-    context_release(self->options.context);
     free(self);
 }
 
-static ferry_status launch_task(ferry_task *self, queue *stream) {
-    device *target = self->options.context->device;
-    if (stream && !target->backend->is_host) {
-        TRY(target->backend->queue_create(target, &self->options.stream));
-        TRY(target->backend->event_create(target, &self->start));
-        TRY(target->backend->event_record(target, self->start, stream));
+static void trim_shelf(ferry_annex *annex) {
+    task_shelf *shelf = (task_shelf *)annex;
+    for (int i = 0; i < KEPT_TASKS; i++) destroy_task(atomic_exchange(&shelf->kept[i], NULL));
+}
+
+static void close_shelf(ferry_annex *annex, int is_lost) {
+    (void)is_lost;
+    trim_shelf(annex);
+    free(annex);
+}
+
+static ferry_status open_shelf(ferry_annex **annex, const ferry_work *work) {
+    task_shelf *shelf = calloc(1, sizeof *shelf);
+    if (!shelf) return FAIL_HOST_MEMORY("a task");
+    shelf->annex.trim = trim_shelf;
+    shelf->annex.close = close_shelf;
+    shelf->device = work_device(work);
+    *annex = &shelf->annex;
+    return FERRY_OK;
+}
+
+static ferry_status take_task(ferry_task **task, ferry_context *context) {
+    ferry_annex *annex;
+    TRY(ferry_annex_of(&annex, &(ferry_work){.context = context}, open_shelf));
+    task_shelf *shelf = (task_shelf *)annex;
+    for (int i = 0; i < KEPT_TASKS; i++)
+        if ((*task = atomic_exchange(&shelf->kept[i], NULL))) return FERRY_OK;
+    ferry_task *self = calloc(1, sizeof *self);
+    if (!self) return FAIL_HOST_MEMORY("a task");
+    self->shelf = shelf;
+    if (!runner_open(&self->thread, run_task, self)) {
+        free(self);
+        return FAIL(FERRY_ERROR_HOST_MEMORY, "a thread for the transfer could not be started");
     }
-    if (thread_start(&self->thread, run_task, self)) return FERRY_OK;
-    return FAIL(FERRY_ERROR_HOST_MEMORY, "a thread for the transfer could not be started");
+    *task = self;
+    return FERRY_OK;
+}
+
+static void shelve_task(ferry_task *self) {
+    for (int i = 0; self && i < KEPT_TASKS; i++)
+        self = atomic_exchange(&self->shelf->kept[i], self);
+    destroy_task(self);
 }
 
 /* Enters the device without work_enter's wait, which is the task's to do. */
-static ferry_status launch_on_device(ferry_task *self, queue *stream) {
-    device *target = self->options.context->device;
+static ferry_status mark_start(ferry_task *self, queue *stream) {
+    device *target = self->shelf->device;
+    const backend *calls = target->backend;
     void *saved[3];
-    TRY(target->backend->enter(target, stream, saved));
-    ferry_status status = launch_task(self, stream);
-    target->backend->leave(target, saved);
+    TRY(calls->enter(target, stream, saved));
+    ferry_status status = FERRY_OK;
+    if (stream && !calls->is_host) {
+        if (!self->stream) status = calls->queue_create(target, &self->stream);
+        if (!status && !self->start) status = calls->event_create(target, &self->start);
+        if (!status) status = calls->event_record(target, self->start, stream);
+        self->options.stream = self->stream;
+    }
+    calls->leave(target, saved);
+    return status;
+}
+
+/* Takes a task, and gives it options whose context is settled. */
+static ferry_status prepare(ferry_task **task, const ferry_options *chosen, queue *stream) {
+    ferry_task *self;
+    TRY(take_task(&self, chosen->context));
+    self->options = *chosen;
+    self->options.stream = NULL;
+    const ferry_status status = mark_start(self, stream);
+    if (status)
+        shelve_task(self);
+    else
+        *task = self;
     return status;
 }
 
@@ -89,27 +154,21 @@ static ferry_status start(ferry_task **task, task_kind kind, ferry_array *array,
     if (array) chosen = (ferry_options){.context = array->context, .type = options->type};
     ferry_context *context;
     TRY(context_for(&context, &chosen));
-    ferry_task *self = calloc(1, sizeof *self);
-    if (!self) {
+    chosen.context = context;
+    const ferry_status status = prepare(task, &chosen, options->stream);
+    if (status) {
         context_release(context);
-        return FAIL_HOST_MEMORY("a task");
+        return status;
     }
+    ferry_task *self = *task;
     self->kind = kind;
     self->host = *host;
-    self->options = chosen;
-    self->options.context = context;
-    self->options.stream = NULL;
     self->array = array;
     self->result = result;
     /* The task owns the array too, so that freeing it early is harmless. */
     if (array) atomic_fetch_add(&array->owners, 1);
-    ferry_status status = launch_on_device(self, options->stream);
-    if (status && array) atomic_fetch_sub(&array->owners, 1);
-    if (status)
-        free_task(self);
-    else
-        *task = self;
-    return status;
+    runner_post(&self->thread);
+    return FERRY_OK;
 }
 
 ferry_status ferry_upload_async(ferry_task **task, ferry_array **array, const ferry_host *host,
@@ -128,18 +187,20 @@ ferry_status ferry_download_async(ferry_task **task, const ferry_host *host,
 }
 
 int ferry_done(const ferry_task *task) {
-    return !task || atomic_load(&task->done) || context_refuse_fork();
+    return !task || runner_is_idle(&task->thread) || context_refuse_fork();
 }
 
 ferry_status ferry_wait(ferry_task *task) {
     REQUIRE(task);
     TRY(context_refuse_fork());
-    pthread_join(task->thread, NULL);
+    runner_finish(&task->thread);
     const saved_error outcome = task->outcome;
     if (task->result)
         *task->result = task->array;
     else
         ferry_free(task->array);
-    free_task(task);
+    ferry_context *context = task->options.context;
+    shelve_task(task);
+    context_release(context);
     return error_restore(&outcome);
 }

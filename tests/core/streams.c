@@ -156,6 +156,26 @@ static void async_uploads_run_together(scene *self) {
     }
 }
 
+/* More at once than a context keeps, and twice over, so that tasks are made, reused and ended. */
+static void tasks_are_reused(scene *self) {
+    enum { TASKS = 7 };
+    rows_write(&self->rows, 0);
+    for (int round = 0; round < 2; round++) {
+        ferry_task *tasks[TASKS];
+        ferry_array *made[TASKS];
+        for (int i = 0; i < TASKS; i++) {
+            ferry_options options = self->options;
+            if ((i + round) % 2) options.stream = NULL;
+            CHECK_OK(ferry_upload_async(&tasks[i], &made[i], &self->host, &options));
+        }
+        for (int i = 0; i < TASKS; i++) {
+            CHECK_OK(ferry_wait(tasks[i]));
+            CHECK(packed_holds(ferry_values(made[i]), &self->rows, 0));
+            CHECK_OK(ferry_free(made[i]));
+        }
+    }
+}
+
 static void run_cases(scene *self) {
     static void (*const cases[])(scene *) = {download_follows,
                                              download_new_follows,
@@ -167,7 +187,8 @@ static void run_cases(scene *self) {
                                              free_follows,
                                              async_download_follows,
                                              async_refresh_follows,
-                                             async_uploads_run_together};
+                                             async_uploads_run_together,
+                                             tasks_are_reused};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         rows_write(&self->rows, UPLOADED);
         CHECK_OK(ferry_upload(&self->array, &self->host, &self->options));

@@ -64,6 +64,8 @@ static void takes_no_signals(const scene *stage) {
     ferry_task *task;
     ferry_array *array;
     CHECK_OK(ferry_upload_async(&task, &array, &row, NULL));
+    /* ferry_wait would run a task that had not begun on this thread. */
+    while (!ferry_done(task)) usleep(100);
     CHECK_OK(ferry_wait(task));
     CHECK_EQUAL(ferry_info_of(array).count, 1);
     CHECK_EQUAL(one_if_shielded(0, NULL, NULL, NULL), 0);
