@@ -4,6 +4,7 @@
 #define FERRY_CONTAINERS_HPP
 
 #include "error.hpp"
+#include "extend.h"
 
 #include <array>
 #include <cstring>
@@ -136,6 +137,29 @@ template <int Rank, class Nested> ferry_host describe_to(Nested &nested) {
     return host;
 }
 
+/* Allocating and zeroing new rows takes far longer than downloading into them, so Ferry's threads
+ * do it. A row that fails here is left to resize_like, which reports it. */
+template <class Row> void resize_rows_together(Row *rows, const ferry_array *model) {
+    constexpr int64_t GRAIN_BYTES = 1 << 20;
+    struct job {
+        Row *rows;
+        const ferry_array *model;
+    } work{rows, model};
+    const auto resize = [](void *user, int64_t first, int64_t last) noexcept {
+        const job &own = *static_cast<job *>(user);
+        try {
+            for (int64_t i = first, length; i < last; i++)
+                if (!ferry_read_lengths(&length, own.model, 1, i, 1))
+                    own.rows[i].resize(static_cast<size_t>(length));
+        } catch (const std::exception &) {
+            return;
+        }
+    };
+    const ferry_info info = ferry_info_of(model);
+    const int64_t grains = info.count * static_cast<int64_t>(sizeof(entry_of<Row>)) / GRAIN_BYTES;
+    if (grains > 1) ferry_parallel_for(info.context, info.rows, info.rows / grains, resize, &work);
+}
+
 /* Gives the containers the array's lengths. `next_rows` counts the rows met on each axis. One that
  * cannot be resized and is wrong stops the walk, and the download then names it. */
 template <int Rank, int Axis = 0, class Nested>
@@ -144,6 +168,9 @@ bool resize_like(Nested &nested, const ferry_array *model, int64_t *next_rows) {
     check(ferry_read_lengths(&length, model, Axis, next_rows[Axis]++, 1));
     if constexpr (can_resize<Nested>) nested.resize(static_cast<size_t>(length));
     if (static_cast<int64_t>(std::size(nested)) != length) return false;
+    if constexpr (Rank == 2 && Axis == 0 && is_standard<entry_of<Nested>>)
+        if constexpr (std::is_trivial_v<element_of<Nested, 2>>)
+            resize_rows_together(std::data(nested), model);
     if constexpr (Axis + 1 < Rank)
         for (int64_t i = 0; i < length; i++)
             if (!resize_like<Rank, Axis + 1>(std::data(nested)[i], model, next_rows)) return false;

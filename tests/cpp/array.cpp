@@ -103,6 +103,17 @@ static void empty_containers() {
     CHECK(ferry::array(vector<double>{}).to_vector().empty());
 }
 
+/* Enough for several threads to size the rows, into none, too short and too long ones. */
+static void many_rows_are_resized() {
+    int_rows rows(3000);
+    for (size_t i = 0; i < rows.size(); i++) rows[i].assign(i * 7 % 1000, static_cast<int>(i));
+    const ferry::array a(rows);
+    CHECK(a.to_vector() == rows);
+    int_rows back(4000, vector<int>(500, -1));
+    a.download(back);
+    CHECK(back == rows);
+}
+
 static void conversions() {
     vector<vector<double>> samples = {{0.5, 0.1}, {2}};
     // [options]
@@ -182,6 +193,7 @@ int main(int argc, char **argv) try {
     strings();
     deeper_containers();
     empty_containers();
+    many_rows_are_resized();
     conversions();
     with_the_c_calls();
     ownership();
