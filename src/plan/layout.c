@@ -116,7 +116,7 @@ static ferry_status refuse_width(const layout *self, const outline *lengths, int
     error_set_needed(own->longest);
     return FAIL(FERRY_ERROR_CAPACITY,
                 "%s has length %" PRId64 ", but the array has room for %" PRId64
-                "; options.%s must be at least %" PRId64,
+                "; options.%s must be at least %" PRId64 " when the array is made",
                 outline_name(lengths, axis, row, self->lower).text, level_length(own, row), width,
                 option, own->longest);
 }
@@ -126,7 +126,7 @@ static ferry_status refuse_room(const char *what, const char *option, int64_t ne
     error_set_needed(needed);
     return FAIL(FERRY_ERROR_CAPACITY,
                 "the data needs %" PRId64 " %s, but the array has room for %" PRId64
-                "; options.%s must be at least %" PRId64,
+                "; options.%s must be at least %" PRId64 " when the array is made",
                 needed, what, room, option, needed);
 }
 
