@@ -8,7 +8,9 @@ ferry_status share_begin(const ferry_array *array, const ferry_options **options
     TRY(options_settle(options));
     TRY(context_refuse_fork());
     TRY(array_check(array));
-    if ((*options)->stream) return FERRY_OK;
+    device *target = array->context->device;
+    /* With a stream there is nothing to wait for, but entering is what reports a reset. */
+    if ((*options)->stream && !target->backend->is_lost(target)) return FERRY_OK;
     ferry_work work;
     TRY(work_enter(&work, array->context, *options, STREAM_WAIT));
     return work_leave(&work, FERRY_OK);

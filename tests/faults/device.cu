@@ -79,8 +79,11 @@ void reset() {
         const trial *each = trial_at(i);
         printf("%s\n", each->name);
         const bool is_stale = each->traits & USES_ARRAY || each->prepare;
-        if (is_stale && !(each->traits & USES_ADDRESS) && !strstr(each->name, "free"))
-            CHECK_FAILS(each->call(&stages[i]), FERRY_ERROR_DEVICE, "was reset");
+        for (cudaStream_t stream : {cudaStreamPerThread, cudaStream_t{}}) {
+            stages[i].options.stream = stream;
+            if (is_stale && !(each->traits & USES_ADDRESS) && !strstr(each->name, "free"))
+                CHECK_FAILS(each->call(&stages[i]), FERRY_ERROR_DEVICE, "was reset");
+        }
         CHECK_OK(scene_clear(&stages[i]));
         trial_run(each, &stages[i]);
         CHECK_OK(scene_close(&stages[i]));
