@@ -140,19 +140,18 @@ static void verify_broadcast_deep(scene *self, ferry_status status) {
 static const trial mpi_trials[] = {
     {"ferry_mpi_open", 0, NULL, open_team, verify_opened},
     {"ferry_mpi_info_of and ferry_mpi_close", 0, prepare_team, close_team, verify_agreed},
-    {"ferry_mpi_scatter", MOVES_BYTES, prepare_team, scatter, verify_part},
+    {"ferry_mpi_scatter", 0, prepare_team, scatter, verify_part},
     {"ferry_mpi_rebalance", MOVES_BYTES, prepare_uneven_parts, rebalance, verify_part},
     {"ferry_mpi_range_of", 0, prepare_uneven_parts, range_of, verify_range},
-    {"ferry_mpi_gather", MOVES_BYTES, prepare_uneven_parts, gather, verify_gathered},
+    {"ferry_mpi_gather", 0, prepare_uneven_parts, gather, verify_gathered},
     {"ferry_mpi_broadcast", USES_ARRAY | MOVES_BYTES, prepare_team, broadcast, verify_broadcast},
     {"ferry_mpi_broadcast_deep", 0, prepare_team_and_copy, broadcast_deep, verify_broadcast_deep}};
 
-static void sweep_all(int elements, unsigned traits) {
+static void sweep_all(int elements, unsigned traits, int victim) {
     scene stage;
     scene_open(&stage, elements);
     for (const trial *each = mpi_trials; each < mpi_trials + COUNT(mpi_trials); each++)
-        for (int victim = 0; victim < ranks && (each->traits & traits) == traits;
-             victim += ranks - 1)
+        if ((each->traits & traits) == traits)
             attempt_every_fault(each, &stage, (party){rank == victim, is_true_anywhere});
     CHECK_OK(scene_close(&stage));
 }
@@ -178,9 +177,10 @@ int main(int argc, char **argv) {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     CHECK(ranks > 1);
     CHECK_OK(ferry_configure(&(ferry_context_options){.threads = 2}));
-    sweep_all(SMALL_SCENE, 0);
-    /* That is several chunks, so a thread helps to move them. */
-    sweep_all(LARGE_SCENE, MOVES_BYTES);
+    sweep_all(SMALL_SCENE, 0, 0);
+    sweep_all(SMALL_SCENE, 0, ranks - 1);
+    /* That is several chunks, and the victim both sends and receives them, with a thread's help. */
+    sweep_all(LARGE_SCENE, MOVES_BYTES, ranks - 1);
     check_every_kind_was_reached();
     scene stage;
     scene_open(&stage, SMALL_SCENE);
