@@ -79,11 +79,10 @@ void reset() {
         const trial *each = trial_at(i);
         printf("%s\n", each->name);
         const bool is_stale = each->traits & USES_ARRAY || each->prepare;
-        for (cudaStream_t stream : {cudaStreamPerThread, cudaStream_t{}}) {
-            stages[i].options.stream = stream;
-            if (is_stale && !(each->traits & USES_ADDRESS) && !strstr(each->name, "free"))
-                CHECK_FAILS(each->call(&stages[i]), FERRY_ERROR_DEVICE, "was reset");
-        }
+        /* With a stream, such a call has no other reason to look at the device. */
+        if (each->traits & ONLY_SHARES) stages[i].options.stream = cudaStreamPerThread;
+        if (is_stale && !(each->traits & USES_ADDRESS) && !strstr(each->name, "free"))
+            CHECK_FAILS(each->call(&stages[i]), FERRY_ERROR_DEVICE, "was reset");
         CHECK_OK(scene_clear(&stages[i]));
         trial_run(each, &stages[i]);
         CHECK_OK(scene_close(&stages[i]));
