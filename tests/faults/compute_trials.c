@@ -73,6 +73,22 @@ static void verify_sums(scene *self, ferry_status status) {
     drop(&self->made);
 }
 
+static ferry_status reduce_all(scene *self, const ferry_array *array) {
+    int64_t sum = -1, expected = 0;
+    const ferry_status status = ferry_reduce(&sum, array, FERRY_SUM, &self->options);
+    for (int i = 0; i < self->rows; i++) expected += row_sum(self, i);
+    CHECK(status || sum == (array == self->array ? expected : -expected));
+    return status;
+}
+
+static ferry_status reduce(scene *self) {
+    return reduce_all(self, self->array);
+}
+
+static ferry_status reduce_padded(scene *self) {
+    return reduce_all(self, self->second);
+}
+
 static ferry_status print(scene *self) {
     char text[8192] = "";
     FILE *file = fmemopen(text, sizeof text - 1, "w");
@@ -174,6 +190,9 @@ const trial compute_trials[] = {
     {"ferry_multiply", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, prepare_two_a_row, multiply,
      verify_doubled},
     {"ferry_reduce_rows", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, NULL, reduce_rows, verify_sums},
+    {"ferry_reduce", USES_ARRAY, NULL, reduce, verify_unchanged},
+    {"ferry_reduce, padded rows", USES_ARRAY, prepare_padded_negative, reduce_padded,
+     verify_unchanged},
     {"ferry_print", USES_ARRAY | IS_SLOW, NULL, print, verify_unchanged},
     {"ferry_for_batches", IS_SLOW, NULL, for_batches, verify_batches},
 #if defined(FERRY_WITH_CUFFT) || defined(FERRY_WITH_FFTW)
