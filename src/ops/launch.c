@@ -28,28 +28,61 @@ static void run_share(void *user, int64_t first, int64_t last) {
     }
 }
 
-/* A box with more padding than this for each entry takes longer than scattered accesses do. */
-enum { BOX_SLOTS_AN_ENTRY = 8 };
+enum { LONGEST_STRIP = 32, WARP_LANES = 32, WANTED_THREADS = 1 << 18 };
+
+/* How long a strip along an axis can be. Along the innermost, a warp must still be neighbours. */
+static int64_t longest_strip(const ferry_shape *shape, int axis, int innermost) {
+    return clamp64(shape->axes[axis].extent / (axis == innermost ? WARP_LANES : 1), 1,
+                   LONGEST_STRIP);
+}
+
+/* -1 where a sweep is better: jagged rows whose entries are neighbours. */
+static int choose_strip_axis(const ferry_shape *shape, const int *order, int depth) {
+    const int innermost = order[depth - 1];
+    int along = order[0];
+    for (int place = 0; place < depth; place++) {
+        const int axis = order[place];
+        if (shape->axes[axis].offsets) return innermost == depth - 1 ? -1 : depth - 1;
+        if (longest_strip(shape, axis, innermost) > longest_strip(shape, along, innermost))
+            along = axis;
+    }
+    return along;
+}
+
+static ferry_strips_ plan_strips(const ferry_shape *shape, int depth) {
+    /* A box with more padding than this for each entry takes longer than scattered accesses do. */
+    enum { BOX_SLOTS_AN_ENTRY = 8 };
+    const int64_t most_threads = (int64_t)1 << 38;
+    int order[FERRY_MAX_RANK];
+    if (!order_by_storage(order, shape, depth)) return (ferry_strips_){0};
+    const int along = choose_strip_axis(shape, order, depth);
+    const int64_t slots = order_as_box(shape, order, depth).count;
+    if (along < 0 || slots > min64(shape->axes[depth - 1].total * BOX_SLOTS_AN_ENTRY, most_threads))
+        return (ferry_strips_){0};
+
+    const int64_t extent = shape->axes[along].extent;
+    const int64_t longest = longest_strip(shape, along, order[depth - 1]);
+    const int64_t step = divide_up(extent, clamp64(slots / WANTED_THREADS, 1, longest));
+    ferry_strips_ strips = {.threads = slots / extent * step};
+    strips.steps[along] = step;
+    for (int place = 0; place < depth; place++) {
+        strips.places[order[place]] = place;
+        strips.extents[place] = order[place] == along ? step : shape->axes[order[place]].extent;
+    }
+    return strips;
+}
 
 static ferry_sweep_ plan_sweep(const launch *self) {
     const ferry_shape *shape = self->shape;
     const int depth = self->code.depth;
-    ferry_sweep_ sweep = {.table = self->table};
-    ferry_shape walked = *shape;
-    int order[FERRY_MAX_RANK];
-    if (order_by_storage(order, shape, depth)) {
-        const ferry_shape box = order_as_box(shape, order, depth);
-        sweep.is_box = box.count <= shape->axes[depth - 1].total * BOX_SLOTS_AN_ENTRY;
-        if (sweep.is_box) walked = box;
-    }
-    for (int place = 0; place < depth; place++) sweep.places[order[place]] = place;
-    memcpy(sweep.walked, walked.axes, sizeof sweep.walked);
+    ferry_sweep_ sweep = {.table = self->table, .strips = plan_strips(shape, depth)};
     memcpy(sweep.axes, shape->axes, sizeof sweep.axes);
-    if (depth == shape->rank && walked.packed && shape->element_size <= PREFETCHED_ELEMENT_BYTES) {
+    if (depth == shape->rank && (shape->packed || sweep.strips.threads) &&
+        shape->element_size <= PREFETCHED_ELEMENT_BYTES) {
         sweep.values = shape->values;
         sweep.element_size = (int)shape->element_size;
     }
-    sweep.pace = order_pace(walked.axes[depth - 1].total, sweep.element_size);
+    sweep.pace = order_pace(shape->axes[depth - 1].total, sweep.element_size);
     return sweep;
 }
 

@@ -48,9 +48,8 @@ static void check_marks(const sample *marks, int axis, int64_t row, int64_t *ind
     }
 }
 
-static void check_visits(const sample_plan *plan, int layout) {
-    sample data = sample_make(plan, plan->rank, FERRY_INT16);
-    ferry_array *array = sample_upload(&data, layout);
+/* Frees the array. */
+static void check_visits_of(const sample_plan *plan, ferry_array *array) {
     for (int depth = 1; depth <= plan->rank; depth += depth < 4 ? 1 : 4) {
         sample marks = sample_make(plan, depth, FERRY_UINT64);
         ferry_array *marked = sample_upload(&marks, 0);
@@ -62,7 +61,38 @@ static void check_visits(const sample_plan *plan, int layout) {
         sample_free(&marks);
     }
     CHECK_OK(ferry_free(array));
+}
+
+static void check_visits(const sample_plan *plan, int layout) {
+    sample data = sample_make(plan, plan->rank, FERRY_INT16);
+    check_visits_of(plan, sample_upload(&data, layout));
     sample_free(&data);
+}
+
+/* Large enough for a thread to take a strip of several entries, along each kind of axis.
+ */
+static void check_permuted_visits(void) {
+    static const struct {
+        sample_plan plan;
+        int order[3];
+    } cases[] = {
+        {{2, {{300001, 0, 0, 0}, {0, 19, 0, 0}}, -1}, {1, 0, 0}},
+        {{2, {{3, 0, 0, 0}, {1100003, 0, 0, 0}}, 0}, {1, 0, 0}},
+        {{3, {{1001, 0, 0, 0}, {0, 70, 0, 0}, {0, 50, 0, 0}}, 1}, {1, 2, 0}},
+        {{3, {{1001, 0, 0, 0}, {701, 0, 0, 0}, {3, 0, 0, 0}}, 0}, {1, 0, 2}},
+        {{2, {{1100003, 0, 0, 0}, {2, 0, 0, 0}}, 2}, {1, 0, 0}},
+        {{3, {{101, 0, 0, 0}, {0, 30, 0, 0}, {0, 90, 0, 0}}, 0}, {1, 0, 2}},
+    };
+    const size_t count = test_backend_is("cuda") ? sizeof cases / sizeof *cases : 1;
+    for (size_t i = 0; i < count; i++) {
+        sample data = sample_make(&cases[i].plan, cases[i].plan.rank, FERRY_INT16);
+        ferry_options options = FERRY_DEFAULTS;
+        memcpy(options.order, cases[i].order, sizeof cases[i].order);
+        ferry_array *array;
+        CHECK_OK(ferry_upload(&array, &data.host, &options));
+        check_visits_of(&cases[i].plan, array);
+        sample_free(&data);
+    }
 }
 
 /* Large enough for a warp to take many batches and windows. */
@@ -218,5 +248,6 @@ int main(int argc, char **argv) {
         for (int layout = 0; layout < SAMPLE_LAYOUTS; layout++)
             check_visits(&sample_plans[plan], layout);
     check_large_visits();
+    check_permuted_visits();
     return test_finish();
 }

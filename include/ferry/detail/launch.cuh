@@ -8,7 +8,7 @@ namespace ferry {
 namespace detail {
 
 /* Works out each entry's subscripts for sweep_span, and makes the call. */
-template <bool IsBox, class Call, size_t... Axis> struct caller {
+template <class Call, size_t... Axis> struct caller {
     static constexpr int depth = sizeof...(Axis), last = depth - 1;
 
     const Call &call;
@@ -21,15 +21,15 @@ template <bool IsBox, class Call, size_t... Axis> struct caller {
     }
 
     __device__ void enter(int64_t ordinal) {
-        if constexpr (depth > 1 && !IsBox)
+        if constexpr (depth > 1)
             if (plan.table) {
                 prefetch(plan.table + ordinal);
-                prefetch(plan.table + least(ordinal + WARP_LANES, plan.walked[last - 1].total - 1));
+                prefetch(plan.table + least(ordinal + WARP_LANES, plan.axes[last - 1].total - 1));
             }
 #pragma unroll
         for (int axis = last - 1; axis > 0; axis--) {
-            const ferry_shape_axis &own = plan.walked[axis];
-            const int64_t rows = plan.walked[axis - 1].total;
+            const ferry_shape_axis &own = plan.axes[axis];
+            const int64_t rows = plan.axes[axis - 1].total;
             const int64_t low = ancestors[axis] ? ancestors[axis] - 1
                                                 : search_rows(own, from_lane(ordinal, 0), 0, rows);
             const int64_t row = ferry_row_from_(own, ordinal, low, rows);
@@ -49,47 +49,77 @@ template <bool IsBox, class Call, size_t... Axis> struct caller {
             return from_lane(row_index[Which], at.holder);
     }
 
-    /* A subscript that is not a constant would put the array in local memory. */
-    static __device__ int64_t pick(const int64_t (&index)[depth], int place) {
-        return ((place == Axis ? index[Axis] : 0) | ...);
-    }
-
-    __device__ bool is_padding(const int64_t (&index)[depth]) const {
-        int64_t row = index[0];
-#pragma unroll
-        for (int axis = 1; axis < depth; axis++) {
-            if (index[axis] >= ferry_axis_length(plan.axes[axis], row)) return true;
-            row = ferry_axis_offset(plan.axes[axis], row) + index[axis];
-        }
-        return false;
-    }
-
     __device__ void visit(const entry &at) const {
-        const int64_t walked[] = {index_of<Axis>(at)...};
-        const int64_t index[] = {(IsBox ? pick(walked, plan.places[Axis]) : walked[Axis])...};
-        if (at.exists && !(IsBox && is_padding(index)))
-            call(index[Axis] + plan.axes[Axis].lower...);
+        const int64_t index[] = {index_of<Axis>(at)...};
+        if (at.exists) call(index[Axis] + plan.axes[Axis].lower...);
     }
 };
 
-template <bool IsBox, class Call, size_t... Axis>
+template <class Call, size_t... Axis>
 static __global__ void __launch_bounds__(SWEEP_THREADS)
     for_each(const Call call, const ferry_sweep_ plan) {
     constexpr int last = sizeof...(Axis) - 1;
-    caller<IsBox, Call, Axis...> visitor = {call, plan, {}, {}};
+    caller<Call, Axis...> visitor = {call, plan, {}, {}};
     if constexpr (last > 0)
-        sweep(plan.walked[last], plan.walked[last - 1].total, plan.pace, visitor);
+        sweep(plan.axes[last], plan.axes[last - 1].total, plan.pace, visitor);
     else
-        sweep(plan.walked[last], 1, plan.pace, visitor);
+        sweep(plan.axes[last], 1, plan.pace, visitor);
+}
+
+/* A subscript that is not a constant would put the array in local memory. */
+template <size_t... Axis> static __device__ int64_t pick(const int64_t *values, int place) {
+    return ((place == Axis ? values[Axis] : 0) | ...);
+}
+
+template <class Call, size_t... Axis>
+static __global__ void __launch_bounds__(SWEEP_THREADS)
+    for_each_in_strips(const Call call, const ferry_sweep_ plan) {
+    constexpr int depth = sizeof...(Axis), last = depth - 1;
+    constexpr int ahead = 2; /* entries by which the prefetches lead */
+    const ferry_strips_ &strips = plan.strips;
+    int64_t stored[depth] = {static_cast<int64_t>(blockIdx.x) * SWEEP_THREADS + threadIdx.x};
+    if (stored[0] >= strips.threads) return;
+#pragma unroll
+    for (int place = last; place > 0; place--) {
+        stored[place] = stored[0] % strips.extents[place];
+        stored[0] /= strips.extents[place];
+    }
+    int64_t index[] = {pick<Axis...>(stored, strips.places[Axis])...};
+    int64_t row = 0, left = 0;
+#pragma unroll
+    for (int axis = 0; axis < depth; axis++) {
+        const int64_t length = ferry_axis_length(plan.axes[axis], row);
+        if (index[axis] >= length) return;
+        if (strips.steps[axis]) left = length - index[axis];
+        row = ferry_axis_offset(plan.axes[axis], row) + index[axis];
+    }
+
+    const int64_t *steps = strips.steps;
+    const int64_t step_bytes = ((steps[Axis] * plan.axes[Axis].stride) + ...) * plan.element_size;
+    const char *expected = static_cast<const char *>(plan.values) +
+                           ((index[Axis] * plan.axes[Axis].stride) + ...) * plan.element_size;
+    const int count = static_cast<int>((left - 1) / (steps[Axis] + ...)) + 1;
+    const int to_expect = plan.values ? count : 0;
+#pragma unroll 1
+    for (int turn = -ahead; turn < count; turn++, expected += step_bytes) {
+        if (turn + ahead < to_expect) prefetch(expected);
+        if (turn < 0) continue;
+        call(index[Axis] + plan.axes[Axis].lower...);
+        ((index[Axis] += steps[Axis]), ...);
+    }
 }
 
 template <class Call, size_t... Axis>
 static ferry_status run_on_cuda(const void *call, const ferry_sweep_ *plan, cudaStream_t stream) {
     constexpr int depth = sizeof...(Axis);
-    const auto code =
-        plan->is_box ? for_each<(depth > 1), Call, Axis...> : for_each<false, Call, Axis...>;
+    auto code = for_each<Call, Axis...>;
+    int64_t blocks = sweep_blocks(plan->axes[depth - 1].total, plan->pace);
+    if constexpr (depth > 1)
+        if (plan->strips.threads) {
+            code = for_each_in_strips<Call, Axis...>;
+            blocks = (plan->strips.threads - 1) / SWEEP_THREADS + 1;
+        }
     void *arguments[] = {const_cast<void *>(call), const_cast<ferry_sweep_ *>(plan)};
-    const int64_t blocks = sweep_blocks(plan->walked[depth - 1].total, plan->pace);
     const cudaError_t error =
         cudaLaunchKernel(reinterpret_cast<const void *>(code), dim3(static_cast<unsigned>(blocks)),
                          dim3(SWEEP_THREADS), arguments, 0, stream);

@@ -2,21 +2,29 @@
 #ifndef FERRY_DETAIL_SWEEP_H
 #define FERRY_DETAIL_SWEEP_H
 
-/* Each warp takes `span` consecutive entries of the last walked axis. */
+/* Each warp takes `span` consecutive entries of the last axis. */
 typedef struct ferry_pace_ {
     int span;
     int ahead; /* entries by which its prefetches lead; 0 for none */
 } ferry_pace_;
 
+/* A permuted layout is not swept. Along one axis, which in a jagged array is the last, its entries
+ * are dealt out in turn to several threads, whose strips they make. The threads are numbered in
+ * storage order, so that neighbours visit neighbouring entries. */
+typedef struct ferry_strips_ {
+    int64_t threads;                 /* 0 for a sweep */
+    int64_t steps[FERRY_MAX_RANK];   /* of each subscript within a strip: 0 but along that axis */
+    int64_t extents[FERRY_MAX_RANK]; /* of the box of threads, in storage order */
+    int places[FERRY_MAX_RANK];      /* of each axis among those */
+} ferry_strips_;
+
 typedef struct ferry_sweep_ {
     ferry_pace_ pace;
     int element_size;
-    const void *values; /* to prefetch from, where entry e lies at values[e] */
+    const void *values; /* to prefetch from; or NULL. In a sweep, entry e lies at values[e] */
     void *const *table; /* to prefetch each row's pointer from; or NULL */
-    /* A permuted layout is walked as a box in storage order, whose padding is then skipped. */
-    int is_box;
-    int places[FERRY_MAX_RANK]; /* of each axis among the walked ones */
-    ferry_shape_axis walked[FERRY_MAX_RANK], axes[FERRY_MAX_RANK];
+    ferry_strips_ strips;
+    ferry_shape_axis axes[FERRY_MAX_RANK];
 } ferry_sweep_;
 
 /* The row that holds an ordinal, given that it is row `low` or not far after it. */
