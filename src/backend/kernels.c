@@ -1,6 +1,7 @@
 /* The core's kernels: their loops on the host, and their launchers on CUDA. */
 #include "backend/kernel.h"
 
+#include "backend/cpu/transpose.h"
 #include "backend/cuda/launchers.h"
 #include "backend/rules/cross.h"
 #include "backend/rules/rearrange.h"
@@ -29,31 +30,6 @@ static void scan_on_host(const void *argument, int64_t first, int64_t last) {
 static void table_on_host(const void *argument, int64_t first, int64_t last) {
     const table_job job = *(const table_job *)argument;
     for (int64_t entry = first; entry < last; entry++) table_item(&job, entry);
-}
-
-/* The units in a row of a rectangle whose neighbours in a row are far apart; or 0. */
-static int64_t scattered_row_units(const rearrange_job *job, const ferry_shape *shape) {
-    if (shape->packed) return 0;
-    const ferry_shape_axis *row = &shape->axes[shape->rank - 1];
-    const bool is_scattered =
-        !row->offsets && abs64(row->stride) * shape->element_size >= CACHE_LINE;
-    return is_scattered ? row->extent * job->units_per_element : 0;
-}
-
-/* A transposition goes in tiles, so that a line is still in the cache when the next row needs it.
- */
-static void rearrange_on_host(const void *argument, int64_t first, int64_t last) {
-    enum { TILE_ROWS = 32, TILE_UNITS = 64 };
-    const rearrange_job job = *(const rearrange_job *)argument;
-    int64_t row = max64(scattered_row_units(&job, &job.to), scattered_row_units(&job, &job.from));
-    int64_t width = TILE_UNITS;
-    if (row <= TILE_UNITS) row = width = last - first;
-    for (int64_t band = first; band < last; band += TILE_ROWS * row) {
-        const int64_t end = min64(last, band + TILE_ROWS * row);
-        for (int64_t column = 0; column < row && band + column < end; column += width)
-            for (int64_t at = band + column; at < end; at += row)
-                rearrange_items(&job, at, min64(at + min64(width, row - column), end));
-    }
 }
 
 static int64_t bytes_in_blocks(int64_t all_bytes, int64_t first, int64_t last) {

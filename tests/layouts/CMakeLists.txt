@@ -1,6 +1,6 @@
 ferry_add_test(layouts_random LABEL layouts LIBRARIES ferry_test_fixtures
                SOURCES random/random.c random/model.c random/host_form.c random/reference.c)
-foreach(name builders conversions images large on_device refresh simulations)
+foreach(name builders conversions images large on_device rearranged refresh simulations)
   ferry_add_test(layouts_${name} LABEL layouts SOURCES ${name}.c LIBRARIES ferry_test_fixtures)
 endforeach()
 
@@ -13,4 +13,3 @@ foreach(library cublas cusparse)
     set_tests_properties(layouts_${library}.cuda PROPERTIES SKIP_RETURN_CODE 77 LABELS "layouts;gpu")
   endif()
 endforeach()
-ferry_add_test(layouts_transposed LABEL layouts SOURCES transposed.c)

@@ -217,6 +217,9 @@ static void misfits_are_named(void) {
     const ferry_host permuted =
         ferry_based(ferry_block(by_columns, 2, ((int64_t[]){2, 3}), ((int64_t[]){4, 8})), 0, 1);
     CHECK_FAILS(ferry_upload(&array, &permuted, &narrowing), FERRY_ERROR_RANGE, "at rows[1][2] ");
+    const int pixels[4][3] = {[2] = {0, 0, -1}, [3] = {-1}};
+    const ferry_host narrow = ferry_dense2(&pixels[0][0], 4, 3);
+    CHECK_FAILS(ferry_upload(&array, &narrow, &narrowing), FERRY_ERROR_RANGE, "at rows[2][2] ");
 }
 
 static void other_types_on_request(void) {

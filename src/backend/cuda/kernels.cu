@@ -8,6 +8,7 @@
 #include "simd/narrow.h"
 
 #include <cub/block/block_scan.cuh>
+#include <ferry/detail/sweep.cuh>
 
 namespace {
 
@@ -36,16 +37,43 @@ __global__ void table(IN_PLACE table_job job, int64_t count) {
     for (int64_t item = grid_thread(); item < count; item += grid_threads()) table_item(&job, item);
 }
 
-/* A thread looks up its row once for this many units. More bytes than 8 would spread each of a
- * warp's accesses over too many sectors. */
-__host__ __device__ int units_per_thread(const rearrange_job &job) {
-    return job.unit_bytes == 1 ? 8 : VECTOR_BYTES / job.unit_bytes;
+/* What every thread would otherwise work out for itself. */
+struct rearrange_plan {
+    rearrange_job job;
+    row_list rows;
+    int share; /* units a thread */
+    int shift; /* WARP_SHIFT if a warp's lanes take units in turn; 0 if each takes neighbours */
+};
+
+constexpr int WARP_SHIFT = 5;
+
+/* Taking units in turn coalesces a warp's accesses, but in short rows a lane would look up a row
+ * for every unit. More than 8 neighbouring bytes would spread each access over too many sectors. */
+rearrange_plan plan_rearranging(const rearrange_job &job, int64_t count) {
+    constexpr int WANTED_THREADS = 1 << 16, MOST_BYTES = 128;
+    const row_list rows = rearranged_rows(&job);
+    const int neighbours = job.unit_bytes == 1 ? 8 : VECTOR_BYTES / job.unit_bytes;
+    if (job.units_per_element > 1 || rows.axis.total < rows.count * WARP_THREADS * neighbours)
+        return {job, rows, neighbours, 0};
+    const int64_t share = clamp64(count / WANTED_THREADS, 1, MOST_BYTES / job.unit_bytes);
+    return {job, rows, static_cast<int>(share), WARP_SHIFT};
 }
 
-__global__ void rearrange(IN_PLACE rearrange_job job, int64_t count) {
-    const int share = units_per_thread(job);
-    for (int64_t first = grid_thread() * share; first < count; first += grid_threads() * share)
-        rearrange_items(&job, first, min64(first + share, count));
+/* The bus waits for this kernel, and most of its time is trips to memory that depend on each other.
+ * So a warp searches for its first row together, 32 probes a trip, and its lanes walk on. */
+__global__ void rearrange(IN_PLACE rearrange_plan plan, int64_t count) {
+    const rearrange_job &job = plan.job;
+    const int share = plan.share, lane = ferry::detail::own_lane();
+    for (int64_t start = (grid_thread() - lane) * share; start < count;
+         start += grid_threads() * share) {
+        int64_t row = 0;
+        if (plan.rows.axis.offsets)
+            row = ferry::detail::search_rows(
+                plan.rows.axis, ordinal_of(&job, job.first_unit + start), 0, plan.rows.count);
+        const int64_t first = start + (plan.shift ? lane : lane * share);
+        const int64_t last = start + (plan.shift ? WARP_THREADS : lane + 1) * share;
+        rearrange_items(&job, plan.rows, first, min64(last, count), plan.shift, row);
+    }
 }
 
 /* A warp a narrow block, in groups of 16 wide bytes. A thread reads all its groups before it writes
@@ -178,8 +206,8 @@ int table_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
 }
 
 int rearrange_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
-    const int64_t share = units_per_thread(*static_cast<const rearrange_job *>(job));
-    return launch(rearrange, divide_up(count, share * BLOCK_THREADS), job, count, stream);
+    const rearrange_plan plan = plan_rearranging(*static_cast<const rearrange_job *>(job), count);
+    return launch(rearrange, divide_up(count, plan.share * BLOCK_THREADS), &plan, count, stream);
 }
 
 int cross_on_cuda(const void *job, int64_t count, cudaStream_t stream) {

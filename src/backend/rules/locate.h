@@ -11,21 +11,29 @@ typedef struct location {
     int64_t remaining; /* entries from this one to the end of its row */
 } location;
 
-FERRY_INLINE location locate_entry(const ferry_shape *shape, int axis, int64_t ordinal) {
-    location found = {0, 0};
-    for (int above = axis; above >= 0; above--) {
-        const ferry_shape_axis own = shape->axes[above];
-        int64_t row = above ? ferry_axis_row(own, ordinal, 0, shape->axes[above - 1].total) : 0;
-        int64_t index = ordinal - ferry_axis_offset(own, row);
-        if (above == axis) found.remaining = ferry_axis_length(own, row) - index;
-        found.position += index * own.stride;
-        if (above == shape->starts_axis) {
-            found.position += shape->starts[row] * own.stride;
-            break;
-        }
+FERRY_INLINE int64_t rows_of_axis(const ferry_shape *shape, int axis) {
+    return axis ? shape->axes[axis - 1].total : 1;
+}
+
+FERRY_INLINE int64_t locate_row(const ferry_shape *shape, int axis, int64_t ordinal) {
+    return axis ? ferry_axis_row(shape->axes[axis], ordinal, 0, rows_of_axis(shape, axis)) : 0;
+}
+
+FERRY_INLINE location locate_in_row(const ferry_shape *shape, int axis, int64_t ordinal,
+                                    int64_t row) {
+    location found = {0, ferry_axis_offset(shape->axes[axis], row + 1) - ordinal};
+    for (;;) {
+        const ferry_shape_axis own = shape->axes[axis];
+        const int64_t start = axis == shape->starts_axis ? shape->starts[row] : 0;
+        found.position += (start + ordinal - ferry_axis_offset(own, row)) * own.stride;
+        if (!axis || axis == shape->starts_axis) return found;
         ordinal = row;
+        row = locate_row(shape, --axis, ordinal);
     }
-    return found;
+}
+
+FERRY_INLINE location locate_entry(const ferry_shape *shape, int axis, int64_t ordinal) {
+    return locate_in_row(shape, axis, ordinal, locate_row(shape, axis, ordinal));
 }
 
 #endif
