@@ -12,6 +12,9 @@ extern "C" {
 FERRY_API ferry_status ferry_fail(ferry_status status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Sets this thread's ferry_last_needed, to go with a FERRY_ERROR_CAPACITY. */
+FERRY_API void ferry_set_needed(int64_t needed);
+
 /* How often ferry_pointer and its like have failed on this thread. A launch compares it before and
  * after evaluating its arguments, and so never runs a kernel on such a pointer. */
 FERRY_API int64_t ferry_pointer_failures(void);

@@ -58,7 +58,7 @@ static ferry_status admit_counts(array_spec *spec, const plan *data, void *user)
         return FAIL(FERRY_ERROR_TYPE,
                     "ferry_append was given a type whose size is not the elements' %zu bytes",
                     spec->element.size);
-    error_set_needed(counts->longest);
+    ferry_set_needed(counts->longest);
     return FAIL(FERRY_ERROR_CAPACITY,
                 "rows[%" PRId64 "] was given %" PRId64 " elements, but has room for %" PRId64
                 "; the width must be at least %" PRId64,

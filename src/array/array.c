@@ -37,7 +37,7 @@ static ferry_status check_into(const ferry_array *self, const ferry_work *work,
                             (int64_t)ferry_element_of(stored->element.type).alignment),
                       (int64_t)options->row_alignment);
     if (!self->is_wrapped && (uint64_t)bytes > options->into_bytes) {
-        error_set_needed(bytes);
+        ferry_set_needed(bytes);
         return FAIL(FERRY_ERROR_CAPACITY,
                     "the values need %" PRId64 " bytes, but options.into_bytes is %zu", bytes,
                     options->into_bytes);

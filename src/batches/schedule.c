@@ -41,7 +41,7 @@ static ferry_status refuse_row(const cutter *self, const cut *row) {
         needed = room_bytes + staging_for(self->device, needed);
     plan_first_subscripts(&source->data, subscripts);
     subscripts[0] += row->first_row - source->first;
-    error_set_needed(needed);
+    ferry_set_needed(needed);
     return FAIL(FERRY_ERROR_CAPACITY,
                 "%s takes %" PRId64 " bytes on the device, too much for a budget of %" PRId64
                 "; job.budget_bytes must be at least %" PRId64,

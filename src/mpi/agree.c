@@ -57,12 +57,13 @@ ferry_status team_agree(ferry_mpi *team, ferry_status own) {
     TRY(team_reduce(team, &failed, 1, MPI_MIN));
     if (failed == team->info.ranks) return FERRY_OK;
     struct {
-        ferry_status status;
+        int64_t status, needed;
         char message[MESSAGE_BYTES];
-    } error = {.status = own};
+    } error = {.status = own, .needed = ferry_last_needed()};
     snprintf(error.message, sizeof error.message, "%s", ferry_last_error());
     TRY(team_announce(team, &error, sizeof error, (int)failed));
-    return FAIL(error.status, "rank %d: %s", (int)failed, error.message);
+    if (error.status == FERRY_ERROR_CAPACITY) ferry_set_needed(error.needed);
+    return FAIL((ferry_status)error.status, "rank %d: %s", (int)failed, error.message);
 }
 
 ferry_status team_keep(ferry_array **array, ferry_deep **copy, ferry_status status) {

@@ -113,7 +113,7 @@ static ferry_status refuse_width(const layout *self, const outline *lengths, int
     const int64_t row = level_first_longer(own, width);
     const char *option = axis ? "width" : "row_capacity";
     if (self->rank == 1) option = self->kind == FERRY_PACKED ? "capacity" : "width";
-    error_set_needed(own->longest);
+    ferry_set_needed(own->longest);
     return FAIL(FERRY_ERROR_CAPACITY,
                 "%s has length %" PRId64 ", but the array has room for %" PRId64
                 "; options.%s must be at least %" PRId64 " when the array is made",
@@ -123,7 +123,7 @@ static ferry_status refuse_width(const layout *self, const outline *lengths, int
 
 static ferry_status refuse_room(const char *what, const char *option, int64_t needed,
                                 int64_t room) {
-    error_set_needed(needed);
+    ferry_set_needed(needed);
     return FAIL(FERRY_ERROR_CAPACITY,
                 "the data needs %" PRId64 " %s, but the array has room for %" PRId64
                 "; options.%s must be at least %" PRId64 " when the array is made",

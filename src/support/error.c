@@ -47,7 +47,7 @@ int64_t ferry_last_needed(void) {
     return last_needed;
 }
 
-void error_set_needed(int64_t needed) {
+void ferry_set_needed(int64_t needed) {
     last_needed = needed;
 }
 

@@ -27,8 +27,6 @@ enum { MESSAGE_BYTES = 512 };
         if (!(argument)) return FAIL(FERRY_ERROR_ARGUMENT, "the argument %s is NULL", #argument);  \
     } while (0)
 
-void error_set_needed(int64_t needed);
-
 /* Every query whose answer is meant for a kernel passes its status through this, since a NULL
  * usually goes there unchecked. A failure is counted, for launches to see, and its message is kept
  * as a clause to end the report of that kernel's crash with; "" if there was none. */

@@ -31,10 +31,10 @@ static ferry_status ask(scene *self) {
     CHECK(ferry_deep_info_of(self->copy).valid && ferry_counters_of(NULL).device_bytes > 0);
     CHECK(ferry_core_count() > 0 && ferry_device_count() >= 0);
     CHECK(strcmp(ferry_type_name(ferry_dlpack_type((DLDataType){kDLInt, 8, 1})), "int8") == 0);
-    const int64_t needed = ferry_last_needed();
+    ferry_set_needed(self->count);
     ferry_fail(FERRY_STOPPED, "on the %s", ferry_backend_name(FERRY_BACKEND_CPU));
     CHECK(ferry_last_status() == FERRY_STOPPED && strcmp(ferry_last_error(), "on the cpu") == 0);
-    CHECK_EQUAL(ferry_last_needed(), needed);
+    CHECK_EQUAL(ferry_last_needed(), self->count);
     return FERRY_OK;
 }
 

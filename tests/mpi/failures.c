@@ -29,6 +29,7 @@ static void test_scatter_refusals(test_rows *rows) {
     ferry_options narrow = {.context = usual.context, .width = 650};
     CHECK_FAILS(ferry_mpi_scatter(&part, NULL, &host, 0, team, &narrow), FERRY_ERROR_CAPACITY,
                 "has length 700");
+    CHECK_EQUAL(ferry_last_needed(), 700);
     narrow = (ferry_options){.context = usual.context, .type = is_last ? FERRY_INT8 : FERRY_OPAQUE};
     CHECK_FAILS(ferry_mpi_scatter(&part, NULL, &host, 0, team, &narrow), FERRY_ERROR_RANGE,
                 on_last("the int32 at rows[0]"));
