@@ -200,10 +200,14 @@ static void end_postponed(ferry_context *context);
 static ferry_status end_or_postpone(ferry_array *self, queue *stream) {
     const ferry_status status = free_device_side(self, stream);
     if (status == FERRY_ERROR_CAPTURE) {
-        ferry_array *_Atomic *list = &self->context->postponed;
-        self->context->end_postponed = end_postponed;
-        self->next_postponed = *list;
-        while (!atomic_compare_exchange_weak(list, &self->next_postponed, self)) continue;
+        /* Once the array is in the list, another thread may end it. */
+        ferry_context *context = context_retain(self->context);
+        context->end_postponed = end_postponed;
+        self->next_postponed = context->postponed;
+        while (!atomic_compare_exchange_weak(&context->postponed, &self->next_postponed, self))
+            continue;
+        context_defer(context);
+        context_release(context);
         return status;
     }
     if (self->release) self->release(self->owner);

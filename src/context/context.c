@@ -79,12 +79,13 @@ ferry_status context_check_options(const ferry_context_options *options) {
     return problem ? FAIL(FERRY_ERROR_ARGUMENT, "the context option %s", problem) : FERRY_OK;
 }
 
-/* Contexts that were given up during a capture, when nothing may be freed. The list owns them. */
-static ferry_context *_Atomic orphans;
+/* The list owns these contexts, as the program may have no handle left to try again with. */
+static ferry_context *_Atomic deferred;
 
-static void add_orphan(ferry_context *self) {
-    self->next_orphan = orphans;
-    while (!atomic_compare_exchange_weak(&orphans, &self->next_orphan, self)) continue;
+void context_defer(ferry_context *self) {
+    if (atomic_exchange(&self->is_deferred, true)) return;
+    context_retain(self)->next_deferred = deferred;
+    while (!atomic_compare_exchange_weak(&deferred, &self->next_deferred, self)) continue;
 }
 
 /* Returns false, having done nothing, during a capture. */
@@ -108,8 +109,7 @@ static void destroy(ferry_context *self) {
         workers_destroy(self->workers);
         free(self);
     } else {
-        self->owners = 1;
-        add_orphan(self);
+        context_defer(self);
     }
     error_put_back(&before);
 }
@@ -162,26 +162,19 @@ void context_end_postponed(ferry_context *self) {
     if (self->postponed) atomic_load (&self->end_postponed)(self);
 }
 
-void context_give_up(ferry_context *self) {
-    if (!self) return;
-    context_end_postponed(self);
-    if (self->postponed)
-        add_orphan(self);
-    else
-        context_release(self);
-}
-
-void context_end_orphans(void) {
-    for (ferry_context *each = atomic_exchange(&orphans, NULL), *next; each; each = next) {
-        next = each->next_orphan;
-        context_give_up(each);
+void context_end_deferred(void) {
+    for (ferry_context *each = atomic_exchange(&deferred, NULL), *next; each; each = next) {
+        next = each->next_deferred;
+        each->is_deferred = false;
+        context_end_postponed(each);
+        context_release(each);
     }
 }
 
 void ferry_context_destroy(ferry_context *context) {
     if (!context || context_refuse_fork()) return;
-    context_end_orphans();
-    context_give_up(context);
+    context_end_deferred();
+    context_release(context);
 }
 
 void context_count(const ferry_context *self, ferry_counters *counters) {

@@ -13,7 +13,8 @@ struct ferry_context {
     memory_store memory;
     ferry_array *_Atomic postponed; /* a list of those that were freed during a capture */
     void (*_Atomic end_postponed)(ferry_context *self); /* set with the first of them */
-    ferry_context *next_orphan;
+    atomic_bool is_deferred;
+    ferry_context *next_deferred;
 };
 
 /* Makes a context on any backend, which is how the tests bring their own. */
@@ -24,10 +25,10 @@ void context_release(ferry_context *self);
 /* Ends the arrays that were freed during a capture, which would otherwise keep the context alive.
  */
 void context_end_postponed(ferry_context *self);
-/* Ends the creator's ownership. What a capture keeps from ending becomes an orphan, which the next
- * trim, shutdown or ferry_context_destroy ends. NULL is ignored. */
-void context_give_up(ferry_context *self);
-void context_end_orphans(void);
+/* Nothing may be freed during a capture. A context that has something left to free is deferred, and
+ * the next trim, shutdown or ferry_context_destroy tries again. */
+void context_defer(ferry_context *self);
+void context_end_deferred(void);
 void context_count(const ferry_context *self, ferry_counters *counters);
 ferry_status context_check_device(int choice);
 ferry_status context_check_options(const ferry_context_options *options);

@@ -116,8 +116,8 @@ static void end_defaults(const ferry_context_options *options, const backend *co
     if (options) configured = *options;
     if (forced) forced_backend = *forced;
     pthread_mutex_unlock(&lock);
-    for (int place = 0; place < PLACES; place++) context_give_up(ended[place]);
-    context_end_orphans();
+    for (int place = 0; place < PLACES; place++) context_release(ended[place]);
+    context_end_deferred();
 }
 
 void ferry_shutdown(void) {
@@ -167,6 +167,6 @@ static ferry_status trim_defaults(void) {
 
 ferry_status ferry_trim(ferry_context *context) {
     TRY(context_refuse_fork());
-    context_end_orphans();
+    context_end_deferred();
     return context ? trim(context) : trim_defaults();
 }

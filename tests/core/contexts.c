@@ -158,6 +158,19 @@ static void ending_in_a_capture(bool is_default, bool frees_there) {
     CHECK_EQUAL(late_live_objects(), objects);
 }
 
+static void freeing_in_a_capture_after_the_context(void) {
+    ferry_shutdown();
+    const int64_t objects = late_live_objects();
+    ferry_context *context = test_context(&(ferry_context_options){0});
+    ferry_array *array = upload_in(context);
+    ferry_context_destroy(context);
+    late_set_capturing(true);
+    CHECK_FAILS(ferry_free(array), FERRY_ERROR_CAPTURE, "captured");
+    late_set_capturing(false);
+    CHECK_OK(ferry_trim(NULL));
+    CHECK_EQUAL(late_live_objects(), objects);
+}
+
 static void shutdown_and_start_again(void) {
     ferry_shutdown();
     const int before = thread_count();
@@ -241,6 +254,7 @@ int main(int argc, char **argv) {
     host_rows_come_first();
     ending_keeps_the_last_error();
     for (int i = 0; i < 4 && test_backend_is("late"); i++) ending_in_a_capture(i & 1, i & 2);
+    if (test_backend_is("late")) freeing_in_a_capture_after_the_context();
     shutdown_and_start_again();
     the_last_owner_frees();
     wrong_options();
