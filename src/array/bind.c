@@ -9,6 +9,10 @@ static ferry_status find_variable(void **address, const void *symbol, ferry_symb
                     "device variable: compile it with nvcc, or set FERRY_BACKEND=cpu");
     const int error = find(address, symbol);
     if (!error) return FERRY_OK;
+    enum { INVALID_VALUE = 1, INVALID_SYMBOL = 13, SYMBOL_NOT_FOUND = 500 }; /* of cudaError_t */
+    if (error != INVALID_VALUE && error != INVALID_SYMBOL && error != SYMBOL_NOT_FOUND)
+        return FAIL(FERRY_ERROR_DEVICE, "CUDA reported error %d while looking up the variable",
+                    error);
     return FAIL(FERRY_ERROR_ARGUMENT,
                 "CUDA does not know the variable (error %d): it must be declared "
                 "__device__",
