@@ -7,19 +7,19 @@
 
 #include <stdlib.h>
 
-enum { KEPT_TASKS = 4 };
-
 typedef enum task_kind { TASK_UPLOAD, TASK_REFRESH, TASK_DOWNLOAD } task_kind;
 
 /* A context's finished tasks, whose threads, streams and events serve the next ones. */
 typedef struct task_shelf {
     ferry_annex annex;
     device *device;
-    ferry_task *_Atomic kept[KEPT_TASKS];
+    pthread_mutex_t lock;
+    ferry_task *first;
 } task_shelf;
 
 struct ferry_task {
     task_shelf *shelf;
+    ferry_task *next; /* on the shelf */
     runner thread;
     queue *stream; /* these two are made when a caller first gives a stream */
     event *start;
@@ -55,26 +55,41 @@ static void run_task(void *argument) {
     error_save(&self->outcome, transfer_now(self));
 }
 
-static void destroy_task(ferry_task *self) {
-    if (!self) return;
-    device *target = self->shelf->device;
-    runner_close(&self->thread);
-    if (!target->backend->is_lost(target)) {
-        if (self->start) target->backend->event_destroy(target, self->start);
-        if (self->stream) target->backend->queue_destroy(target, self->stream);
+/* NULL if the shelf is empty. */
+static ferry_task *unshelve_task(task_shelf *shelf) {
+    pthread_mutex_lock(&shelf->lock);
+    ferry_task *self = shelf->first;
+    if (self) shelf->first = self->next;
+    pthread_mutex_unlock(&shelf->lock);
+    return self;
+}
+
+static void shelve_task(ferry_task *self) {
+    task_shelf *shelf = self->shelf;
+    pthread_mutex_lock(&shelf->lock);
+    self->next = shelf->first;
+    shelf->first = self;
+    pthread_mutex_unlock(&shelf->lock);
+}
+
+static void empty_shelf(task_shelf *shelf, bool is_lost) {
+    device *target = shelf->device;
+    for (ferry_task *each; (each = unshelve_task(shelf)); free(each)) {
+        runner_close(&each->thread);
+        if (each->start && !is_lost) target->backend->event_destroy(target, each->start);
+        if (each->stream && !is_lost) target->backend->queue_destroy(target, each->stream);
     }
-    free(self);
 }
 
 static void trim_shelf(ferry_annex *annex) {
-    task_shelf *shelf = (task_shelf *)annex;
-    for (int i = 0; i < KEPT_TASKS; i++) destroy_task(atomic_exchange(&shelf->kept[i], NULL));
+    empty_shelf((task_shelf *)annex, false);
 }
 
 static void close_shelf(ferry_annex *annex, int is_lost) {
-    (void)is_lost;
-    trim_shelf(annex);
-    free(annex);
+    task_shelf *shelf = (task_shelf *)annex;
+    empty_shelf(shelf, is_lost);
+    pthread_mutex_destroy(&shelf->lock);
+    free(shelf);
 }
 
 static ferry_status open_shelf(ferry_annex **annex, const ferry_work *work) {
@@ -83,6 +98,7 @@ static ferry_status open_shelf(ferry_annex **annex, const ferry_work *work) {
     shelf->annex.trim = trim_shelf;
     shelf->annex.close = close_shelf;
     shelf->device = work_device(work);
+    pthread_mutex_init(&shelf->lock, NULL);
     *annex = &shelf->annex;
     return FERRY_OK;
 }
@@ -91,8 +107,7 @@ static ferry_status take_task(ferry_task **task, ferry_context *context) {
     ferry_annex *annex;
     TRY(ferry_annex_of(&annex, &(ferry_work){.context = context}, open_shelf));
     task_shelf *shelf = (task_shelf *)annex;
-    for (int i = 0; i < KEPT_TASKS; i++)
-        if ((*task = atomic_exchange(&shelf->kept[i], NULL))) return FERRY_OK;
+    if ((*task = unshelve_task(shelf))) return FERRY_OK;
     ferry_task *self = calloc(1, sizeof *self);
     if (!self) return FAIL_HOST_MEMORY("a task");
     self->shelf = shelf;
@@ -102,12 +117,6 @@ static ferry_status take_task(ferry_task **task, ferry_context *context) {
     }
     *task = self;
     return FERRY_OK;
-}
-
-static void shelve_task(ferry_task *self) {
-    for (int i = 0; self && i < KEPT_TASKS; i++)
-        self = atomic_exchange(&self->shelf->kept[i], self);
-    destroy_task(self);
 }
 
 /* Enters the device without work_enter's wait, which is the task's to do. */

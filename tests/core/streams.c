@@ -156,7 +156,7 @@ static void async_uploads_run_together(scene *self) {
     }
 }
 
-/* More at once than a context keeps, and twice over, so that tasks are made, reused and ended. */
+/* A finished task serves the next, with or without a stream, whichever it had. */
 static void tasks_are_reused(scene *self) {
     enum { TASKS = 7 };
     rows_write(&self->rows, 0);
