@@ -10,8 +10,6 @@ enum {
     LARGEST_PIECE_BYTES = 256 * KIB,
     PIECES_WANTED = 256,
     FEWEST_SLOTS = 8,
-    /* A smaller batch would cross the bus in less time than it takes to queue. */
-    SMALLEST_BATCH_BYTES = 256 * KIB,
     BATCHES_A_LAP = 4,
     PIECES_BETWEEN_PROBES = 256,
     PROBED_BYTES = 2 * MIB
@@ -268,7 +266,8 @@ static void cut_into_pieces(dispatcher *self, transfer *job) {
         shared->first_piece[i + 1] =
             shared->first_piece[i] + divide_up(job->segments[i].bytes, shared->piece_bytes);
     self->batch_pieces = shared->slot_count / BATCHES_A_LAP;
-    self->least_pieces = clamp64(SMALLEST_BATCH_BYTES / shared->piece_bytes, 1, self->batch_pieces);
+    self->least_pieces =
+        clamp64(route_least_batch_bytes(job) / shared->piece_bytes, 1, self->batch_pieces);
 }
 
 ferry_status transfer_in_pipeline(transfer *self) {

@@ -3,20 +3,26 @@
 #include "simd/simd.h"
 
 enum {
-    /* With fewer threads or bytes, gathering or latency is the limit and not the bus. */
-    NARROWING_THREADS = 8,
+    /* With fewer threads, gathering is the limit and not the bus; with fewer bytes, latency. */
+    FILLING_THREADS = 8,
     NARROWING_BYTES = 2 * MIB,
     /* Demoting takes a third of a thread's time, so it needs threads to spare. */
     DEMOTING_THREADS = 12,
     /* Below this, the quicker start of a copy counts for more than the memory traffic of streaming.
      */
     LONG_TRANSFER_BYTES = 8 * MIB,
+    /* A smaller batch would cross the bus in less time than it takes to queue. */
+    SMALLEST_BATCH_BYTES = 256 * KIB,
     /* Timing is only good to a batch. */
     TIMED_BYTES = 128 * MIB
 };
 
 static int threads_of(const transfer *job) {
     return (int)min64(job->share.threads, workers_threads(job->device->workers));
+}
+
+static bool can_fill_bus(const transfer *job) {
+    return threads_of(job) >= FILLING_THREADS;
 }
 
 /* Bytes, and structs of odd sizes, are judged four at a time, which still finds constant blocks. */
@@ -26,8 +32,7 @@ int route_lane_bytes(const segment *part) {
 }
 
 bool route_may_narrow(const transfer *job, const segment *part) {
-    return route_lane_bytes(part) && threads_of(job) >= NARROWING_THREADS &&
-           part->bytes >= NARROWING_BYTES;
+    return route_lane_bytes(part) && can_fill_bus(job) && part->bytes >= NARROWING_BYTES;
 }
 
 static bool may_demote_upload(const transfer *job, const segment *part) {
@@ -63,9 +68,21 @@ route route_choose(const transfer *job, const segment *part, bool kernels_run) {
         return by_kernel                       ? ROUTE_KERNEL
                : is_long && cache_can_demote() ? ROUTE_DEMOTED
                                                : ROUTE_COPY;
-    if (!is_long) return ROUTE_COPY;
+    /* Streaming stores save a thread from reading the ring's lines, but short rows cannot use them.
+     */
+    if (!is_long || (!can_fill_bus(job) && !part->is_costly)) return ROUTE_COPY;
     if (may_demote_upload(job, part) && (job->prefers_demoting || !by_kernel)) return ROUTE_DEMOTED;
     return by_kernel ? ROUTE_KERNEL : ROUTE_COPY;
+}
+
+/* Where the threads are the limit, queueing a batch takes their time and the last batch is not
+ * overlapped. The sum of the two is least at the geometric mean of the sizes. */
+int64_t route_least_batch_bytes(const transfer *job) {
+    int64_t bytes = SMALLEST_BATCH_BYTES;
+    while (!can_fill_bus(job) &&
+           2 * bytes / SMALLEST_BATCH_BYTES * bytes * threads_of(job) <= job->bytes)
+        bytes *= 2;
+    return bytes;
 }
 
 /* Kernels that flood the bus both ways take turns at it. With few requests in flight they overlap.

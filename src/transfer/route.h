@@ -23,6 +23,9 @@ void route_note_rate(const transfer *job, route way, int64_t bytes, int64_t nano
 /* The route of a segment's pieces that are not narrowed. */
 route route_choose(const transfer *job, const segment *part, bool kernels_run);
 
+/* The bytes worth queueing as a batch, even if the bus stands idle. */
+int64_t route_least_batch_bytes(const transfer *job);
+
 /* For cross_job. */
 int route_most_blocks(const transfer *job);
 
