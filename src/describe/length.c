@@ -149,6 +149,10 @@ FOLDED void move_subscripts(row_run *run, int64_t rows) {
     run->subscripts[run->site.axis - 1] += rows;
 }
 
+FOLDED const char *row_at(const char *pointers, int64_t step, int64_t number) {
+    return LOAD_AS(const char *, address_plus(pointers, number * step));
+}
+
 /* The more of `rule` and `step_bytes` is constant, the fewer tests stay in the loop. */
 FOLDED length_fault read_lengths(const ferry_length_rule rule, int64_t step_bytes, row_run *run,
                                  int64_t **lengths) {
@@ -158,14 +162,17 @@ FOLDED length_fault read_lengths(const ferry_length_rule rule, int64_t step_byte
     row_site site = run->site;
     site.step_bytes = step_bytes;
     const int64_t count = run->count, entry_step = run->entry_step, start_bytes = run->start_bytes;
+    const char *pointers = run->pointers;
+    const int64_t pointer_step = run->pointer_step;
     int64_t *out = *lengths;
     for (int i = 0; length_reads_row(&rule) && i < count && i < AHEAD; i++)
-        __builtin_prefetch(run->rows[i], 0, 2);
+        __builtin_prefetch(row_at(pointers, pointer_step, i), 0, 2);
     for (int64_t i = 0; i < count; i++) {
+        prefetch_table(site.entry);
         if (length_reads_row(&rule) && i + AHEAD < count)
-            __builtin_prefetch(run->rows[i + AHEAD], 0, 2);
+            __builtin_prefetch(row_at(pointers, pointer_step, i + AHEAD), 0, 2);
         if (length_needs_row(&rule))
-            site.first = address_plus(site.row = run->rows[i], start_bytes);
+            site.first = address_plus(site.row = row_at(pointers, pointer_step, i), start_bytes);
         int64_t length;
         const length_fault fault = read_length(&rule, &site, &length);
         out[i] = length;
@@ -176,7 +183,7 @@ FOLDED length_fault read_lengths(const ferry_length_rule rule, int64_t step_byte
         }
         if (rule.kind == FERRY_LENGTH_SENTINEL && length * step_bytes > SHORT_ROW_BYTES &&
             i + 2 < count)
-            prefetch_rest(run->rows[i + 2], length * step_bytes);
+            prefetch_rest(row_at(pointers, pointer_step, i + 2), length * step_bytes);
         if (needs_subscripts) move_subscripts(run, 1);
         site.entry = address_plus(site.entry, entry_step);
         site.number++;

@@ -41,7 +41,10 @@ typedef struct row_run {
     int64_t subscripts[FERRY_MAX_RANK], positions[FERRY_MAX_RANK]; /* that the site points at */
     int64_t entry_step, start_bytes;
     int count;
-    const char *rows[RUN_ROWS]; /* set if length_needs_row */
+    /* If length_needs_row, where the rows' addresses are: in the entries, or else in `found`. */
+    const char *pointers;
+    int64_t pointer_step;
+    const char *found[RUN_ROWS];
 } row_run;
 
 /* length_of_row for a run, several times as fast. After a fault, `*lengths` and the run's

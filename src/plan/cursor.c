@@ -108,20 +108,6 @@ static const form_axis *plain_table(const cursor *self) {
     return above && above->indirect && !above->follow && self->plan->form.root ? above : NULL;
 }
 
-static void prefetch_table(const char *entry) {
-    __builtin_prefetch(address_plus(entry, PREFETCH_TABLE_BYTES), 0, 2);
-}
-
-static void prefetch_entries(const char *first, int64_t step, int64_t count) {
-    const int64_t stride = max64(step, CACHE_LINE);
-    for (int64_t at = 0; at < count * step; at += stride) prefetch_table(address_plus(first, at));
-}
-
-static void load_pointers(const char **rows, const char *first, int64_t step, int64_t count) {
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++) rows[i] = LOAD_AS(char *, first + i * step);
-}
-
 ferry_status cursor_next_run(cursor *self, row_run *run, int most) {
     const plan *data = self->plan;
     const int axis = self->axis;
@@ -144,10 +130,10 @@ ferry_status cursor_next_run(cursor *self, row_run *run, int most) {
                            .entry = entry,
                            .step_bytes = own->step_bytes};
     const bool needs_rows = length_needs_row(&own->rule);
-    prefetch_entries(entry, step, count);
-    if (needs_rows && table) load_pointers(run->rows, entry + table->offset_bytes, step, count);
+    run->pointers = table ? address_plus(entry, table->offset_bytes) : (const char *)run->found;
+    run->pointer_step = table ? step : (int64_t)sizeof *run->found;
     for (int64_t i = 0; needs_rows && !table && i < count; i++, entry = address_plus(entry, step))
-        run->rows[i] = row_address(data, axis, entry, self->row + i);
+        run->found[i] = row_address(data, axis, entry, self->row + i);
     skip_rows(self, count);
     return FERRY_OK;
 }
@@ -234,7 +220,8 @@ ferry_status cursor_move_rows(cursor *self, char **packed, const char *end, bool
 /* A loop that compilers vectorise, for the usual table, in which no pointer is NULL. */
 static bool has_null_pointer(const char *pointers, int64_t count) {
     uint64_t signs = 0;
-    prefetch_entries(pointers, sizeof(void *), count);
+    for (int64_t at = 0; at < count * (int64_t)sizeof(void *); at += CACHE_LINE)
+        prefetch_table(pointers + at);
     for (int64_t i = 0; i < count; i++) {
         const uint64_t pointer = LOAD_AS(uintptr_t, pointers + i * (int64_t)sizeof(void *));
         signs |= (pointer - 1) & ~pointer;

@@ -96,8 +96,7 @@ HOT int64_t move_table_as(char **position, const char *end, const row_table rows
     char *packed = *position;
     int64_t i = 0;
     for (; i < rows.count; i++) {
-        __builtin_prefetch(address_plus(rows.pointers, i * rows.step_bytes + PREFETCH_TABLE_BYTES),
-                           0, 2);
+        prefetch_table(address_plus(rows.pointers, i * rows.step_bytes));
         if (i + PREFETCH_SPANS < rows.count && rows.lengths[i + PREFETCH_SPANS]) {
             const span later = table_row(&rows, i + PREFETCH_SPANS);
             prefetch_ends(&later);

@@ -6,11 +6,8 @@
 
 #include "simd/narrow.h"
 
-enum {
-    PREFETCH_SPANS = 64, /* that move_spans likes to see ahead */
-    /* Pointer tables are read straight through, but in bursts that the hardware does not follow. */
-    PREFETCH_TABLE_BYTES = 8192
-};
+/* Spans that move_spans likes to see ahead. */
+enum { PREFETCH_SPANS = 64 };
 
 typedef struct span {
     char *first;

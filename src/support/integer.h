@@ -131,6 +131,12 @@ FOLDED char *address_plus(const void *address, int64_t bytes) {
     return (char *)((uintptr_t)address + (uintptr_t)bytes);
 }
 
+/* Pointer tables are read straight through, but in bursts that the hardware does not follow. */
+static inline void prefetch_table(const char *entry) {
+    enum { AHEAD_BYTES = 8192 };
+    __builtin_prefetch(address_plus(entry, AHEAD_BYTES), 0, 2);
+}
+
 /* The product of two sizes, or SIZE_LIMIT + 1 if it is larger than SIZE_LIMIT. */
 static inline int64_t size_product(int64_t a, int64_t b) {
     int64_t product;
