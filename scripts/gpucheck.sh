@@ -8,7 +8,7 @@ with_shared_memory=(round_trip narrow_bus ops_reduce ops_edges layouts_transpose
 
 # Left out are the tests that crash a kernel, reset the device, fork, fill the card or wait for the
 # host in a kernel, and those that exist for their size.
-with_any_kernel=("${with_shared_memory[@]}" layouts_random:1:120 deep_random chains fft_values
+with_any_kernel=("${with_shared_memory[@]}" ops_total core_short_rows deep_random chains fft_values
     ops_elementwise batches hazards core_memcpy core_promises core_refusals core_bind
     cpp_array cpp_view_kernels kernel_nvcc deep_user_cases deep_members deep_changes deep_parts
     deep_parcels deep_trie_kernel dlpack arrow layouts_builders layouts_conversions
@@ -39,6 +39,8 @@ failed=()
 for tool in ${TOOL:-memcheck racecheck initcheck}; do
     tests=${with_any_kernel[*]}
     [ "$tool" != racecheck ] || tests=${with_shared_memory[*]}
+    # This one copies whole allocations, with the gaps between their parts, which initcheck reports.
+    [ "$tool" != memcheck ] || tests+=" layouts_random:1:120"
     start=$SECONDS
     xargs -n 1 -P 3 bash -c 'check "$@"' check "$tool" <<<"${ONLY:-$tests}" || failed+=("$tool")
     say "$tool took $((SECONDS - start)) s"
