@@ -170,6 +170,21 @@ DEFINE_REDUCTION(minimum, FERRY_MINIMUM)
 DEFINE_REDUCTION(maximum, FERRY_MAXIMUM)
 DEFINE_REDUCTION(mean, FERRY_MEAN)
 
+static void sum_all(void *user) {
+    scene *self = user;
+    BENCH_OK(ferry_reduce(&self->total, self->source, FERRY_SUM, NULL));
+}
+
+static void check_total(void *user) {
+    scene *self = user;
+    const int *values = (const int *)self->packed.block;
+    int64_t total = 0;
+#pragma omp parallel for reduction(+ : total) if (self->rows.count > MB)
+    for (int64_t i = 0; i < self->rows.count; i++) total += values[i];
+    BENCH_CHECK(self->total == total);
+    self->total = ~total;
+}
+
 #define PASSES(count) .where = ON_DEVICE, .limit = DEVICE_COPY, .passes = (count)
 
 const call OPERATIONS[] = {
@@ -188,6 +203,7 @@ const call OPERATIONS[] = {
     {"ferry_reduce_rows minimum", PASSES(1), .run = minimum, .check = check_minimum},
     {"ferry_reduce_rows maximum", PASSES(1), .run = maximum, .check = check_maximum},
     {"ferry_reduce_rows mean", PASSES(1), .run = mean, .check = check_mean},
+    {"ferry_reduce sum", PASSES(1), .run = sum_all, .check = check_total},
     {"ferry_compact", PASSES(2), .prepare = make_appendable, .before = count_appends,
      .run = compact, .check = check_result},
     {0}};

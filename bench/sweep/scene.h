@@ -22,6 +22,7 @@ typedef struct scene {
     ferry_array *target;   /* for calls to write */
     ferry_array *result;   /* what the last run made, if anything */
     ferry_array *appendable;
+    int64_t total; /* for a call to write */
 } scene;
 
 /* What element number i should be, where the rows hold x; it wraps round. */
