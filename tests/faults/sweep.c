@@ -46,6 +46,8 @@ static void repeat_without_memory(void) {
 /* A second argument picks trials by name. */
 int main(int argc, char **argv) {
     test_start(argc, argv);
+    /* The CUDA runtime is linked in, and does not survive a failed allocation as it starts. */
+    (void)ferry_device_count();
     const char *text = argc > 2 ? argv[2] : "";
     const ferry_context_options small_ring = {.threads = 3, .ring_bytes = 64 << 10};
     sweep_all(SMALL_SCENE, small_ring, NULL, 0, text);
