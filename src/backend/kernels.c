@@ -14,12 +14,15 @@ static void fill_on_host(const void *argument, int64_t first, int64_t last) {
     for (int64_t item = first; item < last; item++) fill_item(&job, item);
 }
 
-static void scan_on_host(const void *argument, int64_t first, int64_t last) {
-    const scan_job job = *(const scan_job *)argument;
+FOLDED void scan_as(scan_job job, int64_t first, int64_t last, int length_bytes,
+                    int32_t *offsets32) {
+    job.length_bytes = length_bytes;
+    job.offsets32 = offsets32;
     for (int64_t item = first; item < last; item++) {
         scan_record record = scan_open(&job, item);
         int64_t offset = record.first_offset;
         if (record.first_row == 0) scan_store(&job, 0, 0);
+#pragma GCC unroll 4
         for (int64_t row = 0; row < record.rows; row++) {
             offset += scan_length(&job, &record, row);
             scan_store(&job, record.first_row + row + 1, offset);
@@ -27,9 +30,23 @@ static void scan_on_host(const void *argument, int64_t first, int64_t last) {
     }
 }
 
+static void scan_on_host(const void *argument, int64_t first, int64_t last) {
+    const scan_job *job = argument;
+    if (job->length_bytes == 1 && !job->offsets32)
+        scan_as(*job, first, last, 1, NULL);
+    else
+        scan_as(*job, first, last, job->length_bytes, job->offsets32);
+}
+
 static void table_on_host(const void *argument, int64_t first, int64_t last) {
     const table_job job = *(const table_job *)argument;
-    for (int64_t entry = first; entry < last; entry++) table_item(&job, entry);
+    const scaled_offsets known = table_offsets(&job);
+    int64_t entry = first;
+    /* On its own, the usual case is a loop of a few instructions. */
+    const int64_t last_known = known.offsets ? last : first;
+#pragma GCC unroll 4
+    for (; entry < last_known; entry++) job.entries[entry] = table_entry(&job, known, entry);
+    for (; entry < last; entry++) job.entries[entry] = table_entry(&job, known, entry);
 }
 
 static int64_t bytes_in_blocks(int64_t all_bytes, int64_t first, int64_t last) {
@@ -57,8 +74,8 @@ static void narrow_on_host(const void *argument, int64_t first, int64_t last) {
 }
 
 const kernel fill_kernel = {sizeof(fill_job), 16384, fill_on_host, ON_CUDA(fill_on_cuda)};
-const kernel scan_kernel = {sizeof(scan_job), 16, scan_on_host, ON_CUDA(scan_on_cuda)};
-const kernel table_kernel = {sizeof(table_job), 16384, table_on_host, ON_CUDA(table_on_cuda)};
+const kernel scan_kernel = {sizeof(scan_job), 2, scan_on_host, ON_CUDA(scan_on_cuda)};
+const kernel table_kernel = {sizeof(table_job), 8192, table_on_host, ON_CUDA(table_on_cuda)};
 const kernel rearrange_kernel = {sizeof(rearrange_job), 131072, rearrange_on_host,
                                  ON_CUDA(rearrange_on_cuda)};
 const kernel cross_kernel = {sizeof(cross_job), 64, cross_on_host, ON_CUDA(cross_on_cuda)};

@@ -16,25 +16,32 @@ __global__ void fill(IN_PLACE fill_job job, int64_t count) {
     for (int64_t item = grid_thread(); item < count; item += grid_threads()) fill_item(&job, item);
 }
 
-/* A block a record. */
+/* A block a record. Each thread sums a run of rows, so that one scan serves the whole record, and
+ * the sums pass through shared memory, so that neighbouring threads store neighbouring offsets. */
 __global__ void scan(IN_PLACE scan_job job, int64_t) {
+    constexpr int RUN_ROWS = RECORD_BYTES / BLOCK_THREADS;
     using block_scan = cub::BlockScan<int64_t, BLOCK_THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ block_scan::TempStorage storage;
+    __shared__ int64_t sums[BLOCK_THREADS][RUN_ROWS + 1]; /* one more spreads them over the banks */
     const scan_record record = scan_open(&job, blockIdx.x);
-    if (record.first_row == 0 && threadIdx.x == 0) scan_store(&job, 0, 0);
-    int64_t carried = record.first_offset;
-    for (int64_t first = 0; first < record.rows; first += BLOCK_THREADS) {
-        const int64_t row = first + threadIdx.x;
-        int64_t sum = row < record.rows ? scan_length(&job, &record, row) : 0, total;
-        block_scan(storage).InclusiveSum(sum, sum, total);
-        if (row < record.rows) scan_store(&job, record.first_row + row + 1, carried + sum);
-        carried += total;
-        __syncthreads();
+    int64_t run[RUN_ROWS];
+#pragma unroll
+    for (int i = 0; i < RUN_ROWS; i++) {
+        const int row = static_cast<int>(threadIdx.x) * RUN_ROWS + i;
+        run[i] = row < record.rows ? scan_length(&job, &record, row) : 0;
     }
+    block_scan(storage).InclusiveSum(run, run);
+#pragma unroll
+    for (int i = 0; i < RUN_ROWS; i++) sums[threadIdx.x][i] = record.first_offset + run[i];
+    __syncthreads();
+    if (record.first_row == 0 && threadIdx.x == 0) scan_store(&job, 0, 0);
+    for (int row = static_cast<int>(threadIdx.x); row < record.rows; row += BLOCK_THREADS)
+        scan_store(&job, record.first_row + row + 1, sums[row / RUN_ROWS][row % RUN_ROWS]);
 }
 
 __global__ void table(IN_PLACE table_job job, int64_t count) {
-    for (int64_t item = grid_thread(); item < count; item += grid_threads()) table_item(&job, item);
+    for (int64_t entry = grid_thread(); entry < count; entry += grid_threads())
+        job.entries[entry] = table_entry(&job, table_offsets(&job), entry);
 }
 
 /* What every thread would otherwise work out for itself. */

@@ -12,17 +12,33 @@ typedef struct table_job {
     uint64_t target; /* the device address of the values or table, less the lower bounds */
 } table_job;
 
-FERRY_INLINE void table_item(const table_job *job, int64_t entry) {
+/* Most tables are an array of offsets, scaled. `offsets` is NULL for the others. */
+typedef struct scaled_offsets {
+    const int64_t *offsets;
+    int64_t scale;
+} scaled_offsets;
+
+FOLDED scaled_offsets table_offsets(const table_job *job) {
     const ferry_shape *shape = &job->shape;
     const int next = job->axis + 1;
+    scaled_offsets found = {shape->axes[next].offsets, sizeof(uint64_t)};
+    if (job->points_at_values) {
+        found.offsets = next == shape->starts_axis ? shape->starts : NULL;
+        found.scale = shape->axes[next].stride * shape->element_size;
+    }
+    return found;
+}
+
+FOLDED uint64_t table_entry(const table_job *job, scaled_offsets known, int64_t entry) {
+    const ferry_shape *shape = &job->shape;
     int64_t bytes;
-    if (!job->points_at_values)
-        bytes = ferry_axis_offset(shape->axes[next], entry) * (int64_t)sizeof(uint64_t);
-    else if (next == shape->starts_axis)
-        bytes = shape->starts[entry] * shape->axes[next].stride * shape->element_size;
-    else
+    if (known.offsets)
+        bytes = known.offsets[entry] * known.scale;
+    else if (job->points_at_values)
         bytes = locate_entry(shape, job->axis, entry).position * shape->element_size;
-    job->entries[entry] = job->target + (uint64_t)bytes;
+    else
+        bytes = entry * shape->axes[job->axis + 1].extent * known.scale;
+    return job->target + (uint64_t)bytes;
 }
 
 #endif
