@@ -16,15 +16,25 @@ static inline run run_at(const ferry_shape *shape, const walk *at) {
     return (run){row_position(shape, row) + at->index[last] * stride, stride};
 }
 
-FOLDED void map_run(const map_job *job, map_operation operation, ferry_type type, const walk *at) {
-    const run result = run_at(&job->result, at), a = run_at(&job->a, at), b = run_at(&job->b, at);
+FOLDED void map_run(const map_job *whole, map_operation operation, ferry_type type,
+                    const walk *at) {
+    const run result = run_at(&whole->result, at), a = run_at(&whole->a, at),
+              b = run_at(&whole->b, at);
     const int64_t count = at->count;
+    /* A copy that no store can reach stays in registers. */
+    map_job job;
+    job.result.values = whole->result.values;
+    job.a.values = whole->a.values;
+    job.b.values = whole->b.values;
+    job.element = whole->element;
+    job.first = whole->first;
+    job.step = whole->step;
     if (result.stride == 1 && a.stride == 1 && b.stride == 1) /* so that it is vectorised */
         for (int64_t i = 0; i < count; i++)
-            map_at(job, operation, type, result.position + i, a.position + i, b.position + i);
+            map_at(&job, operation, type, result.position + i, a.position + i, b.position + i);
     else
         for (int64_t i = 0; i < count; i++)
-            map_at(job, operation, type, result.position + i * result.stride,
+            map_at(&job, operation, type, result.position + i * result.stride,
                    a.position + i * a.stride, b.position + i * b.stride);
 }
 

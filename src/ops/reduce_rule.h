@@ -69,13 +69,35 @@ FOLDED number reduce_load(reduce_method method, ferry_type type, uint64_t flip, 
     return real_number(type_is_signed(type) ? (double)(int64_t)value.whole : (double)value.whole);
 }
 
+/* For the host: the elements in chains that do not wait for each other. */
+enum { CHAINS = 8 };
+
+FOLDED number reduce_chains(reduce_method method, ferry_type type, uint64_t flip, const char *first,
+                            int count, int64_t step_bytes) {
+    number chains[CHAINS];
+    for (int k = 0; k < CHAINS; k++) chains[k] = reduce_identity(method);
+    for (int64_t i = 0; i < count; i += CHAINS)
+        for (int k = 0; k < CHAINS; k++)
+            chains[k] = reduce_combine(
+                method, chains[k], reduce_load(method, type, flip, first + (i + k) * step_bytes));
+    for (int k = 1; k < CHAINS; k++) chains[0] = reduce_combine(method, chains[0], chains[k]);
+    return chains[0];
+}
+
 FOLDED number reduce_typed_run(reduce_method method, ferry_type type, uint64_t flip,
                                const char *first, int count, int64_t step_bytes) {
     number partial = reduce_identity(method);
+    int i = 0;
 #ifdef __CUDA_ARCH__
 #pragma unroll 4
+#else
+    if (count >= 4 * CHAINS) i = count - count % CHAINS;
+    if (i && step_bytes == number_bytes(type)) /* so that it is vectorised */
+        partial = reduce_chains(method, type, flip, first, i, number_bytes(type));
+    else if (i)
+        partial = reduce_chains(method, type, flip, first, i, step_bytes);
 #endif
-    for (int i = 0; i < count; i++)
+    for (; i < count; i++)
         partial = reduce_combine(method, partial,
                                  reduce_load(method, type, flip, first + i * step_bytes));
     return partial;
