@@ -19,6 +19,13 @@ FERRY_API void ferry_set_needed(int64_t needed);
  * after evaluating its arguments, and so never runs a kernel on such a pointer. */
 FERRY_API int64_t ferry_pointer_failures(void);
 
+typedef struct ferry_row_name {
+    char text[8 + FERRY_MAX_RANK * 22];
+} ferry_row_name;
+
+/* "rows[3][7]" for `count` subscripts, as Ferry's messages name a row. */
+FERRY_API ferry_row_name ferry_name_row(int count, const int64_t *subscripts);
+
 /* The GPUs that this process sees, or 0; and its cores, by its affinity mask and cgroup quota. */
 FERRY_API int ferry_device_count(void);
 FERRY_API int ferry_core_count(void);

@@ -1,8 +1,6 @@
 /* Walks nested lists down to their rows, and checks that the rows are alike. */
 #include "batch.h"
 
-#include <inttypes.h>
-
 static bool reserve(column *self, int64_t more) {
     if (self->count + more <= self->capacity) return true;
     const int64_t capacity = Py_MAX(self->count + more, 2 * self->capacity);
@@ -33,19 +31,6 @@ void batch_release(batch *self) {
 
 /* ---- Messages ---- */
 
-typedef struct row_name {
-    char text[8 + FERRY_MAX_RANK * 22];
-} row_name;
-
-static row_name name_of(const int64_t *index, int count) {
-    row_name name = {"rows"};
-    for (int axis = 0; axis < count; axis++) {
-        const size_t used = strlen(name.text);
-        snprintf(name.text + used, sizeof name.text - used, "[%" PRId64 "]", index[axis]);
-    }
-    return name;
-}
-
 /* Puts the row's name before the message of the exception that reading it raised. */
 static bool blame_row(const batch *self) {
     PyObject *kind = PyErr_ExceptionMatches(PyExc_OverflowError) ? PyExc_OverflowError
@@ -56,7 +41,7 @@ static bool blame_row(const batch *self) {
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
     PyErr_NormalizeException(&type, &value, &traceback);
-    PyErr_Format(kind, "%s: %S", name_of(self->index, self->depth).text, value);
+    PyErr_Format(kind, "%s: %S", ferry_name_row(self->depth, self->index).text, value);
     Py_XDECREF(type);
     Py_XDECREF(value);
     Py_XDECREF(traceback);
@@ -69,8 +54,8 @@ static const char *type_name(const row *own) {
 
 static bool refuse_unlike(const batch *self, const row *own) {
     const row *model = &self->model;
-    const row_name name = name_of(self->index, self->depth),
-                   model_name = name_of(self->model_index, self->depth);
+    const ferry_row_name name = ferry_name_row(self->depth, self->index),
+                         model_name = ferry_name_row(self->depth, self->model_index);
     if (own->type != model->type || own->is_text != model->is_text)
         return REFUSE(PyExc_TypeError, "%s has dtype %s, but %s has dtype %s", name.text,
                       type_name(own), model_name.text, type_name(model));
@@ -90,7 +75,7 @@ static bool refuse_unlike(const batch *self, const row *own) {
 static bool adopt_model(batch *self, const row *own) {
     if (self->depth + own->rank > FERRY_MAX_RANK)
         return REFUSE(PyExc_ValueError, "with the %d dimensions of %s there are more than %d axes",
-                      own->rank, name_of(self->index, self->depth).text, FERRY_MAX_RANK);
+                      own->rank, ferry_name_row(self->depth, self->index).text, FERRY_MAX_RANK);
     self->model = *own;
     self->element_bytes = (int64_t)ferry_element_of(own->type).size;
     memcpy(self->model_index, self->index, sizeof self->index);
@@ -170,7 +155,7 @@ static bool add_inner_list(batch *self, PyObject *list, int axis) {
     if (!is_list(list))
         return REFUSE(PyExc_TypeError,
                       "%s is of type %s, but the other rows' depth calls for a list",
-                      name_of(self->index, axis).text, Py_TYPE(list)->tp_name);
+                      ferry_name_row(axis, self->index).text, Py_TYPE(list)->tp_name);
     Py_INCREF(list);
     const bool is_added = add_list(self, list, axis);
     Py_DECREF(list);
@@ -189,7 +174,7 @@ static bool add_list(batch *self, PyObject *list, int axis) {
     for (Py_ssize_t i = 0; (self->index[axis] = i) < length && !self->reader.has_widened; i++) {
         if (PySequence_Fast_GET_SIZE(list) != length)
             return REFUSE(PyExc_ValueError, "%s changed while it was being read",
-                          name_of(self->index, axis).text);
+                          ferry_name_row(axis, self->index).text);
         PyObject **item = PySequence_Fast_ITEMS(list) + i;
         if (i + OBJECTS_AHEAD < length) prefetch_rows(item, &self->reader);
         const bool starts_run = holds_rows && is_pattern(*item);

@@ -26,14 +26,14 @@ static array_part in_host_order(const carriage *self, array_part part) {
     return sorted;
 }
 
-static row_name name_element(const carriage *self, int64_t ordinal) {
+static ferry_row_name name_element(const carriage *self, int64_t ordinal) {
     const int rank = self->data.form.rank;
     int64_t lower[FERRY_MAX_RANK], sorted[FERRY_MAX_RANK], subscripts[FERRY_MAX_RANK];
     plan_first_subscripts(&self->data, lower);
     outline_subscripts(sorted, self->data.outline, rank, ordinal - self->place.part.first_element,
                        lower);
     for (int axis = 0; axis < rank; axis++) subscripts[self->order[axis]] = sorted[axis];
-    return name_subscripts(rank, subscripts);
+    return ferry_name_row(rank, subscripts);
 }
 
 static bool has_padding(const ferry_array *array) {

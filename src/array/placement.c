@@ -36,7 +36,7 @@ ferry_status conversion_finish(conversion *self, ferry_status status, int64_t *o
     return *ordinal < 0 ? status : FERRY_ERROR_RANGE;
 }
 
-ferry_status conversion_report(const conversion *self, row_name element) {
+ferry_status conversion_report(const conversion *self, ferry_row_name element) {
     return FAIL(FERRY_ERROR_RANGE,
                 "the %s at %s does not fit %s, so the destination's contents are invalid",
                 ferry_type_name(self->from.type), element.text, ferry_type_name(self->to.type));

@@ -19,7 +19,7 @@ ferry_status conversion_start(conversion *self, const ferry_work *work, ferry_el
  * FERRY_ERROR_RANGE with that value's ordinal, for conversion_report. Otherwise the ordinal is -1.
  */
 ferry_status conversion_finish(conversion *self, ferry_status status, int64_t *ordinal);
-ferry_status conversion_report(const conversion *self, row_name element);
+ferry_status conversion_report(const conversion *self, ferry_row_name element);
 
 /* Both of those, for ordinals that are an array's own. */
 ferry_status conversion_finish_in(conversion *self, ferry_status status, const ferry_array *array);

@@ -151,7 +151,7 @@ ferry_status ferry_row_of(ferry_row *row, const ferry_array *array, int count,
             axis < count ? (uint64_t)index[axis] - (uint64_t)stored->lower[axis] : 0;
         if (axis < count && entry >= (uint64_t)length)
             return FAIL(FERRY_ERROR_ARGUMENT, "there is no %s: %s has length %" PRId64,
-                        name_subscripts(axis + 1, index).text, name_subscripts(axis, index).text,
+                        ferry_name_row(axis + 1, index).text, ferry_name_row(axis, index).text,
                         length);
         if (axis == count) row->length = length;
         position += ((axis == stored->starts_axis ? start_of(array, number) : 0) + (int64_t)entry) *

@@ -45,7 +45,7 @@ static ferry_status refuse_row(const cutter *self, const cut *row) {
     return FAIL(FERRY_ERROR_CAPACITY,
                 "%s takes %" PRId64 " bytes on the device, too much for a budget of %" PRId64
                 "; job.budget_bytes must be at least %" PRId64,
-                name_subscripts(1, subscripts).text, row->device_bytes, self->budget_bytes, needed);
+                ferry_name_row(1, subscripts).text, row->device_bytes, self->budget_bytes, needed);
 }
 
 /* Sets the bytes of a cut whose rows are set. */

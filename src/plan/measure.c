@@ -30,7 +30,7 @@ static ferry_status read_by_walking(void *user, int64_t first, int count, int64_
         const length_fault fault = length_of_rows(rule, &run, &length);
         if (fault)
             return length_report(fault, rule, *length,
-                                 name_subscripts(reader->axis, run.subscripts).text);
+                                 ferry_name_row(reader->axis, run.subscripts).text);
     }
     return FERRY_OK;
 }

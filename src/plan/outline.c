@@ -24,8 +24,8 @@ void outline_release(outline *self) {
     free(self);
 }
 
-row_name name_subscripts(int count, const int64_t *subscripts) {
-    row_name name = {"rows"};
+ferry_row_name ferry_name_row(int count, const int64_t *subscripts) {
+    ferry_row_name name = {"rows"};
     for (int axis = 0; axis < count; axis++) {
         size_t used = strlen(name.text);
         snprintf(name.text + used, sizeof name.text - used, "[%" PRId64 "]", subscripts[axis]);
@@ -41,10 +41,10 @@ void outline_subscripts(int64_t *subscripts, const outline *self, int axis, int6
     }
 }
 
-row_name outline_name(const outline *self, int axis, int64_t row, const int64_t *lower) {
+ferry_row_name outline_name(const outline *self, int axis, int64_t row, const int64_t *lower) {
     int64_t subscripts[FERRY_MAX_RANK];
     outline_subscripts(subscripts, self, axis, row, lower);
-    return name_subscripts(axis, subscripts);
+    return ferry_name_row(axis, subscripts);
 }
 
 outline_difference outline_compare(const outline *part, const outline *whole, int64_t first,

@@ -6,6 +6,8 @@
 
 #include "plan/level.h"
 
+#include <ferry/extend.h>
+
 typedef struct outline {
     atomic_int owners;
     level levels[FERRY_MAX_RANK]; /* levels[0] has one row, and is fixed */
@@ -15,18 +17,11 @@ ferry_status outline_create(outline **created);
 outline *outline_retain(outline *self);
 void outline_release(outline *self);
 
-typedef struct row_name {
-    char text[8 + FERRY_MAX_RANK * 22];
-} row_name;
-
-/* "rows[3][7]" for `count` subscripts. */
-row_name name_subscripts(int count, const int64_t *subscripts);
-
 /* The subscripts of a row of `axis`, where `lower` has each axis's first. One past the last axis,
  * a "row" is an element. */
 void outline_subscripts(int64_t *subscripts, const outline *self, int axis, int64_t row,
                         const int64_t *lower);
-row_name outline_name(const outline *self, int axis, int64_t row, const int64_t *lower);
+ferry_row_name outline_name(const outline *self, int axis, int64_t row, const int64_t *lower);
 
 typedef struct outline_difference {
     int axis; /* -1 if there is none */

@@ -8,6 +8,7 @@ within_trials="
 ferry_upload_async: ferry_done ferry_wait
 ferry_bind: ferry_bind_variable_
 ferry_into: ferry_into_variable_
+ferry_row_of: ferry_name_row
 ferry_reduce: ferry_typed_reduce
 ferry_for_each: ferry_for_each_
 ferry_for_count: ferry_for_count_
