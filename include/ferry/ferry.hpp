@@ -86,7 +86,7 @@ public:
     /* Downloads into new nested vectors. */
     auto to_vector(const ferry_options &options = {}) const {
         typename detail::vectors<T, Rank>::type nested;
-        download(nested, options);
+        resize_and_download(nested, options);
         return nested;
     }
 
