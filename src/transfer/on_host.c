@@ -10,6 +10,8 @@ enum {
     GRAIN_BYTES = 16 * KIB,
     COSTLY_GRAIN_BYTES = 8 * KIB,
     GRAINS_ALONE = 4,
+    /* The caller would then have to fetch its rows from other cores' caches. */
+    DOWNLOADED_GRAINS_ALONE = 16,
     /* The program's kernels will read the copy from these same caches, if it fits. */
     HOST_STREAMING_BYTES = 32 * MIB
 };
@@ -69,7 +71,9 @@ ferry_status transfer_move_whole(const transfer *self, const segment *part, char
     job.streaming = streaming;
     first_error_start(&job.error);
     const int64_t grain_bytes = part->is_costly ? COSTLY_GRAIN_BYTES : GRAIN_BYTES;
-    const bool alone = part->one_thread || part->bytes <= GRAINS_ALONE * grain_bytes;
+    const int64_t grains_alone =
+        self->direction == DOWNLOAD && !part->is_costly ? DOWNLOADED_GRAINS_ALONE : GRAINS_ALONE;
+    const bool alone = part->one_thread || part->bytes <= grains_alone * grain_bytes;
     workers_for(self->device->workers, part->bytes, alone ? part->bytes : grain_bytes, move_share,
                 &job);
     return first_error_finish(&job.error);
