@@ -63,6 +63,11 @@ static void time_shapes(void) {
     time_recipe("shape: 95% empty rows",
                 (recipe){.bytes = 64 * MB, .shortest = 1, .longest = 99, .empty_percent = 95},
                 (race){0});
+    time_recipe("small: 10 KB, rows of 1 to 8",
+                (recipe){.bytes = 10000, .shortest = 1, .longest = 8}, (race){0});
+    time_recipe("small: 30 KB, 95% empty rows",
+                (recipe){.bytes = 30000, .shortest = 1, .longest = 99, .empty_percent = 95},
+                (race){0});
 }
 
 static void time_sizes(void) {
