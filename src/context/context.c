@@ -162,18 +162,21 @@ void context_end_postponed(ferry_context *self) {
     if (self->postponed) atomic_load (&self->end_postponed)(self);
 }
 
-void context_end_deferred(void) {
+void context_end_deferred(const ferry_context *only) {
     for (ferry_context *each = atomic_exchange(&deferred, NULL), *next; each; each = next) {
         next = each->next_deferred;
         each->is_deferred = false;
-        context_end_postponed(each);
+        if (!only || each == only)
+            context_end_postponed(each);
+        else
+            context_defer(each);
         context_release(each);
     }
 }
 
 void ferry_context_destroy(ferry_context *context) {
     if (!context || context_refuse_fork()) return;
-    context_end_deferred();
+    context_end_deferred(context);
     context_release(context);
 }
 

@@ -26,9 +26,10 @@ void context_release(ferry_context *self);
  */
 void context_end_postponed(ferry_context *self);
 /* Nothing may be freed during a capture. A context that has something left to free is deferred, and
- * the next trim, shutdown or ferry_context_destroy tries again. */
+ * tried again by its own trim or end, or with all the others when `only` is NULL. Trying waits for
+ * its device, which spoils a non-blocking capture, so a call on another context must not. */
 void context_defer(ferry_context *self);
-void context_end_deferred(void);
+void context_end_deferred(const ferry_context *only);
 void context_count(const ferry_context *self, ferry_counters *counters);
 ferry_status context_check_device(int choice);
 ferry_status context_check_options(const ferry_context_options *options);

@@ -117,7 +117,7 @@ static void end_defaults(const ferry_context_options *options, const backend *co
     if (forced) forced_backend = *forced;
     pthread_mutex_unlock(&lock);
     for (int place = 0; place < PLACES; place++) context_release(ended[place]);
-    context_end_deferred();
+    context_end_deferred(NULL);
 }
 
 void ferry_shutdown(void) {
@@ -167,6 +167,6 @@ static ferry_status trim_defaults(void) {
 
 ferry_status ferry_trim(ferry_context *context) {
     TRY(context_refuse_fork());
-    context_end_deferred();
+    context_end_deferred(context);
     return context ? trim(context) : trim_defaults();
 }

@@ -171,6 +171,22 @@ static void freeing_in_a_capture_after_the_context(void) {
     CHECK_EQUAL(late_live_objects(), objects);
 }
 
+/* Trying to free waits for the device, which would spoil a capture that is still under way. */
+static void others_leave_a_postponed_free(void) {
+    ferry_context *context = test_context(&(ferry_context_options){0}), *other;
+    CHECK_OK(ferry_context_create(&other, &(ferry_context_options){.backend = FERRY_BACKEND_CPU}));
+    ferry_array *array = upload_in(context);
+    late_set_capturing(true);
+    CHECK_FAILS(ferry_free(array), FERRY_ERROR_CAPTURE, "captured");
+    late_set_capturing(false);
+    CHECK_OK(ferry_trim(other));
+    ferry_context_destroy(other);
+    CHECK(ferry_counters_of(context).device_bytes > 0);
+    CHECK_OK(ferry_trim(context));
+    CHECK_EQUAL(ferry_counters_of(context).device_bytes, 0);
+    ferry_context_destroy(context);
+}
+
 static void shutdown_and_start_again(void) {
     ferry_shutdown();
     const int before = thread_count();
@@ -255,6 +271,7 @@ int main(int argc, char **argv) {
     ending_keeps_the_last_error();
     for (int i = 0; i < 4 && test_backend_is("late"); i++) ending_in_a_capture(i & 1, i & 2);
     if (test_backend_is("late")) freeing_in_a_capture_after_the_context();
+    if (test_backend_is("late")) others_leave_a_postponed_free();
     shutdown_and_start_again();
     the_last_owner_frees();
     wrong_options();
