@@ -43,7 +43,7 @@ static void table_on_host(const void *argument, int64_t first, int64_t last) {
     const scaled_offsets known = table_offsets(&job);
     int64_t entry = first;
     /* On its own, the usual case is a loop of a few instructions. */
-    const int64_t last_known = known.offsets ? last : first;
+    const int64_t last_known = known.exist ? last : first;
 #pragma GCC unroll 4
     for (; entry < last_known; entry++) job.entries[entry] = table_entry(&job, known, entry);
     for (; entry < last; entry++) job.entries[entry] = table_entry(&job, known, entry);

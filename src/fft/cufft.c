@@ -155,9 +155,10 @@ static void trim(scratch_store *store) {
 
 /* CUDA does not promise that a copy from pageable memory has read its source when it returns. */
 static ferry_status send(const ferry_work *work, void *to, const void *from, int64_t bytes) {
-    const cudaError_t error =
-        cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyHostToDevice, work->stream);
-    return runtime_status(error ? error : cudaStreamSynchronize(work->stream), "preparing");
+    TRY(runtime_status(
+        cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyHostToDevice, work->stream),
+        "preparing"));
+    return runtime_status(cudaStreamSynchronize(work->stream), "preparing");
 }
 
 static ferry_status scale(const ferry_work *work, const scale_job *job, int64_t reals) {
