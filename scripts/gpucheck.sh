@@ -4,12 +4,12 @@
 source "$(dirname "$0")/common.sh"
 
 # Kernels with shared memory, which is all that racecheck watches: scans, narrowing, tiles and sums.
-with_shared_memory=(round_trip narrow_bus ops_reduce ops_edges layouts_transposed layouts_images)
+with_shared_memory=(round_trip narrow_bus ops_reduce layouts_rearranged layouts_images)
 
 # Left out are the tests that crash a kernel, reset the device, fork, fill the card or wait for the
 # host in a kernel, and those that exist for their size.
-with_any_kernel=("${with_shared_memory[@]}" ops_total core_short_rows deep_random chains fft_values
-    ops_elementwise batches hazards core_memcpy core_promises core_refusals core_bind
+with_any_kernel=("${with_shared_memory[@]}" ops_edges ops_total core_short_rows deep_random chains
+    fft_values ops_elementwise batches hazards core_memcpy core_promises core_refusals core_bind
     cpp_array cpp_view_kernels kernel_nvcc deep_user_cases deep_members deep_changes deep_parts
     deep_parcels deep_trie_kernel dlpack arrow layouts_builders layouts_conversions
     layouts_on_device layouts_refresh layouts_simulations ops_print cookbook_layouts
