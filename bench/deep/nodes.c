@@ -265,7 +265,10 @@ void bench_nodes(void) {
                                   {"nodes: shuffled tree", true, false},
                                   {"nodes: graph with sharing", true, true}};
     static const shape sparse = {"nodes: shuffled tree in a fragmented heap", true, false};
-    if (!bench_wants("nodes")) return;
+    bool is_wanted = bench_wants(sparse.name);
+    for (size_t i = 0; i < sizeof dense / sizeof *dense; i++)
+        is_wanted |= bench_wants(dense[i].name);
+    if (!is_wanted) return;
     flattener by_hand = {.pinned = bare_pin(NODES * sizeof(node)),
                          .device = bare_allocate(NODES * sizeof(node)),
                          .order = allocate_ready(NODES * sizeof(node *)),
