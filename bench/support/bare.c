@@ -56,13 +56,8 @@ void bare_copy(void *to, const void *from, size_t bytes) {
     bare_wait();
 }
 
-typedef struct bus_copy {
-    void *to, *from;
-    size_t bytes;
-} bus_copy;
-
-static void copy_once(void *user) {
-    const bus_copy *job = user;
+void bare_copy_block(void *user) {
+    const block_copy *job = user;
     bare_copy(job->to, job->from, job->bytes);
 }
 
@@ -75,8 +70,8 @@ double bare_bus_seconds(size_t bytes, bool uploads) {
         on_device = bare_allocate(MOST_BYTES);
     }
     const size_t timed = bytes < MOST_BYTES ? bytes : MOST_BYTES;
-    bus_copy job = {uploads ? on_device : pinned, uploads ? pinned : on_device, timed};
+    block_copy job = {uploads ? on_device : pinned, uploads ? pinned : on_device, timed};
     const double seconds =
-        bench_best_time((bench_job){.run = copy_once, .user = &job, .seconds = 0.005});
+        bench_best_time((bench_job){.run = bare_copy_block, .user = &job, .seconds = 0.005});
     return timed < bytes ? seconds * (double)bytes / (double)timed : seconds;
 }

@@ -91,6 +91,13 @@ void *bare_pin(size_t bytes);
 void bare_unpin(void *memory);
 /* cudaMemcpy, and a wait for it. */
 void bare_copy(void *to, const void *from, size_t bytes);
+/* The same as a bench_job's `run`, whose `user` is a block_copy. */
+typedef struct block_copy {
+    void *to;
+    const void *from;
+    size_t bytes;
+} block_copy;
+void bare_copy_block(void *user);
 void bare_queue_copy(void *to, const void *from, size_t bytes);
 void bare_wait(void);
 /* Starts CUDA if there is a GPU. It may come before bench_start. */

@@ -23,20 +23,9 @@ const char *rival_name(rival which) {
     return WORDS[which].name;
 }
 
-typedef struct block_copy {
-    void *to;
-    const void *from;
-    size_t bytes;
-} block_copy;
-
-static void copy(void *user) {
-    const block_copy *job = user;
-    bare_copy(job->to, job->from, job->bytes);
-}
-
 static double copy_seconds(void *to, const void *from, const sample *rows) {
     block_copy job = {to, from, (size_t)rows->bytes};
-    return bench_time((bench_job){.run = copy, .user = &job, .seconds = SWEEP_SECONDS});
+    return bench_time((bench_job){.run = bare_copy_block, .user = &job, .seconds = SWEEP_SECONDS});
 }
 
 static void free_block(void *user) {
@@ -47,7 +36,7 @@ static void copy_to_new_block(void *user) {
     block_copy *job = user;
     job->to = malloc(job->bytes);
     BENCH_CHECK(job->to != NULL);
-    copy(job);
+    bare_copy_block(job);
 }
 
 static double new_block_seconds(const sample *rows, const void *values) {

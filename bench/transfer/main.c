@@ -129,26 +129,16 @@ static void time_ten_rows(void) {
     sample_free(&rows);
 }
 
-typedef struct block_copy {
-    void *to, *from;
-    size_t bytes;
-} block_copy;
-
 static void copy_by_ferry(void *user) {
     const block_copy *job = user;
     BENCH_OK(ferry_memcpy(job->to, job->from, job->bytes, NULL));
-}
-
-static void copy_by_cuda(void *user) {
-    const block_copy *job = user;
-    bare_copy(job->to, job->from, job->bytes);
 }
 
 static void time_memcpy(const sample *rows, double target) {
     const int64_t bytes = rows->bytes;
     const uint64_t checksum = sample_checksum(rows);
     block_copy up = {bare_allocate((size_t)bytes), rows->block, (size_t)bytes},
-               down = {up.from, up.to, up.bytes};
+               down = {rows->block, up.to, up.bytes};
     let_threads_rest();
     const double ferry_up =
         bench_report("ferry_memcpy up", bytes,
@@ -162,10 +152,10 @@ static void time_memcpy(const sample *rows, double target) {
     BENCH_CHECK(sample_checksum(rows) == checksum);
     const double cuda_up =
         bench_report("cudaMemcpy up", bytes,
-                     bench_time((bench_job){.run = copy_by_cuda, .user = &up, .seconds = 0.02}));
-    const double cuda_down =
-        bench_report("cudaMemcpy down", bytes,
-                     bench_time((bench_job){.run = copy_by_cuda, .user = &down, .seconds = 0.02}));
+                     bench_time((bench_job){.run = bare_copy_block, .user = &up, .seconds = 0.02}));
+    const double cuda_down = bench_report(
+        "cudaMemcpy down", bytes,
+        bench_time((bench_job){.run = bare_copy_block, .user = &down, .seconds = 0.02}));
     bench_at_least("ferry_memcpy up, over cudaMemcpy", cuda_up / ferry_up, target);
     bench_at_least("ferry_memcpy down, over cudaMemcpy", cuda_down / ferry_down, NO_SLOWER);
     bare_free(up.to);
