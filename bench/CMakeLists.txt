@@ -1,5 +1,5 @@
 add_library(ferry_bench_support STATIC support/bench.c support/bare.c)
-target_include_directories(ferry_bench_support PUBLIC support)
+target_include_directories(ferry_bench_support PUBLIC support ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ferry_bench_support PUBLIC ferry::ferry ferry_flags m)
 if(FERRY_WITH_CUDA)
   target_compile_definitions(ferry_bench_support PUBLIC BENCH_WITH_CUDA)

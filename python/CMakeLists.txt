@@ -7,6 +7,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/ferry)
 set_target_properties(ferry_python PROPERTIES OUTPUT_NAME _ferry C_VISIBILITY_PRESET hidden
                       LIBRARY_OUTPUT_DIRECTORY $<1:${package}>)
 target_link_libraries(ferry_python PRIVATE ferry::ferry_static ferry_flags Python::NumPy)
+target_include_directories(ferry_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # The process may also hold libferry.so, or another CUDA runtime.
 target_link_options(ferry_python PRIVATE LINKER:--exclude-libs,ALL)
 

@@ -16,6 +16,6 @@ for path in avx2 portable; do
 done
 
 say "left out, since they run only on a GPU: CUDA files, and C files that only a CUDA build has"
-"$python" -m gcovr --root . --filter src/ -j "$JOBS" --merge-mode-functions=merge-use-line-min \
+"$python" -m gcovr --root . --filter src/ --filter libs/ -j "$JOBS" --merge-mode-functions=merge-use-line-min \
     --gcov-ignore-parse-errors=suspicious_hits.warn_once_per_file --txt --print-summary \
-    --html-details "$folder/report/" --fail-under-line 90 -- "$folder/src"
+    --html-details "$folder/report/" --fail-under-line 90 -- "$folder/src" "$folder/libs"

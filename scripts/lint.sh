@@ -10,7 +10,7 @@ llvm_tool() {
 }
 
 sources() {
-    find include src tests examples bench python scripts -regextype egrep -regex ".*\.($1)"
+    find include src libs tests examples bench python scripts -regextype egrep -regex ".*\.($1)"
 }
 
 # Kernels index with 32 bits on purpose, cudaStream_t hides a pointer, and the host's pass does not

@@ -1,6 +1,6 @@
-# The core library. Each folder is a stage or a feature; fft and mpi are libraries of their own.
-set(folders support simd describe plan transfer backend backend/cpu context array ops deep interop
-            batches)
+# The core library. docs/architecture.md says what each folder is for.
+set(folders base base/simd describe plan transfer backend backend/cpu context array block graph
+            packed compute interop batches)
 set(patterns *.c)
 if(FERRY_WITH_CUDA)
   list(APPEND folders backend/cuda)
@@ -13,9 +13,9 @@ foreach(folder IN LISTS folders)
   list(APPEND sources ${found})
 endforeach()
 
-set(system_libraries pthread m)
+set(system_libraries pthread m dl)
 if(FERRY_WITH_CUDA)
-  list(APPEND system_libraries dl rt)
+  list(APPEND system_libraries rt)
 endif()
 ferry_add_library(ferry DESCRIPTION "${PROJECT_DESCRIPTION}" SOURCES ${sources}
                   LIBRARIES ${system_libraries})

@@ -3,8 +3,8 @@
 #include "../transfer/sample.h"
 #include "device.h"
 
+#include "extend.h"
 #include <ferry/batches.h>
-#include <ferry/extend.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

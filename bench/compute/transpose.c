@@ -2,7 +2,7 @@
 #include "bench.h"
 #include "lengths.h"
 
-#include <ferry/extend.h>
+#include "extend.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,8 +56,8 @@ static void move_blocks(void *user, int64_t first, int64_t last) {
 static void by_loop(void *user) {
     const matrix *self = user;
     const int64_t down = (self->shape.rows + BLOCK - 1) / BLOCK;
-    ferry_parallel_for(context, down * ((self->longest + BLOCK - 1) / BLOCK), 64, move_blocks,
-                       user);
+    ferry_parallel_for_(context, down * ((self->longest + BLOCK - 1) / BLOCK), 64, move_blocks,
+                        user);
 }
 
 static void by_ferry(void *user) {

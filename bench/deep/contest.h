@@ -4,8 +4,8 @@
 
 #include "bench.h"
 
+#include "extend.h"
 #include <ferry/deep.h>
-#include <ferry/extend.h>
 
 typedef void range_body(void *user, int64_t first, int64_t last);
 

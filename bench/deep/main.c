@@ -9,7 +9,7 @@
 static ferry_context *helpers;
 
 void in_parallel(int64_t count, range_body *body, void *user) {
-    ferry_parallel_for(helpers, count, 4096, body, user);
+    ferry_parallel_for_(helpers, count, 4096, body, user);
 }
 
 void *allocate(size_t bytes) {

@@ -3,8 +3,8 @@
 #ifndef FERRY_CONTAINERS_HPP
 #define FERRY_CONTAINERS_HPP
 
+#include "detail/support.h"
 #include "error.hpp"
-#include "extend.h"
 
 #include <array>
 #include <cstring>
@@ -157,7 +157,7 @@ template <class Row> void resize_rows_together(Row *rows, const ferry_array *mod
     };
     const ferry_info info = ferry_info_of(model);
     const int64_t grains = info.count * static_cast<int64_t>(sizeof(entry_of<Row>)) / GRAIN_BYTES;
-    if (grains > 1) ferry_parallel_for(info.context, info.rows, info.rows / grains, resize, &work);
+    if (grains > 1) ferry_parallel_for_(info.context, info.rows, info.rows / grains, resize, &work);
 }
 
 /* Gives the containers the array's lengths. `next_rows` counts the rows met on each axis. One that

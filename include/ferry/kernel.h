@@ -16,7 +16,7 @@
 #error "<ferry/kernel.h> needs C11 or C++17: compile with -std=c++17"
 #endif
 
-#include "extend.h"
+#include "detail/support.h"
 
 #include "detail/atomic.h"
 #include "detail/launch.h"

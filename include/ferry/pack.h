@@ -8,7 +8,7 @@
 #ifndef FERRY_PACK_H
 #define FERRY_PACK_H
 
-#include "extend.h"
+#include "ferry.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -50,7 +50,7 @@ bool batch_pack(batch *self) {
     const int64_t count = self->strided.count / strided_row_items(self);
     const int64_t grain = 1 + SHARE_BYTES / (self->strided_bytes / count);
     PyThreadState *thread = PyEval_SaveThread();
-    ferry_parallel_for(threads, count, grain, pack_rows, self);
+    ferry_parallel_for_(threads, count, grain, pack_rows, self);
     PyEval_RestoreThread(thread);
     return true;
 }

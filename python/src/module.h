@@ -16,7 +16,7 @@
 
 #include <numpy/arrayscalars.h>
 
-#include <ferry/extend.h>
+#include "extend.h"
 #include <ferry/interop.h>
 #include <stdbool.h>
 

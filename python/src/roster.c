@@ -89,7 +89,7 @@ static void drop_owners(void *user, int64_t first, int64_t last) {
 void roster_clear(roster *self) {
     const bool is_threaded = self->count >= THREADED_ROWS;
     stretch all = {.rows = *self, .is_unfinished = !is_threaded};
-    if (is_threaded) ferry_parallel_for(self->threads, self->count, GRAIN_ROWS, drop_owners, &all);
+    if (is_threaded) ferry_parallel_for_(self->threads, self->count, GRAIN_ROWS, drop_owners, &all);
     for (int64_t i = 0, left = all.is_unfinished ? self->count : 0; i < left; i++) {
         prefetch_owner(self->owners, i, left);
         Py_XDECREF(self->owners[i]);
@@ -133,9 +133,9 @@ static int64_t add_stretch(roster *self, const PyArrayObject *pattern, PyObject 
                     .objects = objects,
                     .pattern = pattern,
                     .alike = count};
-    ferry_parallel_for(is_threaded ? self->threads : NULL, count, GRAIN_ROWS, read_arrays, &next);
+    ferry_parallel_for_(is_threaded ? self->threads : NULL, count, GRAIN_ROWS, read_arrays, &next);
     const int64_t alike = next.alike;
-    if (is_threaded) ferry_parallel_for(self->threads, alike, GRAIN_ROWS, hold_objects, &next);
+    if (is_threaded) ferry_parallel_for_(self->threads, alike, GRAIN_ROWS, hold_objects, &next);
     for (int64_t i = 0, left = !is_threaded || next.is_unfinished ? alike : 0; i < left; i++)
         if (!is_threaded || !next.rows.owners[i]) next.rows.owners[i] = Py_NewRef(objects[i]);
     self->count += alike;

@@ -1,6 +1,6 @@
 /* Rows that kernels append to: a rectangle with a count for each row, and its compaction. */
 #include "array/index.h"
-#include "support/error.h"
+#include "base/error.h"
 
 #include <ferry/kernel.h>
 #include <inttypes.h>
@@ -19,13 +19,9 @@ static ferry_status make_appendable(array_spec *spec, const plan *data, void *us
 ferry_status ferry_create_appendable(ferry_array **array, ferry_element element, int64_t rows,
                                      int64_t width, const ferry_options *options) {
     ferry_work work;
-    TRY(array_enter_new(&work, array, NULL, &options, STREAM_QUEUE));
+    TRY(array_enter_new(&work, array, NULL, &options, OPTIONS_APPENDABLE));
     const ferry_host shape = describe_rows(element, rows, ferry_fixed(width));
-    ferry_status status = FERRY_OK;
-    if (layout_kind_of(options) || options->row_alignment || options->type)
-        status = FAIL(FERRY_ERROR_ARGUMENT,
-                      "appendable rows have their own layout: give these options to ferry_compact");
-    if (!status) status = array_new_shaped(array, &work, &shape, options, make_appendable, NULL);
+    ferry_status status = array_new_shaped(array, &work, &shape, options, make_appendable, NULL);
     if (!status) status = array_initialise(*array, &work, true);
     return work_leave(&work, array_keep(array, status));
 }
@@ -41,7 +37,7 @@ ferry_appender ferry_appender_of(const ferry_array *appendable) {
     if (error_note_query(check_appendable(appendable))) return (ferry_appender){0};
     return (ferry_appender){
         .values = appendable->values,
-        .counts = (unsigned long long *)(appendable->memory.address + appendable->layout.counts_at),
+        .counts = (unsigned long long *)(appendable->index + appendable->layout.counts_at),
         .rows = appendable->shape.axes[0].extent,
         .width = appendable->shape.axes[1].extent,
         .element_size = appendable->shape.element_size};
@@ -95,6 +91,6 @@ ferry_status ferry_compact(ferry_array **array, ferry_array *appendable,
     *array = NULL;
     TRY(check_appendable(appendable));
     ferry_work work;
-    TRY(array_enter_new(&work, array, appendable, &options, STREAM_WAIT));
+    TRY(array_enter_new(&work, array, appendable, &options, OPTIONS_NEW));
     return work_leave(&work, array_keep(array, compact(array, appendable, &work, options)));
 }

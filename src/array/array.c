@@ -2,8 +2,8 @@
 #include "array/array.h"
 
 #include "backend/rules/convert.h"
+#include "base/error.h"
 #include "describe/element.h"
-#include "support/error.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -68,7 +68,7 @@ static ferry_status explain_size(const ferry_array *self, ferry_status status) {
                 rows->longest);
 }
 
-static ferry_status allocate(ferry_array *self, const ferry_work *work, char *storage,
+static ferry_status allocate(ferry_array *self, const ferry_work *work, const array_spec *spec,
                              const ferry_options *options) {
     const layout *stored = &self->layout;
     const bool is_borrowed = options->into || self->is_wrapped;
@@ -79,13 +79,13 @@ static ferry_status allocate(ferry_array *self, const ferry_work *work, char *st
     if (options->into_bytes && !is_borrowed)
         return FAIL(FERRY_ERROR_ARGUMENT, "options.into_bytes is set, but options.into is NULL");
     if (is_borrowed) TRY(check_into(self, work, options));
-    if (storage)
-        self->memory = (memory_block){storage, bytes, true};
-    else if (bytes)
-        TRY(explain_size(self, memory_allocate(&work->context->memory, &self->memory, bytes)));
+    TRY(explain_size(self,
+                     buffer_create(&self->memory, work, spec->storage ? 0 : bytes, spec->parent)));
+    self->index = spec->storage ? spec->storage : self->memory->block.address;
+    self->device_bytes = spec->storage ? bytes : self->memory->block.bytes;
     self->values = options->into;
     if (!is_borrowed) {
-        char *after_index = self->memory.address + stored->index_bytes;
+        char *after_index = self->index + stored->index_bytes;
         self->values =
             after_index + (-(uintptr_t)after_index & (uintptr_t)(stored->value_alignment - 1));
     }
@@ -94,7 +94,7 @@ static ferry_status allocate(ferry_array *self, const ferry_work *work, char *st
 }
 
 void array_update_shape(ferry_array *self) {
-    self->shape = layout_shape(&self->layout, self->outline, self->memory.address, self->values);
+    self->shape = layout_shape(&self->layout, self->outline, self->index, self->values);
     if (self->wrapped_offsets)
         self->shape.starts = self->shape.axes[1].offsets = self->wrapped_offsets;
 }
@@ -111,7 +111,7 @@ static void free_host_side(ferry_array *self) {
 
 void array_discard(ferry_array *self) {
     if (!self || atomic_fetch_sub(&self->owners, 1) > 1) return;
-    memory_release(&self->context->memory, self->memory, NULL);
+    buffer_discard(self->memory);
     free_host_side(self);
 }
 
@@ -122,6 +122,14 @@ ferry_status array_keep(ferry_array **array, ferry_status status) {
     array_discard(*array);
     *array = NULL;
     return error_restore(&failure);
+}
+
+/* With the defaults spelled out, since later calls may name what the array really is. */
+static void remember_options(ferry_array *self, const ferry_options *options) {
+    self->made_with = *options;
+    if (!options->layout) self->made_with.layout = self->layout.kind;
+    if (!options->depth) self->made_with.depth = self->layout.depth;
+    self->made_with.type = self->layout.element.type;
 }
 
 ferry_status array_new(ferry_array **created, const ferry_work *work, const array_spec *spec,
@@ -141,8 +149,9 @@ ferry_status array_new(ferry_array **created, const ferry_work *work, const arra
     ferry_status status =
         layout_make(&self->layout, &self->starts, spec, options, work->context->workers);
     self->text = spec->text && self->layout.element.size == 1;
+    remember_options(self, options);
     if (!status) status = set_fill(self, options);
-    if (!status) status = allocate(self, work, spec->storage, options);
+    if (!status) status = allocate(self, work, spec, options);
     return array_keep(created, status);
 }
 
@@ -166,105 +175,15 @@ array_spec array_spec_of_plan(const plan *data, outline *lengths) {
     return spec;
 }
 
-/* Frees the device's side. Returns FERRY_ERROR_CAPTURE, having done nothing, if it cannot yet. */
-static ferry_status free_device_side(ferry_array *self, queue *stream) {
-    memory_store *memory = &self->context->memory;
-    if (self->context->device->backend->is_lost(self->context->device)) {
-        if (!self->memory.is_lent)
-            memory->device->backend->discard(memory->device, self->memory.address);
-        memory_forget(memory, self->memory);
-        return FERRY_OK;
-    }
-    const bool must_wait = self->release != NULL;
-    ferry_work work;
-    ferry_status status = work_enter(&work, self->context, &(ferry_options){.stream = stream},
-                                     must_wait ? STREAM_WAIT : STREAM_QUEUE);
-    if (!status)
-        return work_leave(
-            &work, memory_release(memory, self->memory, work.waits || must_wait ? NULL : stream));
-    if (status == FERRY_ERROR_CAPTURE) return status;
-
-    /* The stream was wrong, or a kernel has failed. The memory still goes back if it can. */
-    saved_error failure;
-    error_save(&failure, status);
-    if (!work_enter(&work, self->context, &(ferry_options){0}, STREAM_WAIT))
-        work_leave(&work, memory_release(memory, self->memory, NULL));
-    else
-        memory_forget(memory, self->memory);
-    return error_restore(&failure);
-}
-
-static void end_postponed(ferry_context *context);
-
-/* A destructor or a deleter cannot try again after a capture, so Ferry does that for it. */
-static ferry_status end_or_postpone(ferry_array *self, queue *stream) {
-    const ferry_status status = free_device_side(self, stream);
-    if (status == FERRY_ERROR_CAPTURE) {
-        /* Once the array is in the list, another thread may end it. */
-        ferry_context *context = context_retain(self->context);
-        context->end_postponed = end_postponed;
-        self->next_postponed = context->postponed;
-        while (!atomic_compare_exchange_weak(&context->postponed, &self->next_postponed, self))
-            continue;
-        context_defer(context);
-        context_release(context);
-        return status;
-    }
-    if (self->release) self->release(self->owner);
-    free_host_side(self);
-    return status;
-}
-
-static void end_postponed(ferry_context *context) {
-    for (ferry_array *each = atomic_exchange(&context->postponed, NULL), *next; each; each = next) {
-        next = each->next_postponed;
-        end_or_postpone(each, NULL);
-    }
-}
-
 ferry_status ferry_free_on(ferry_array *array, struct CUstream_st *stream) {
     if (!array) return FERRY_OK;
     TRY(context_refuse_fork());
     if (atomic_fetch_sub(&array->owners, 1) > 1) return FERRY_OK;
-    if (array->was_shared) stream = NULL;
-    /* Only a free that waits for the device shows that no capture is under way. */
-    ferry_context *owing =
-        !stream && array->context->postponed ? context_retain(array->context) : NULL;
-    const ferry_status status = end_or_postpone(array, stream);
-    if (owing && !status) end_postponed(owing);
-    context_release(owing);
-    return status;
+    device_buffer *memory = array->memory;
+    free_host_side(array);
+    return buffer_free(memory, stream);
 }
 
 ferry_status ferry_free(ferry_array *array) {
     return ferry_free_on(array, NULL);
-}
-
-ferry_array *ferry_retain(const ferry_array *array) {
-    ferry_array *self = (ferry_array *)array;
-    if (!self) return NULL;
-    atomic_fetch_add(&self->owners, 1);
-    self->was_shared = true;
-    return self;
-}
-
-void ferry_on_free(ferry_array *array, void (*release)(void *owner), void *owner) {
-    if (!array) return;
-    array->release = release;
-    array->owner = owner;
-}
-
-void *ferry_note(const ferry_array *array, size_t *bytes) {
-    *bytes = array->note_bytes;
-    return array->note;
-}
-
-ferry_status ferry_resize_note(ferry_array *array, size_t bytes) {
-    if (bytes == array->note_bytes) return FERRY_OK;
-    void *note = bytes ? malloc(bytes) : NULL;
-    if (bytes && !note) return FAIL_HOST_MEMORY("an array's note");
-    free(array->note);
-    array->note = note;
-    array->note_bytes = bytes;
-    return FERRY_OK;
 }

@@ -2,13 +2,12 @@
 #ifndef ARRAY_ARRAY_H
 #define ARRAY_ARRAY_H
 
-#include "context/context.h"
+#include "context/buffer.h"
 #include "plan/layout.h"
 #include "plan/plan.h"
 
 struct ferry_array {
     atomic_int owners;
-    atomic_bool was_shared;   /* another owner may have used it on any stream */
     atomic_int arrow_buffers; /* in exports, which new lengths would turn into invalid Arrow */
     ferry_context *context;
     outline *outline;
@@ -16,15 +15,14 @@ struct ferry_array {
     level starts, spare_starts;
     layout layout;
     ferry_shape shape;
-    memory_block memory; /* the index, then the values unless they are the caller's */
-    char *values;
+    ferry_options made_with; /* see options_settle */
+    device_buffer *memory;
+    int64_t device_bytes; /* that it takes there: the index, then the values unless borrowed */
+    char *index, *values;
     const int64_t *wrapped_offsets;
     bool is_wrapped; /* the gaps between its values are not Ferry's to fill */
     bool valid, text;
     ferry_type host_type; /* that it was converted from */
-    void (*release)(void *owner);
-    void *owner;
-    ferry_array *next_postponed;
     void *note;
     size_t note_bytes;
     size_t fill_bytes; /* 1 for a fill of zeros, or else an element's */
@@ -69,14 +67,18 @@ void array_update_shape(ferry_array *self);
 /* Refuses a NULL or invalid array. */
 ferry_status array_check(const ferry_array *self);
 
-/* The start of a call on an existing array: settles the options, checks, and enters its context. */
+/* Settles the options of a call on an existing array, which must not be NULL. */
+ferry_status array_settle(const ferry_array *self, const ferry_options **options, option_use use);
+/* The start of a call on an existing array: checks it, settles the options, and enters its context.
+ */
 ferry_status array_enter(ferry_work *work, const ferry_array *self, const ferry_options **options,
-                         stream_use use);
-
+                         option_use use, stream_use wait);
 /* The start of a call that makes an array: clears it, settles the options, and enters a context,
  * which is the model's if there is one. */
 ferry_status array_enter_new(ferry_work *work, ferry_array **created, const ferry_array *model,
-                             const ferry_options **options, stream_use use);
+                             const ferry_options **options, option_use use);
+/* Refuses an options.into that holds the source, which would be written while it is read. */
+ferry_status array_check_apart(const ferry_options *options, const ferry_array *source);
 
 /* Tools that measure the elements of host data; with `shape_only`, just its lengths. */
 plan_tools array_plan_tools(const ferry_work *work, bool shape_only);

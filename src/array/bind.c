@@ -1,6 +1,6 @@
 /* The library's half of ferry_bind and ferry_into. */
 #include "array/array.h"
-#include "support/error.h"
+#include "base/error.h"
 
 static ferry_status find_variable(void **address, const void *symbol, ferry_symbol_finder_ find) {
     if (!find)
@@ -35,7 +35,7 @@ ferry_status ferry_bind_variable_(void *host_variable, const void *symbol,
     void *root;
     TRY(array_typed_root(&root, array, element, depth));
     ferry_work work;
-    TRY(array_enter(&work, array, &options, STREAM_WAIT));
+    TRY(array_enter(&work, array, &options, OPTIONS_ORDER, STREAM_WAIT));
     if (work.backend == FERRY_BACKEND_CUDA)
         return work_leave(&work, bind_on_device(&work, symbol, find, root));
     memcpy(host_variable, &root, sizeof root);
@@ -46,7 +46,7 @@ ferry_status ferry_into_variable_(ferry_options *options, const void *symbol,
                                   ferry_symbol_finder_ find, size_t bytes) {
     REQUIRE(options);
     const ferry_options *settled = options;
-    TRY(options_settle(&settled));
+    TRY(options_settle(&settled, OPTIONS_NEW, NULL));
     ferry_work work;
     TRY(work_enter(&work, NULL, options, STREAM_QUEUE));
     if (work.backend != FERRY_BACKEND_CUDA)

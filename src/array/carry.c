@@ -1,7 +1,7 @@
 #include "array/carry.h"
 
 #include "array/index.h"
-#include "support/error.h"
+#include "base/error.h"
 #include "transfer/rows.h"
 
 ferry_status carriage_prepare(carriage *self, const ferry_work *work, const ferry_array *array,

@@ -1,6 +1,6 @@
 /* Arrays that are made on the device, with no upload. */
 #include "array/placement.h"
-#include "support/error.h"
+#include "base/error.h"
 
 ferry_status array_new_shaped(ferry_array **created, const ferry_work *work,
                               const ferry_host *shape, const ferry_options *options,
@@ -23,7 +23,7 @@ ferry_status array_new_shaped(ferry_array **created, const ferry_work *work,
 ferry_status ferry_create(ferry_array **array, const ferry_host *shape,
                           const ferry_options *options) {
     ferry_work work;
-    TRY(array_enter_new(&work, array, NULL, &options, STREAM_QUEUE));
+    TRY(array_enter_new(&work, array, NULL, &options, OPTIONS_NEW));
     ferry_status status = array_new_shaped(array, &work, shape, options, NULL, NULL);
     if (!status) status = array_initialise(*array, &work, true);
     return work_leave(&work, array_keep(array, status));
@@ -36,7 +36,7 @@ static ferry_status enter_like(ferry_work *work, ferry_array **array, const ferr
     *array = NULL;
     if (!model) return FAIL(FERRY_ERROR_ARGUMENT, "the argument %s is NULL", name);
     TRY(array_check(model));
-    TRY(array_enter_new(work, array, model, options, STREAM_QUEUE));
+    TRY(array_enter_new(work, array, model, options, OPTIONS_NEW));
     const array_spec spec = array_spec_of(model);
     ferry_status status = array_new(array, work, &spec, *options);
     if (!status) status = array_keep(array, ferry_resize_note(*array, model->note_bytes));
@@ -93,7 +93,7 @@ static ferry_status measure(size_t *bytes, const ferry_work *work, outline *leng
 ferry_status ferry_measure(size_t *bytes, const ferry_host *host, const ferry_options *options) {
     REQUIRE(bytes);
     *bytes = 0;
-    TRY(options_settle(&options));
+    TRY(options_settle(&options, OPTIONS_NEW, NULL));
     ferry_work work;
     TRY(work_enter(&work, NULL, options, STREAM_QUEUE));
     outline *lengths;

@@ -1,6 +1,6 @@
 /* An array into host data that the caller has, or into new host rows. */
 #include "array/carry.h"
-#include "support/error.h"
+#include "base/error.h"
 
 typedef struct download_request {
     const ferry_host *host;
@@ -29,7 +29,7 @@ static ferry_status download_measured(const download_request *request, const fer
 
 static ferry_status download(const download_request *request, const ferry_options *options) {
     ferry_work work;
-    TRY(array_enter(&work, request->array, &options, STREAM_WAIT));
+    TRY(array_enter(&work, request->array, &options, OPTIONS_TRANSFER, STREAM_WAIT));
     outline *lengths;
     ferry_status status = outline_create(&lengths);
     if (!status) status = download_measured(request, &work, lengths, options);
@@ -80,7 +80,7 @@ ferry_status ferry_download_new(ferry_array **rows, const ferry_array *array,
     REQUIRE(rows);
     *rows = NULL;
     ferry_work work;
-    TRY(array_enter(&work, array, &options, STREAM_WAIT));
+    TRY(array_enter(&work, array, &options, OPTIONS_TRANSFER, STREAM_WAIT));
     ferry_status status = create_host_rows(rows, array, options->type);
     if (!status) status = fill_host_rows(*rows, array, &work);
     return work_leave(&work, array_keep(rows, status));

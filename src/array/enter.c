@@ -1,6 +1,6 @@
 /* How the calls on arrays start. */
 #include "array/array.h"
-#include "support/into.h"
+#include "base/error.h"
 
 ferry_status array_check(const ferry_array *self) {
     if (!self) return FAIL(FERRY_ERROR_ARGUMENT, "the argument array is NULL");
@@ -9,43 +9,42 @@ ferry_status array_check(const ferry_array *self) {
                 "the array is invalid, as a refresh failed while writing it: refresh or free it");
 }
 
-ferry_status array_enter(ferry_work *work, const ferry_array *self, const ferry_options **options,
-                         stream_use use) {
-    TRY(options_settle(options));
-    TRY(array_check(self));
-    return work_enter(work, self->context, *options, use);
+ferry_status array_settle(const ferry_array *self, const ferry_options **options, option_use use) {
+    TRY(options_settle(options, use, &self->made_with));
+    return options_check_place(*options, self->context);
 }
 
-/* A copy on another device is not what these calls make, so asking for one must not pass. */
-static ferry_status check_same_place(const ferry_array *model, const ferry_options *options) {
-    const device *own = model->context->device;
-    if (options->context && options->context != model->context)
-        return FAIL(FERRY_ERROR_ARGUMENT, "an array made from another stays in its context, "
-                                          "but options.context names a different one");
-    if (options->device && options->device != FERRY_DEVICE(own->ordinal) && !own->backend->is_host)
-        return FAIL(FERRY_ERROR_ARGUMENT,
-                    "an array made from another stays on its device, %d, "
-                    "but options.device names a different one",
-                    own->ordinal);
-    return FERRY_OK;
+ferry_status array_enter(ferry_work *work, const ferry_array *self, const ferry_options **options,
+                         option_use use, stream_use wait) {
+    TRY(array_check(self));
+    TRY(array_settle(self, options, use));
+    return work_enter(work, self->context, *options, wait);
+}
+
+ferry_status array_check_apart(const ferry_options *options, const ferry_array *source) {
+    if (!options->into) return FERRY_OK;
+    const ferry_shape shape = source->shape;
+    const size_t bytes = (size_t)layout_value_bytes(&source->layout);
+    const uintptr_t into = (uintptr_t)options->into;
+    uintptr_t first = (uintptr_t)shape.values;
+    for (const ferry_shape_axis *axis = shape.axes; axis < shape.axes + shape.rank; axis++)
+        first += (uintptr_t)(min64(axis->stride, 0) * (axis->extent - 1) * shape.element_size);
+    if (!bytes || (into < first ? first - into >= options->into_bytes : into - first >= bytes))
+        return FERRY_OK;
+    return FAIL(FERRY_ERROR_ARGUMENT,
+                "options.into overlaps the array that the new one is made from");
 }
 
 ferry_status array_enter_new(ferry_work *work, ferry_array **created, const ferry_array *model,
-                             const ferry_options **options, stream_use use) {
+                             const ferry_options **options, option_use use) {
     if (!created) return FAIL(FERRY_ERROR_ARGUMENT, "the argument array is NULL");
     *created = NULL;
-    TRY(options_settle(options));
-    if (model) TRY(check_same_place(model, *options));
-    if (model) TRY(into_check_apart(*options, model));
+    TRY(options_settle(options, use, NULL));
+    if (model) TRY(options_check_place(*options, model->context));
+    if (model) TRY(array_check_apart(*options, model));
     /* The caller's own memory may be in use in the stream. */
     return work_enter(work, model ? model->context : NULL, *options,
-                      (*options)->into ? STREAM_WAIT : use);
-}
-
-ferry_status ferry_work_begin(ferry_work *work, const ferry_array *array,
-                              const ferry_options *options) {
-    REQUIRE(work);
-    return array_enter(work, array, &options, STREAM_QUEUE);
+                      (*options)->into ? STREAM_WAIT : STREAM_QUEUE);
 }
 
 static bool is_on_device(void *user, const void *address) {

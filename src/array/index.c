@@ -3,7 +3,7 @@
 #include "backend/rules/fill.h"
 #include "backend/rules/scan.h"
 #include "backend/rules/table.h"
-#include "support/error.h"
+#include "base/error.h"
 
 static int64_t record_count(const level *lengths) {
     return max64(1, divide_up(lengths->rows, rows_per_record(lengths->width)));
@@ -66,7 +66,7 @@ static table_job table_of(const ferry_array *array, const ferry_shape *shape, ch
     if (job.points_at_values)
         job.target = (uintptr_t)array->values - (uintptr_t)layout_bias(stored, axis + 1);
     else
-        job.target = (uintptr_t)(array->memory.address + stored->tables_at[axis + 1]) -
+        job.target = (uintptr_t)(array->index + stored->tables_at[axis + 1]) -
                      (uintptr_t)stored->lower[axis + 1] * sizeof(void *);
     return job;
 }
@@ -78,11 +78,11 @@ static ferry_status build_tables(void *user, int64_t offset, int64_t bytes, char
     const ferry_array *array = builder->array;
     const layout *stored = &array->layout;
     for (int axis = 0; axis < stored->depth - 1; axis++) {
-        const table_job job = table_of(array, &array->shape, array->memory.address, axis);
+        const table_job job = table_of(array, &array->shape, array->index, axis);
         TRY(work_launch(builder->work, &table_kernel, &job, array->shape.axes[axis].total, in));
     }
     if (stored->counts_at < 0) return FERRY_OK;
-    return fill_memory(builder->work, array->memory.address + stored->counts_at,
+    return fill_memory(builder->work, array->index + stored->counts_at,
                        stored->rooms[0] * (int64_t)sizeof(int64_t), "", 1, in);
 }
 
@@ -107,8 +107,7 @@ static segment build_on_host(index_builder *builder) {
         const table_job job = table_of(array, &shape, builder->image, axis);
         table_kernel.on_host(&job, 0, shape.axes[axis].total);
     }
-    return (segment){
-        .bytes = stored->index_bytes, .block = builder->image, .device = array->memory.address};
+    return (segment){.bytes = stored->index_bytes, .block = builder->image, .device = array->index};
 }
 
 int index_segments(segment *segments, index_builder *builder) {
@@ -117,7 +116,7 @@ int index_segments(segment *segments, index_builder *builder) {
         *segments = build_on_host(builder);
         return 1;
     }
-    const int feeds = list_feeds(builder, array->memory.address);
+    const int feeds = list_feeds(builder, array->index);
     for (int i = 0; i < feeds; i++)
         segments[i] = (segment){.bytes = records_bytes(builder->feeds[i].lengths),
                                 .move = write_records,

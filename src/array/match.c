@@ -1,7 +1,7 @@
 #include "array/match.h"
 
+#include "base/error.h"
 #include "describe/element.h"
-#include "support/error.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 
 #include "array/index.h"
 #include "backend/rules/rearrange.h"
-#include "support/error.h"
+#include "base/error.h"
 
 static ferry_status clear_fault(void *user, int64_t offset, int64_t bytes, char *staged,
                                 queue *in) {

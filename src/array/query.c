@@ -1,14 +1,14 @@
 /* Questions about an array. None touches the device. */
 #include "array/array.h"
+#include "base/error.h"
 #include "describe/element.h"
-#include "support/error.h"
 
 #include <inttypes.h>
 
 static void *array_root(const ferry_array *self, int depth) {
     const layout *stored = &self->layout;
     if (depth > 1)
-        return address_plus(self->memory.address + stored->tables_at[0],
+        return address_plus(self->index + stored->tables_at[0],
                             -stored->lower[0] * (int64_t)sizeof(void *));
     return stored->starts_axis < 0 ? address_plus(self->values, -layout_bias(stored, 0))
                                    : self->values;
@@ -104,7 +104,7 @@ const int64_t *ferry_offsets(const ferry_array *array, int axis) {
 
 const int32_t *ferry_offsets32(const ferry_array *array, int axis) {
     if (error_note_query(check_offsets(array, axis, true))) return NULL;
-    return (const int32_t *)(array->memory.address + array->layout.offsets32_at[axis]);
+    return (const int32_t *)(array->index + array->layout.offsets32_at[axis]);
 }
 
 ferry_info ferry_info_of(const ferry_array *array) {
@@ -126,7 +126,7 @@ ferry_info ferry_info_of(const ferry_array *array) {
                         .leading_dimension = stored->leading_dimension,
                         .batch_stride = is_batch ? stored->strides[stored->rank - 3] : 0,
                         .value_bytes = (size_t)layout_value_bytes(stored),
-                        .device_bytes = (size_t)array->memory.bytes};
+                        .device_bytes = (size_t)array->device_bytes};
 }
 
 static int64_t start_of(const ferry_array *self, int64_t row) {

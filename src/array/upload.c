@@ -1,6 +1,6 @@
 /* Host data into a new array, or into an existing one. */
 #include "array/carry.h"
-#include "support/error.h"
+#include "base/error.h"
 
 static ferry_status upload(ferry_array **array, const ferry_work *work, outline *lengths,
                            const ferry_host *host, const ferry_options *options) {
@@ -17,7 +17,7 @@ static ferry_status upload(ferry_array **array, const ferry_work *work, outline 
 ferry_status ferry_upload(ferry_array **array, const ferry_host *host,
                           const ferry_options *options) {
     ferry_work work;
-    TRY(array_enter_new(&work, array, NULL, &options, STREAM_QUEUE));
+    TRY(array_enter_new(&work, array, NULL, &options, OPTIONS_NEW));
     outline *lengths;
     ferry_status status = outline_create(&lengths);
     if (!status) status = upload(array, &work, lengths, host, options);
@@ -107,7 +107,7 @@ static ferry_status refresh(ferry_array *array, const ferry_work *work, const fe
 ferry_status ferry_refresh(ferry_array *array, const ferry_host *host,
                            const ferry_options *options) {
     REQUIRE(array);
-    TRY(options_settle(&options));
+    TRY(array_settle(array, &options, OPTIONS_TRANSFER));
     ferry_work work;
     TRY(work_enter(&work, array->context, options, STREAM_WAIT));
     return work_leave(&work, refresh(array, &work, host, options));
@@ -130,6 +130,6 @@ static ferry_status refresh_part(ferry_array *array, const ferry_work *work, con
 ferry_status ferry_refresh_part(ferry_array *array, const ferry_host *host, const int64_t *origin,
                                 const ferry_options *options) {
     ferry_work work;
-    TRY(array_enter(&work, array, &options, STREAM_WAIT));
+    TRY(array_enter(&work, array, &options, OPTIONS_TRANSFER, STREAM_WAIT));
     return work_leave(&work, refresh_part(array, &work, host, origin, options));
 }

@@ -1,6 +1,6 @@
 /* Arrays over device memory that the caller owns. */
 #include "array/array.h"
-#include "support/error.h"
+#include "base/error.h"
 
 #include <inttypes.h>
 
@@ -74,51 +74,22 @@ static ferry_status adjust(array_spec *spec, const plan *data, void *user) {
 }
 
 /* Pointer tables are refused before measuring, which would follow them on the host. */
-static ferry_status check_request(const ferry_host *memory, const ferry_options *options) {
+static ferry_status check_request(const ferry_host *memory) {
     REQUIRE(memory);
     for (int axis = 0; axis < memory->rank && axis < FERRY_MAX_RANK; axis++)
         if (memory->axes[axis].indirect) return refuse_form();
-    if (layout_kind_of(options) || options->row_alignment || options->type || options->into ||
-        options->capacity || options->row_capacity)
-        return FAIL(FERRY_ERROR_ARGUMENT, "wrapped memory keeps its layout, type and size: use "
-                                          "ferry_convert to change them");
     return FERRY_OK;
 }
 
 ferry_status ferry_wrap(ferry_array **array, const ferry_host *memory,
                         const ferry_options *options) {
     ferry_work work;
-    TRY(array_enter_new(&work, array, NULL, &options, STREAM_QUEUE));
+    TRY(array_enter_new(&work, array, NULL, &options, OPTIONS_WRAP));
     wrapping wrap = {.work = &work,
                      .described = memory,
                      .options = {.depth = options->depth, .offsets32 = options->offsets32}};
-    ferry_status status = check_request(memory, options);
+    ferry_status status = check_request(memory);
     if (!status) status = array_new_shaped(array, &work, memory, &wrap.options, adjust, &wrap);
     if (!status) status = array_initialise(*array, &work, false);
     return work_leave(&work, array_keep(array, status));
-}
-
-static ferry_status borrow_values(array_spec *spec, const plan *data, void *user) {
-    (void)data, (void)user;
-    spec->is_wrapped = true;
-    return FERRY_OK;
-}
-
-static void free_owner(void *owner) {
-    ferry_free(owner);
-}
-
-ferry_status ferry_create_alias(ferry_array **alias, const ferry_array *owner,
-                                const ferry_host *shape, const ferry_options *options) {
-    REQUIRE(alias);
-    *alias = NULL;
-    ferry_work work;
-    TRY(array_enter(&work, owner, &options, STREAM_QUEUE));
-    ferry_options over = *options;
-    over.into = owner->values;
-    over.row_alignment = (size_t)owner->layout.row_multiple * owner->layout.element.size;
-    ferry_status status = array_new_shaped(alias, &work, shape, &over, borrow_values, NULL);
-    if (!status) status = array_keep(alias, array_initialise(*alias, &work, false));
-    if (!status) ferry_on_free(*alias, free_owner, ferry_retain(owner));
-    return work_leave(&work, status);
 }

@@ -3,9 +3,9 @@
 #define BACKEND_BACKEND_H
 
 #include "backend/kernel.h"
-#include "support/workers.h"
+#include "base/workers.h"
 
-#include <ferry/extend.h>
+#include "extend.h"
 #include <stdbool.h>
 
 enum {
@@ -30,7 +30,7 @@ typedef struct backend backend;
 /* Each backend's own device struct starts with this one. */
 typedef struct device {
     const backend *backend;
-    workers *workers; /* the context's */
+    const workers *workers; /* the context's */
     int ordinal;
     int64_t memory_bytes;
     int64_t cache_bytes;  /* of freed blocks that are worth keeping above the backend */
@@ -45,7 +45,8 @@ struct backend {
     ferry_backend kind;
     bool is_host; /* device memory is host memory and queued work runs at once: no ring is needed */
 
-    ferry_status (*open)(device **opened, const ferry_context_options *options, workers *pool);
+    ferry_status (*open)(device **opened, const ferry_context_options *options,
+                         const workers *pool);
     void (*close)(device *self);
     /* The device was reset, and took all memory and queues with it. */
     bool (*is_lost)(device *self);

@@ -7,7 +7,7 @@
 #include "backend/rules/rearrange.h"
 #include "backend/rules/scan.h"
 #include "backend/rules/table.h"
-#include "simd/simd.h"
+#include "base/simd/simd.h"
 
 static void fill_on_host(const void *argument, int64_t first, int64_t last) {
     const fill_job job = *(const fill_job *)argument;

@@ -2,9 +2,9 @@
  * uploaders fill it, the calling thread queues the user's work on it, and the finisher waits for
  * that work, writes the batch back and frees its slots. */
 #include "array/carry.h"
+#include "base/error.h"
+#include "base/wait.h"
 #include "batches/schedule.h"
-#include "support/cores.h"
-#include "support/error.h"
 
 #include <inttypes.h>
 
@@ -21,7 +21,7 @@ typedef struct run {
     ferry_work work; /* never says that the device is idle, since the user's kernels may run */
     const ferry_batch_job *job;
     schedule schedule;
-    ferry_array *room;        /* of plain bytes */
+    device_buffer *room;
     transfer_share shares[2]; /* for each direction */
     flight flights[SLOTS];
     first_error error;
@@ -76,9 +76,11 @@ static ferry_status make_array(run *self, flight *next, const cut *batch) {
     TRY(schedule_plan(&self->schedule, &next->data, next->lengths, batch));
     array_spec spec = array_spec_of_plan(&next->data, next->lengths);
     spec.text &= spec.rank > 1; /* a piece of one string has no NUL */
-    spec.storage = self->room->values + batch->first_slot % SLOTS * self->schedule.slot_bytes;
+    spec.parent = self->room;
+    spec.storage =
+        self->room->block.address + batch->first_slot % SLOTS * self->schedule.slot_bytes;
     TRY(array_new(&next->array, &self->work, &spec, self->schedule.options));
-    if (next->array->memory.bytes <= batch->device_bytes) return FERRY_OK;
+    if (next->array->device_bytes <= batch->device_bytes) return FERRY_OK;
     return FAIL(FERRY_ERROR_ARGUMENT, "the rows' lengths changed during the run");
 }
 
@@ -113,7 +115,7 @@ static bool was_called(const run *self, int64_t number) {
 static ferry_status wait_for_work(const run *self, const flight *last) {
     device *target = work_device(&self->work);
     bool reached = !last->work_done;
-    for (int waited = 0; !reached; wait_a_little(&waited))
+    for (int waited = 0; !reached; back_off(&waited))
         TRY(target->backend->event_poll(target, last->work_done, &reached));
     return FERRY_OK;
 }
@@ -188,7 +190,7 @@ static ferry_status call_function(run *self, const flight *next) {
     if (status)
         return FAIL(status, "the function failed on rows %" PRId64 " to %" PRId64 ": %s", first,
                     last, ferry_last_error());
-    if (next->array->owners > 1)
+    if (next->array->owners > 1 || next->array->memory->owners > 1)
         return FAIL(
             FERRY_ERROR_ARGUMENT,
             "an export or alias of rows %" PRId64 " to %" PRId64 " is still held, but later "
@@ -255,26 +257,14 @@ static void share_threads(run *self, int all) {
 
 static ferry_status prepare(run *self) {
     device *target = work_device(&self->work);
-    share_threads(self, workers_threads(target->workers));
+    share_threads(self, target->workers->threads);
     self->end = self->schedule.count;
     for (int i = 0; i < SLOTS && !target->backend->is_host; i++)
         TRY(target->backend->event_create(target, &self->flights[i].work_done));
-    const ferry_host bytes = ferry_dense1((char *)NULL, self->schedule.room_bytes);
     const ferry_status status =
-        array_new_shaped(&self->room, &self->work, &bytes, &(ferry_options){0}, NULL, NULL);
+        buffer_create(&self->room, &self->work, self->schedule.room_bytes, NULL);
     if (status != FERRY_ERROR_DEVICE_MEMORY) return status;
     return FAIL(status, "%s; lower job.budget_bytes", ferry_last_error());
-}
-
-static void free_room(void *room) {
-    ferry_free(room);
-}
-
-/* A batch that is still held ends the run, so there is one at most. It takes the room with it. */
-static void leave_room_to(run *self, flight *held) {
-    ferry_on_free(held->array, free_room, self->room);
-    ferry_free(held->array);
-    self->room = held->array = NULL;
 }
 
 /* Work may still be queued on batches that were dropped. */
@@ -282,16 +272,10 @@ static void clean_up(run *self) {
     device *target = work_device(&self->work);
     first_error_offer(&self->error, INT64_MAX - 1, work_wait(&self->work, self->work.stream));
     for (flight *each = self->flights; each < self->flights + SLOTS; each++) {
-        if (each->array && each->array->owners > 1) leave_room_to(self, each);
         empty_flight(each);
         if (each->work_done) target->backend->event_destroy(target, each->work_done);
     }
-    if (!self->room) return;
-    /* ferry_free would wait for other streams too. */
-    first_error_offer(&self->error, INT64_MAX - 1,
-                      memory_release(&self->work.context->memory, self->room->memory, NULL));
-    self->room->memory = (memory_block){0};
-    array_discard(self->room);
+    first_error_offer(&self->error, INT64_MAX - 1, buffer_discard(self->room));
 }
 
 static ferry_status run_schedule(run *self, ferry_progress *progress) {
@@ -312,15 +296,13 @@ static ferry_status run_schedule(run *self, ferry_progress *progress) {
     return first_error_finish(&self->error);
 }
 
-static ferry_status check_job(const ferry_host *host, const ferry_batch_job *job,
-                              const ferry_options *options) {
+static ferry_status check_job(const ferry_host *host, const ferry_batch_job *job) {
     REQUIRE(host);
     REQUIRE(job);
     TRY(error_check_reserved(job->reserved, sizeof job->reserved, "ferry_batch_job"));
     const char *problem = NULL;
     if (!job->function) problem = "job.function is NULL";
     if (job->most_rows < 0) problem = "job.most_rows is negative";
-    if (options->into) problem = "options.into is set, but batches have memory of their own";
     if (job->write_back && host->read_only)
         problem = "the host data is const, so nothing can be written back to it";
     return problem ? FAIL(FERRY_ERROR_ARGUMENT, "%s", problem) : FERRY_OK;
@@ -331,8 +313,8 @@ ferry_status ferry_for_batches(ferry_progress *outcome, const ferry_host *host,
     ferry_progress unwanted;
     if (!outcome) outcome = &unwanted;
     *outcome = (ferry_progress){0};
-    TRY(options_settle(&options));
-    TRY(check_job(host, job, options));
+    TRY(options_settle(&options, OPTIONS_BATCHES, NULL));
+    TRY(check_job(host, job));
     run self = {.job = job};
     TRY(work_enter(&self.work, NULL, options, STREAM_QUEUE));
     self.work.waits = false;

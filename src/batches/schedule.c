@@ -1,7 +1,7 @@
 #include "batches/schedule.h"
 
-#include "array/slice.h"
-#include "support/error.h"
+#include "base/error.h"
+#include "plan/slice.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,7 +16,7 @@ enum {
 typedef struct cutter {
     schedule *schedule;
     const device *device;
-    workers *pool;
+    const workers *pool;
     int64_t budget_bytes, usable_bytes, most_rows;
     int64_t capacity; /* of the list of cuts */
     outline *scratch;

@@ -1,6 +1,6 @@
 #include "batches/window.h"
 
-#include "support/error.h"
+#include "base/error.h"
 
 /* A crop of axis 0 must find its place in the lengths without counting the rows before it. */
 static bool should_slide(const form *host) {

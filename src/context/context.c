@@ -1,11 +1,13 @@
 #include "context/context.h"
 
-#include "support/cores.h"
-#include "support/error.h"
+#include "base/cores.h"
+#include "base/error.h"
+#include "base/tuning.h"
+#include "context/buffer.h"
 
 #include <stdlib.h>
 
-enum { USUAL_MOST_THREADS = 16, SMALLEST_RING_BYTES = 64 * KIB, LARGEST_RING_BYTES = 1024 * MIB };
+enum { SMALLEST_RING_BYTES = 64 * KIB, LARGEST_RING_BYTES = 1024 * MIB };
 
 const char *ferry_backend_name(ferry_backend kind) {
     static const char *const names[] = {"default", "cuda", "cpu", "any"};
@@ -106,7 +108,7 @@ static void destroy(ferry_context *self) {
     saved_error before;
     error_set_aside(&before);
     if (!self->device || close_device(self)) {
-        workers_destroy(self->workers);
+        workers_close(&self->share);
         free(self);
     } else {
         context_defer(self);
@@ -116,9 +118,9 @@ static void destroy(ferry_context *self) {
 
 static ferry_status open_parts(ferry_context *self, const backend *calls,
                                const ferry_context_options *options) {
-    self->workers = workers_create(
-        options->threads ? options->threads : (int)min64(cores_allowed(), USUAL_MOST_THREADS));
-    if (!self->workers) return FAIL_HOST_MEMORY("a context");
+    const int64_t usual_threads = min64(cores_allowed(), DEFAULT_MOST_THREADS);
+    workers_open(&self->share, options->threads ? options->threads : (int)usual_threads);
+    self->workers = &self->share;
     TRY(calls->open(&self->device, options, self->workers));
     memory_open(&self->memory, self->device, options);
     self->engine = engine_create(self->device, (int64_t)options->ring_bytes);
@@ -158,16 +160,12 @@ void context_release(ferry_context *self) {
     if (self && atomic_fetch_sub(&self->owners, 1) == 1) destroy(self);
 }
 
-void context_end_postponed(ferry_context *self) {
-    if (self->postponed) atomic_load (&self->end_postponed)(self);
-}
-
 void context_end_deferred(const ferry_context *only) {
     for (ferry_context *each = atomic_exchange(&deferred, NULL), *next; each; each = next) {
         next = each->next_deferred;
         each->is_deferred = false;
         if (!only || each == only)
-            context_end_postponed(each);
+            buffer_end_postponed(each);
         else
             context_defer(each);
         context_release(each);
@@ -185,8 +183,8 @@ void context_count(const ferry_context *self, ferry_counters *counters) {
     engine_count(self->engine, counters);
 }
 
-void ferry_parallel_for(ferry_context *context, int64_t count, int64_t grain,
-                        void (*body)(void *user, int64_t first, int64_t last), void *user) {
+void ferry_parallel_for_(ferry_context *context, int64_t count, int64_t grain,
+                         void (*body)(void *user, int64_t first, int64_t last), void *user) {
     if (context && !context_refuse_fork())
         workers_for(context->workers, count, max64(grain, 1), body, user);
     else if (count > 0)

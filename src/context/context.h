@@ -3,16 +3,17 @@
 #define CONTEXT_CONTEXT_H
 
 #include "context/memory.h"
+#include "context/options.h"
 #include "transfer/engine.h"
 
 struct ferry_context {
     atomic_int owners; /* its creator, its arrays and the calls inside it */
-    workers *workers;
+    workers share;
+    const workers *workers; /* that share */
     device *device;
     engine *engine;
     memory_store memory;
-    ferry_array *_Atomic postponed; /* a list of those that were freed during a capture */
-    void (*_Atomic end_postponed)(ferry_context *self); /* set with the first of them */
+    struct device_buffer *_Atomic postponed; /* a list of those that were freed during a capture */
     atomic_bool is_deferred;
     ferry_context *next_deferred;
 };
@@ -22,9 +23,6 @@ ferry_status context_create_on(ferry_context **created, const backend *calls,
                                const ferry_context_options *options);
 ferry_context *context_retain(ferry_context *self);
 void context_release(ferry_context *self);
-/* Ends the arrays that were freed during a capture, which would otherwise keep the context alive.
- */
-void context_end_postponed(ferry_context *self);
 /* Nothing may be freed during a capture. A context that has something left to free is deferred, and
  * tried again by its own trim or end, or with all the others when `only` is NULL. Trying waits for
  * its device, which spoils a non-blocking capture, so a call on another context must not. */
@@ -45,9 +43,6 @@ ferry_status context_for(ferry_context **found, const ferry_options *options);
 ferry_status context_on_cpu(ferry_context **found);
 /* Makes default contexts on this backend from now on; NULL goes back to the usual choice. */
 void context_force_default_backend(const backend *calls);
-
-/* Replaces NULL options by the defaults, and refuses uninitialised ones. */
-ferry_status options_settle(const ferry_options **options);
 
 /* What a call waits for on entry when it has a stream. With none, it waits for the whole device. */
 typedef enum stream_use {

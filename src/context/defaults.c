@@ -1,6 +1,7 @@
 /* The default contexts, one a device, and the process-wide state that goes with them. */
+#include "base/error.h"
+#include "context/buffer.h"
 #include "context/context.h"
-#include "support/error.h"
 
 /* The last place is for host rows while the configured allocator gives another backend's memory. */
 enum { MAX_DEVICES = 64, CPU_PLACE = MAX_DEVICES, HOST_ROWS_PLACE, PLACES };
@@ -147,7 +148,7 @@ ferry_counters ferry_counters_of(const ferry_context *context) {
 }
 
 static ferry_status trim(ferry_context *context) {
-    context_end_postponed(context);
+    buffer_end_postponed(context);
     ferry_work work;
     TRY(work_enter(&work, context, &(ferry_options){0}, STREAM_WAIT));
     return work_leave(&work, memory_trim(&context->memory));

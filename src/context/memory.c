@@ -1,8 +1,8 @@
 #include "context/memory.h"
 
-#include "support/cores.h"
-#include "support/error.h"
-#include "support/integer.h"
+#include "base/error.h"
+#include "base/integer.h"
+#include "base/wait.h"
 
 #include <inttypes.h>
 
@@ -90,7 +90,7 @@ ferry_status memory_allocate(memory_store *self, memory_block *block, int64_t by
                         "has %" PRId64 " in all",
                         bytes, self->device->memory_bytes);
         TRY(status);
-        *block = (memory_block){address, bytes, false};
+        *block = (memory_block){address, bytes};
     }
     self->allocations++;
     self->held_bytes += block->bytes;
@@ -99,14 +99,13 @@ ferry_status memory_allocate(memory_store *self, memory_block *block, int64_t by
 }
 
 void memory_forget(memory_store *self, memory_block block) {
-    if (block.is_lent) return;
     self->frees += block.address != NULL;
     self->held_bytes -= block.bytes;
 }
 
 ferry_status memory_release(memory_store *self, memory_block block, queue *after) {
     device *target = self->device;
-    if (!block.address || block.is_lent) return FERRY_OK;
+    if (!block.address) return FERRY_OK;
     memory_forget(self, block);
     if (self->options.memory == FERRY_MEMORY_CUSTOM) {
         ferry_status status = after ? target->backend->wait(target, after) : FERRY_OK;
@@ -138,7 +137,7 @@ static ferry_status need_words(memory_store *self) {
 }
 
 ferry_status memory_borrow_word(memory_store *self, fault_word *word) {
-    for (int waited = 0;; wait_a_little(&waited)) {
+    for (int waited = 0;; back_off(&waited)) {
         pthread_mutex_lock(&self->lock);
         const ferry_status status = need_words(self);
         const bool is_free = !status && ~self->words_in_use;

@@ -13,7 +13,6 @@ enum { KEPT_BLOCKS = 16 };
 typedef struct memory_block {
     char *address;
     int64_t bytes;
-    bool is_lent; /* part of another block, so releasing it does nothing */
 } memory_block;
 
 typedef struct memory_store {

@@ -1,13 +1,6 @@
 /* Entering and leaving a context: every call's checks and waits. */
+#include "base/error.h"
 #include "context/context.h"
-#include "support/error.h"
-
-ferry_status options_settle(const ferry_options **options) {
-    static const ferry_options defaults;
-    if (!*options) *options = &defaults;
-    TRY(error_check_reserved((*options)->reserved, sizeof defaults.reserved, "ferry_options"));
-    return context_check_device((*options)->device);
-}
 
 ferry_status work_enter(ferry_work *work, ferry_context *context, const ferry_options *options,
                         stream_use use) {

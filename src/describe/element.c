@@ -1,7 +1,7 @@
 #include "describe/element.h"
 
-#include "support/error.h"
-#include "support/integer.h"
+#include "base/error.h"
+#include "base/integer.h"
 
 #include <stdio.h>
 

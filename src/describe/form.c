@@ -1,7 +1,7 @@
 #include "describe/form.h"
 
+#include "base/error.h"
 #include "describe/element.h"
-#include "support/error.h"
 
 #include <inttypes.h>
 

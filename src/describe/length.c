@@ -1,6 +1,6 @@
 #include "describe/length.h"
 
-#include "support/error.h"
+#include "base/error.h"
 
 #include <inttypes.h>
 #include <wchar.h>

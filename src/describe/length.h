@@ -2,7 +2,7 @@
 #ifndef DESCRIBE_LENGTH_H
 #define DESCRIBE_LENGTH_H
 
-#include "support/integer.h"
+#include "base/integer.h"
 
 #include <ferry/ferry.h>
 

@@ -1,8 +1,8 @@
 /* Arrow arrays over Ferry's. Each axis is one Arrow node, whose items are that axis's entries. A
  * consumer may move a node away from its parent, so each owns what it points at. */
+#include "base/error.h"
 #include "describe/element.h"
 #include "interop/share.h"
-#include "support/error.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* DLPack tensors over arrays, and arrays over DLPack tensors. */
+#include "base/error.h"
 #include "describe/element.h"
 #include "interop/share.h"
-#include "support/error.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -228,7 +228,7 @@ ferry_status ferry_from_dlpack(ferry_array **array, DLManagedTensorVersioned *va
     REQUIRE(array);
     *array = NULL;
     REQUIRE(values);
-    TRY(options_settle(&options));
+    TRY(options_settle(&options, OPTIONS_WRAP, NULL));
     imported_tensors *tensors = malloc(sizeof *tensors);
     if (!tensors) return FAIL_HOST_MEMORY("an array");
     *tensors = (imported_tensors){values, offsets};

@@ -1,13 +1,13 @@
 #include "interop/share.h"
 
-#include "support/error.h"
+#include "base/error.h"
 
 #include <inttypes.h>
 
 ferry_status share_begin(const ferry_array *array, const ferry_options **options) {
-    TRY(options_settle(options));
     TRY(context_refuse_fork());
     TRY(array_check(array));
+    TRY(array_settle(array, options, OPTIONS_EXPORT));
     device *target = array->context->device;
     /* With a stream there is nothing to wait for, but entering is what reports a reset. */
     if ((*options)->stream && !target->backend->is_lost(target)) return FERRY_OK;
@@ -66,7 +66,7 @@ ferry_status strings_without_ends(ferry_array **strings, const ferry_array *text
     const ferry_options *own =
         &(ferry_options){.stream = options->stream, .depth = 1, .offsets32 = options->offsets32};
     ferry_work work;
-    TRY(array_enter_new(&work, strings, text, &own, STREAM_QUEUE));
+    TRY(array_enter_new(&work, strings, text, &own, OPTIONS_NEW));
     ferry_status status = array_new_shaped(strings, &work, &shape, own, NULL, NULL);
     if (!status) {
         /* To the copy, each NUL is padding between rows that start at the old offsets. */

@@ -1,6 +1,6 @@
 #include "plan/cursor.h"
 
-#include "support/error.h"
+#include "base/error.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
 #ifndef PLAN_CURSOR_H
 #define PLAN_CURSOR_H
 
+#include "base/simd/simd.h"
 #include "plan/plan.h"
-#include "simd/simd.h"
 
 typedef struct cursor {
     const plan *plan;

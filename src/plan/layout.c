@@ -1,8 +1,8 @@
 #include "plan/layout.h"
 
+#include "base/error.h"
 #include "describe/element.h"
 #include "plan/strides.h"
-#include "support/error.h"
 
 #include <inttypes.h>
 
@@ -171,7 +171,7 @@ static ferry_status read_rooms(void *user, int64_t first, int count, int64_t *ro
 
 /* Gives the elements that the padded rows take together. */
 static ferry_status measure_starts(const layout *self, level *starts, int64_t *slots,
-                                   const outline *lengths, workers *pool) {
+                                   const outline *lengths, const workers *pool) {
     *slots = 0;
     if (!has_padded_starts(self)) return FERRY_OK;
     padding_reader reader = {self, &lengths->levels[self->starts_axis]};
@@ -191,7 +191,7 @@ static ferry_status admit_axes(const layout *self, const outline *lengths) {
 }
 
 ferry_status layout_admit(const layout *self, level *starts, const outline *lengths,
-                          workers *pool) {
+                          const workers *pool) {
     int64_t slots;
     TRY(measure_starts(self, starts, &slots, lengths, pool));
     if (slots > self->value_slots)
@@ -200,7 +200,7 @@ ferry_status layout_admit(const layout *self, level *starts, const outline *leng
 }
 
 ferry_status layout_make(layout *self, level *starts, const array_spec *spec,
-                         const ferry_options *options, workers *pool) {
+                         const ferry_options *options, const workers *pool) {
     *self = (layout){.kind = layout_kind_of(options), .rank = spec->rank, .starts_axis = -1};
     TRY(element_convert(&self->element, spec->element, options->type));
     for (int axis = 0; axis < self->rank; axis++) {

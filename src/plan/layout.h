@@ -11,13 +11,14 @@ typedef struct array_spec {
     int rank;
     ferry_element element;
     int64_t lower[FERRY_MAX_RANK];
-    int depth;              /* the default for options.depth */
-    bool text;              /* see ferry_info */
-    bool is_wrapped;        /* its values are in options.into already */
-    bool appendable;        /* the index also holds a count for each row */
-    const int64_t *strides; /* of wrapped memory; NULL lets the options decide */
-    const int64_t *offsets; /* wrapped offsets of axis 1, which the index then lacks */
-    char *storage;          /* layout_device_bytes of device memory to use, and not allocate */
+    int depth;                    /* the default for options.depth */
+    bool text;                    /* see ferry_info */
+    bool is_wrapped;              /* its values are in options.into already */
+    bool appendable;              /* the index also holds a count for each row */
+    const int64_t *strides;       /* of wrapped memory; NULL lets the options decide */
+    const int64_t *offsets;       /* wrapped offsets of axis 1, which the index then lacks */
+    struct device_buffer *parent; /* that holds `storage` or the wrapped values; or NULL */
+    char *storage; /* layout_device_bytes of device memory to use, and not allocate */
 } array_spec;
 
 typedef struct layout {
@@ -51,10 +52,11 @@ ferry_layout layout_kind_of(const ferry_options *options);
 
 /* `starts` gets the room of each row if the layout has `starts_at`; the caller releases it. */
 ferry_status layout_make(layout *self, level *starts, const array_spec *spec,
-                         const ferry_options *options, workers *pool);
+                         const ferry_options *options, const workers *pool);
 
 /* Refuses new lengths that the layout has no room for, and sets `starts` for those it has. */
-ferry_status layout_admit(const layout *self, level *starts, const outline *lengths, workers *pool);
+ferry_status layout_admit(const layout *self, level *starts, const outline *lengths,
+                          const workers *pool);
 
 /* The allocation of an array that holds its own values. */
 int64_t layout_device_bytes(const layout *self);

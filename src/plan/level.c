@@ -1,7 +1,7 @@
 #include "plan/level.h"
 
-#include "simd/simd.h"
-#include "support/error.h"
+#include "base/error.h"
+#include "base/simd/simd.h"
 
 #include <stdlib.h>
 
@@ -67,7 +67,7 @@ static void compare_rows(void *user, int64_t first, int64_t last) {
 }
 
 int64_t level_difference(const level *a, int64_t a_first, const level *b, int64_t b_first,
-                         int64_t count, workers *pool) {
+                         int64_t count, const workers *pool) {
     if (!level_is_jagged(a) && !level_is_jagged(b))
         return count && a->longest != b->longest ? 0 : -1;
     const int64_t older = min64(a->identity, b->identity);
@@ -154,7 +154,7 @@ static void measure_rows(void *user, int64_t first, int64_t last) {
 }
 
 ferry_status level_set_jagged(level *self, int64_t rows, const length_source *source,
-                              workers *pool) {
+                              const workers *pool) {
     int64_t grain = source->grain;
     if (grain > BLOCK_ROWS) grain = round_up(grain, BLOCK_ROWS);
     measurement work;

@@ -4,8 +4,8 @@
 #ifndef PLAN_LEVEL_H
 #define PLAN_LEVEL_H
 
-#include "support/integer.h"
-#include "support/workers.h"
+#include "base/integer.h"
+#include "base/workers.h"
 
 #include <ferry/ferry.h>
 
@@ -44,7 +44,7 @@ int64_t level_first_longer(const level *self, int64_t length);
 
 /* The first of `count` rows whose lengths differ, counted from the two starts, or -1. */
 int64_t level_difference(const level *a, int64_t a_first, const level *b, int64_t b_first,
-                         int64_t count, workers *pool);
+                         int64_t count, const workers *pool);
 
 ferry_status level_set_fixed(level *self, int64_t rows, int64_t length);
 
@@ -61,7 +61,7 @@ typedef struct length_source {
 } length_source;
 
 ferry_status level_set_jagged(level *self, int64_t rows, const length_source *source,
-                              workers *pool);
+                              const workers *pool);
 
 void level_release(level *self);
 

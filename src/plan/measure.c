@@ -1,6 +1,6 @@
 /* Reads every length of a description, an axis at a time. */
+#include "base/error.h"
 #include "plan/cursor.h"
-#include "support/error.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -78,7 +78,7 @@ static ferry_status check_row_on_host(const plan *self, const plan_tools *tools,
 }
 
 static ferry_status measure_jagged(const plan *self, level *lengths, int axis, int64_t rows,
-                                   workers *pool) {
+                                   const workers *pool) {
     enum { FLAT_GRAIN = 8192, WALK_GRAIN = 2048, ROW_COST_BYTES = 64 };
     const form_axis *own = &self->form.axes[axis];
     axis_reader reader = {self, axis};

@@ -1,6 +1,6 @@
 #include "plan/outline.h"
 
-#include "support/error.h"
+#include "base/error.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -48,7 +48,7 @@ ferry_row_name outline_name(const outline *self, int axis, int64_t row, const in
 }
 
 outline_difference outline_compare(const outline *part, const outline *whole, int64_t first,
-                                   int rank, workers *pool) {
+                                   int rank, const workers *pool) {
     for (int axis = 1; axis < rank && (part != whole || first); axis++) {
         const level *a = &part->levels[axis], *b = &whole->levels[axis];
         int64_t row = level_difference(a, 0, b, first, a->rows, pool);

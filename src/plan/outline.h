@@ -6,7 +6,7 @@
 
 #include "plan/level.h"
 
-#include <ferry/extend.h>
+#include "extend.h"
 
 typedef struct outline {
     atomic_int owners;
@@ -32,7 +32,7 @@ typedef struct outline_difference {
 /* Compares the inner axes of `part` with those of `whole` under its entries from `first` on.
  * The row is numbered within `part`. */
 outline_difference outline_compare(const outline *part, const outline *whole, int64_t first,
-                                   int rank, workers *pool);
+                                   int rank, const workers *pool);
 
 /* The ordinal, `rank` axes down, of the first element under entry `first` of axis 0. */
 int64_t outline_first_element(const outline *self, int rank, int64_t first);

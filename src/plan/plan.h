@@ -19,7 +19,7 @@ typedef struct plan {
 
 /* What measuring needs from the layers above. */
 typedef struct plan_tools {
-    workers *workers;
+    const workers *workers;
     void *user;
     bool (*is_on_device)(void *user, const void *address);
     /* Copies an array of lengths from the device; NULL refuses such arrays. */
@@ -48,15 +48,15 @@ typedef struct survey {
 } survey;
 
 /* Follows every pointer, and refuses a NULL row that has a length. */
-ferry_status plan_check_rows(const plan *self, workers *pool);
+ferry_status plan_check_rows(const plan *self, const workers *pool);
 
 /* The same, and more slowly learns where the rows lie. */
-ferry_status plan_survey(survey *found, const plan *self, workers *pool);
+ferry_status plan_survey(survey *found, const plan *self, const workers *pool);
 
 /* From the first and last rows alone: whether a survey could find one block. */
 bool plan_may_be_block(const plan *self);
 
 /* Whether any two rows share memory. It sorts their addresses, so survey first. */
-ferry_status plan_find_overlap(bool *overlaps, const plan *self, workers *pool);
+ferry_status plan_find_overlap(bool *overlaps, const plan *self, const workers *pool);
 
 #endif

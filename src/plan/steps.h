@@ -2,7 +2,7 @@
 #ifndef PLAN_STEPS_H
 #define PLAN_STEPS_H
 
-#include "support/integer.h"
+#include "base/integer.h"
 
 /* Lists the axes by falling size of step, with equal ones as they were. Returns whether any moved.
  */

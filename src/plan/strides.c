@@ -1,7 +1,7 @@
 #include "plan/strides.h"
 
+#include "base/error.h"
 #include "plan/steps.h"
-#include "support/error.h"
 
 #include <inttypes.h>
 

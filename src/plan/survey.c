@@ -1,6 +1,7 @@
 /* Looks at where a plan's rows lie, without reading an element. */
+#include "base/error.h"
+#include "base/sort.h"
 #include "plan/cursor.h"
-#include "support/error.h"
 
 #include <stdlib.h>
 
@@ -82,7 +83,7 @@ static void survey_parts(void *user, int64_t first, int64_t last) {
     }
 }
 
-ferry_status plan_survey(survey *found, const plan *self, workers *pool) {
+ferry_status plan_survey(survey *found, const plan *self, const workers *pool) {
     *found = (survey){NULL, true};
     if (!self->bytes) return FERRY_OK;
     const int64_t rows = self->outline->levels[self->leaf].rows;
@@ -112,7 +113,7 @@ static void check_rows(void *user, int64_t first, int64_t last) {
     first_error_offer(&work->error, first, status ? status : cursor_check_rows(&walk, last));
 }
 
-ferry_status plan_check_rows(const plan *self, workers *pool) {
+ferry_status plan_check_rows(const plan *self, const workers *pool) {
     if (!self->bytes || length_proves_row(&self->form.axes[self->leaf].rule)) return FERRY_OK;
     checking work;
     work.plan = self;
@@ -133,60 +134,33 @@ bool plan_may_be_block(const plan *self) {
                               (uintptr_t)self->bytes - 1;
 }
 
-enum { LOWS, HIGHS, LISTS };
-
-typedef struct address_lists {
-    uintptr_t *values[LISTS], *scratch[LISTS];
+/* The rows' address ranges, as items whose key is the start and whose value is the end. */
+typedef struct range_list {
+    sort_item *ranges;
     int64_t count;
     bool overlaps_itself;
-} address_lists;
+} range_list;
 
-static void list_addresses(const plan *self, const span *spans, int count, void *user) {
-    address_lists *lists = user;
+static void list_ranges(const plan *self, const span *spans, int count, void *user) {
+    range_list *list = user;
     for (int i = 0; i < count; i++) {
-        stretch row = stretch_of_row(spans[i], self->item_bytes, leaf_step(self));
-        lists->overlaps_itself |= !row.rising;
-        lists->values[LOWS][lists->count] = row.first_low;
-        lists->values[HIGHS][lists->count++] = row.first_high;
+        const stretch row = stretch_of_row(spans[i], self->item_bytes, leaf_step(self));
+        list->overlaps_itself |= !row.rising;
+        list->ranges[list->count++] = (sort_item){row.first_low, row.first_high};
     }
 }
 
-/* A radix sort of the digits in which the addresses differ. It may swap the two buffers. */
-static void sort_addresses(uintptr_t **values, uintptr_t **scratch, int64_t count) {
-    enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
-    uintptr_t varying = 0;
-    for (int64_t i = 0; i < count; i++) varying |= (*values)[i] ^ (*values)[0];
-    while (varying) {
-        const int shift = __builtin_ctzl(varying);
-        uintptr_t *from = *values, *to = *scratch;
-        int64_t starts[DIGITS + 1] = {0};
-        for (int64_t i = 0; i < count; i++) starts[(from[i] >> shift) % DIGITS + 1]++;
-        for (int digit = 0; digit < DIGITS; digit++) starts[digit + 1] += starts[digit];
-        for (int64_t i = 0; i < count; i++) to[starts[(from[i] >> shift) % DIGITS]++] = from[i];
-        *values = to;
-        *scratch = from;
-        varying &= ~((uintptr_t)(DIGITS - 1) << shift);
-    }
-}
-
-static void sort_lists(void *user, int64_t first, int64_t last) {
-    address_lists *lists = user;
-    for (int64_t list = first; list < last; list++)
-        sort_addresses(&lists->values[list], &lists->scratch[list], lists->count);
-}
-
-ferry_status plan_find_overlap(bool *overlaps, const plan *self, workers *pool) {
+ferry_status plan_find_overlap(bool *overlaps, const plan *self, const workers *pool) {
     const level *leaf = &self->outline->levels[self->leaf];
     const int64_t most = min64(leaf->rows, leaf->total);
-    uintptr_t *memory = malloc((size_t)most * 2 * LISTS * sizeof *memory);
+    sort_item *memory = malloc((size_t)most * 2 * sizeof *memory), *sorted = memory + most;
     if (!memory) return FAIL_HOST_MEMORY("the rows' addresses");
-    address_lists lists = {
-        {memory, memory + most}, {memory + 2 * most, memory + 3 * most}, 0, false};
-    ferry_status status = visit_rows(self, 0, leaf->rows, list_addresses, &lists);
-    workers_for(pool, LISTS, 1, sort_lists, &lists);
-    *overlaps = lists.overlaps_itself;
-    for (int64_t i = 1; i < lists.count; i++)
-        *overlaps |= lists.values[LOWS][i] < lists.values[HIGHS][i - 1];
+    range_list list = {memory, 0, false};
+    ferry_status status = visit_rows(self, 0, leaf->rows, list_ranges, &list);
+    if (!status) status = sort_array(sorted, memory, list.count, pool);
+    *overlaps = list.overlaps_itself;
+    for (int64_t i = 1; !status && i < list.count; i++)
+        *overlaps |= sorted[i].key < sorted[i - 1].value;
     free(memory);
     return status;
 }

@@ -1,5 +1,5 @@
 /* Chooses how a transfer runs. */
-#include "simd/simd.h"
+#include "base/simd/simd.h"
 #include "transfer/transfer.h"
 
 #include <stdlib.h>

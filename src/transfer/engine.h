@@ -4,7 +4,7 @@
 #define TRANSFER_ENGINE_H
 
 #include "backend/backend.h"
-#include "support/integer.h"
+#include "base/integer.h"
 
 enum {
     MAX_SEGMENTS = 16,

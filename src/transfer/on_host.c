@@ -1,6 +1,6 @@
 /* Moving a whole segment with the host's threads. That is all of a transfer on the CPU backend,
  * where there is no bus to cross. */
-#include "simd/simd.h"
+#include "base/simd/simd.h"
 #include "transfer/transfer.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The host stage of one piece: gathering or scattering it, and narrowing or widening in the same
  * pass, while it is in the thread's first cache. */
-#include "simd/simd.h"
+#include "base/simd/simd.h"
 #include "transfer/pipeline.h"
 
 enum { MOST_PIECES_BETWEEN_TRIES = 64 };

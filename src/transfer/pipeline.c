@@ -2,7 +2,7 @@
 #include "transfer/pipeline.h"
 
 #include "backend/rules/cross.h"
-#include "support/cores.h"
+#include "base/wait.h"
 
 enum {
     /* The bus waits for the first pieces, so they are small unless the transfer is long. */
@@ -49,7 +49,7 @@ static void help(void *user) {
     while (!self->error.failed) {
         const int64_t number = atomic_fetch_add(&self->next_piece, 1);
         if (number >= piece_count(self)) return;
-        for (int waited = 0; !is_ready_for_host(self, number); wait_a_little(&waited))
+        for (int waited = 0; !is_ready_for_host(self, number); back_off(&waited))
             if (self->error.failed) return;
         piece_run(self, number);
     }
@@ -244,7 +244,7 @@ static ferry_status dispatch(dispatcher *self) {
         if (progress || try_piece(shared))
             waited = 0;
         else
-            wait_a_little(&waited);
+            back_off(&waited);
     }
     if (!shared->error.failed) end_timing(self);
     return FERRY_OK;

@@ -1,6 +1,6 @@
 #include "transfer/route.h"
 
-#include "simd/simd.h"
+#include "base/simd/simd.h"
 
 enum {
     /* With fewer threads, gathering is the limit and not the bus; with fewer bytes, latency. */
@@ -18,7 +18,7 @@ enum {
 };
 
 static int threads_of(const transfer *job) {
-    return (int)min64(job->share.threads, workers_threads(job->device->workers));
+    return (int)min64(job->share.threads, job->device->workers->threads);
 }
 
 static bool can_fill_bus(const transfer *job) {

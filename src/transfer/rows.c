@@ -1,7 +1,7 @@
 #include "transfer/rows.h"
 
+#include "base/error.h"
 #include "plan/cursor.h"
-#include "support/error.h"
 
 enum { SPANS_AT_ONCE = 768 };
 
@@ -142,7 +142,7 @@ static bool can_tear(const plan *data) {
 }
 
 ferry_status rows_segment(segment *part, const plan *data, direction way, bool is_fresh,
-                          workers *pool) {
+                          const workers *pool) {
     part->bytes = data->bytes;
     part->element_bytes = (int64_t)data->form.element.size;
     part->move = rows_move;

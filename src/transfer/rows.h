@@ -11,6 +11,6 @@ ferry_status rows_move(void *host, const host_range *range);
 /* Sets the host side of a segment, having refused any NULL row. With `is_fresh`, an upload's
  * destination is new and nobody can see it, so that check may be left to the transfer itself. */
 ferry_status rows_segment(segment *part, const plan *data, direction way, bool is_fresh,
-                          workers *pool);
+                          const workers *pool);
 
 #endif

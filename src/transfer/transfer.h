@@ -2,8 +2,8 @@
 #ifndef TRANSFER_TRANSFER_H
 #define TRANSFER_TRANSFER_H
 
-#include "simd/narrow.h"
-#include "support/error.h"
+#include "base/error.h"
+#include "base/simd/narrow.h"
 #include "transfer/engine.h"
 
 enum {

@@ -2,8 +2,8 @@
 #include "late_backend.h"
 #include "test_rows.h"
 
+#include "extend.h"
 #include <ferry/batches.h>
-#include <ferry/extend.h>
 #include <ferry/ops.h>
 
 enum { MB = 1 << 20, ROWS = 1000, BATCH_ROWS = 100 };

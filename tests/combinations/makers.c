@@ -1,7 +1,7 @@
 /* Every way to get an array, or to change one. */
 #include "chains.h"
 
-#include <ferry/extend.h>
+#include "extend.h"
 #include <ferry/interop.h>
 #include <ferry/ops.h>
 #include <ferry/pack.h>

@@ -1,6 +1,5 @@
 /* Every builder, used rightly, in the C that C++ also accepts. It must compile without a warning
  * everywhere. With -DWRONG=<call> it also holds a call that must not compile. */
-#include <ferry/extend.h>
 #include <ferry/ferry.h>
 
 typedef struct row {

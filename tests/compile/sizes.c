@@ -2,7 +2,6 @@
  * takes the place of reserved words. */
 #include <ferry/batches.h>
 #include <ferry/deep.h>
-#include <ferry/extend.h>
 
 #define HAS_SIZE(T, bytes) _Static_assert(sizeof(T) == (bytes), #T " has changed its size")
 
@@ -24,5 +23,3 @@ HAS_SIZE(ferry_parcel, 64);
 HAS_SIZE(ferry_batch, 72);
 HAS_SIZE(ferry_progress, 72);
 HAS_SIZE(ferry_batch_job, 112);
-HAS_SIZE(ferry_work, 88);
-HAS_SIZE(ferry_annex, 64);

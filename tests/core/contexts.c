@@ -2,8 +2,8 @@
 #include "fixtures.h"
 #include "late_backend.h"
 
+#include "extend.h"
 #include <dirent.h>
-#include <ferry/extend.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -40,19 +40,21 @@ static bool threads_fall_to(int count) {
     return thread_count() <= count;
 }
 
+/* The process has one pool, which grows to the largest share and ends with the last context. */
 static void threads_and_rings(void) {
-    const int before = thread_count();
+    const int with_one_worker = thread_count();
     for (int threads = 1; threads <= 5; threads += 2) {
         const size_t ring_bytes = (size_t)threads * 100000;
         ferry_context *context =
             test_context(&(ferry_context_options){.threads = threads, .ring_bytes = ring_bytes});
         download_and_free(upload_in(context));
-        CHECK_EQUAL(thread_count(), before + threads - 1);
+        CHECK_EQUAL(thread_count(), with_one_worker + (threads > 2 ? threads - 2 : 0));
         const int64_t pinned = ferry_counters_of(context).pinned_bytes;
         CHECK(pinned <= (int64_t)ring_bytes && !pinned == test_backend_is("cpu"));
         ferry_context_destroy(context);
-        CHECK(threads_fall_to(before));
     }
+    ferry_shutdown();
+    CHECK(threads_fall_to(with_one_worker - 1));
 }
 
 static void arrays_outlive_their_context(ferry_memory memory) {
@@ -252,7 +254,7 @@ static void count_visits(void *user, int64_t first, int64_t last) {
 static void parallel_loops_cover_their_range(void) {
     static atomic_int visits[10001];
     ferry_context *context = test_context(&(ferry_context_options){.threads = 4});
-    ferry_parallel_for(context, 10000, 7, count_visits, visits);
+    ferry_parallel_for_(context, 10000, 7, count_visits, visits);
     for (int i = 0; i <= 10000; i++) CHECK_EQUAL(visits[i], i < 10000);
     ferry_context_destroy(context);
 }

@@ -1,7 +1,7 @@
 /* Wrong descriptions and options: each gives its status and message, and writes nothing. */
 #include "fixtures.h"
 
-#include <ferry/extend.h>
+#include "extend.h"
 
 enum { ROWS = 40000, BAD_ROW = 31841, ON_DEVICE = 1, ON_HOST = 2 };
 
@@ -278,10 +278,10 @@ static void options_that_would_be_ignored(void) {
     ferry_context *other = test_context(&(ferry_context_options){0});
     ferry_array *made;
     CHECK_FAILS(ferry_convert(&made, target, &(ferry_options){.context = other}), wrong,
-                "stays in its context");
+                "stays in its data's context");
     if (!test_backend_is("cpu"))
         CHECK_FAILS(ferry_create_like(&made, target, &(ferry_options){.device = FERRY_DEVICE(1)}),
-                    wrong, "stays on its device, 0");
+                    wrong, "stays on its data's device, 0");
     CHECK_FAILS(
         ferry_create_appendable(&made, FERRY_ELEMENT(int), 2, 2, &(ferry_options){.order = {1, 0}}),
         wrong, "have their own layout");
@@ -334,14 +334,14 @@ static void null_arguments(void) {
 static void wrong_queries(void) {
     ferry_row row;
     int64_t length;
-    const int64_t failures = ferry_pointer_failures();
+    const int64_t failures = ferry_pointer_failures_();
     CHECK_REFUSED(ferry_pointer(target, float, 2), FERRY_ERROR_TYPE,
                   "a pointer to float32 was asked for, but the array holds int32");
     CHECK_REFUSED(ferry_pointer(target, unsigned, 1), FERRY_ERROR_TYPE,
                   "a pointer to uint32 was asked for");
     CHECK_REFUSED(ferry_pointer(target, int, 3), FERRY_ERROR_SHAPE,
                   "depth 3 was asked for, but the array has rank 2");
-    CHECK(ferry_pointer(target, int, 2) && ferry_pointer_failures() == failures + 3);
+    CHECK(ferry_pointer(target, int, 2) && ferry_pointer_failures_() == failures + 3);
     CHECK_REFUSED(ferry_offsets(target, 0), FERRY_ERROR_ARGUMENT, "axis 0 has a fixed length");
     CHECK_REFUSED(ferry_offsets(target, 2), FERRY_ERROR_ARGUMENT, "there is no axis 2");
     CHECK_REFUSED(ferry_offsets32(target, 1), FERRY_ERROR_ARGUMENT, "set options.offsets32");

@@ -3,7 +3,7 @@
 #include "inject.h"
 #include "late_backend.h"
 
-#include <ferry/extend.h>
+#include "extend.h"
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -13,6 +13,7 @@ ferry_reduce: ferry_typed_reduce
 ferry_for_each: ferry_for_each_
 ferry_for_count: ferry_for_count_
 ferry_fft: ferry_work_begin ferry_work_end ferry_annex_of ferry_create_alias ferry_resize_note
+ferry_fft: ferry_check_apart
 ferry_to_dlpack: ferry_retain
 ferry_from_dlpack: ferry_on_free
 ferry_pack: ferry_packer_of_host ferry_packer_of_array ferry_packer_of_shapes ferry_packer_close
@@ -28,6 +29,6 @@ swept() {
     cut -d: -f2 <<<"$within_trials"
 }
 
-exported=$(grep -rhzoP '\nFERRY_API\s[^(;]*\b\Kferry_\w+(?=\()' ../../include | tr '\0' '\n')
+exported=$(grep -rhzoP '\nFERRY_API\s[^(;]*\b\Kferry_\w+(?=\()' ../../include ../../src/extend.h | tr '\0' '\n')
 missing=$(comm -23 <(sort -u <<<"$exported") <(swept | grep -oP '\bferry_\w+' | sort -u))
 [ -z "$missing" ] || { echo "no trial makes these calls:"$'\n'"$missing" && false; }

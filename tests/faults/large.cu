@@ -1,7 +1,7 @@
 /* Sizes past 32 bits, and a device with no memory left. It needs the card to itself. */
 #include "gpu.cuh"
 
-#include <ferry/extend.h>
+#include "extend.h"
 #include <ferry/ops.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
@@ -43,7 +43,7 @@ __global__ void check_and_flip(int **a, ferry_shape shape) {
 }
 
 template <class Body> void in_parallel(ferry_context *context, int64_t count, Body body) {
-    ferry_parallel_for(
+    ferry_parallel_for_(
         context, count, MIB,
         [](void *user, int64_t first, int64_t last) { (*static_cast<Body *>(user))(first, last); },
         &body);

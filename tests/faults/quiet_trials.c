@@ -1,7 +1,7 @@
 /* Calls that have no error to report: whatever fails, they must still do their job. */
 #include "trial.h"
 
-#include <ferry/extend.h>
+#include "extend.h"
 
 static void prepare_everything(scene *self) {
     const ferry_host rows = scene_host(self, self->old_rows);
@@ -20,8 +20,8 @@ static void ask_array(const scene *self, const ferry_array *array) {
     CHECK_OK(ferry_row_of(&row, array, 1, &(int64_t){2}));
     CHECK_OK(ferry_read_lengths(&length, array, 1, 2, 1));
     CHECK(row.length == self->lengths[2] && length == self->lengths[2]);
-    const int64_t failures = ferry_pointer_failures();
-    CHECK(!ferry_appender_of(array).values && ferry_pointer_failures() == failures + 1);
+    const int64_t failures = ferry_pointer_failures_();
+    CHECK(!ferry_appender_of(array).values && ferry_pointer_failures_() == failures + 1);
 }
 
 static ferry_status ask(scene *self) {
@@ -44,7 +44,7 @@ static void mark_range(void *marks, int64_t first, int64_t last) {
 
 static ferry_status parallel_for(scene *self) {
     memset(self->flat, 0, (size_t)self->count * sizeof *self->flat);
-    ferry_parallel_for(ferry_info_of(self->array).context, self->count, 1, mark_range, self->flat);
+    ferry_parallel_for_(ferry_info_of(self->array).context, self->count, 1, mark_range, self->flat);
     for (int i = 0; i < self->count; i++) CHECK_EQUAL(self->flat[i], 1);
     return FERRY_OK;
 }
@@ -100,7 +100,7 @@ static void verify_next_call(scene *self, ferry_status status) {
 
 const trial quiet_trials[] = {
     {"the queries", 0, prepare_everything, ask, verify_next_call},
-    {"ferry_parallel_for", USES_ARRAY, NULL, parallel_for, verify_next_call},
+    {"ferry_parallel_for_", USES_ARRAY, NULL, parallel_for, verify_next_call},
     {"ferry_context_destroy", FREES_QUIETLY | MOVES_BYTES, prepare_context, context_destroy,
      verify_next_call},
     {"ferry_shutdown", FREES_QUIETLY | MOVES_BYTES, prepare_default, shut_down, verify_next_call},

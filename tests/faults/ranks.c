@@ -176,7 +176,7 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     CHECK(ranks > 1);
-    CHECK_OK(ferry_configure(&(ferry_context_options){.threads = 2}));
+    CHECK_OK(ferry_configure(&(ferry_context_options){.threads = 1}));
     sweep_all(SMALL_SCENE, 0, 0);
     sweep_all(SMALL_SCENE, 0, ranks - 1);
     /* That is several chunks, and the victim both sends and receives them, with a thread's help. */

@@ -3,7 +3,7 @@
 #include "inject.h"
 #include "late_backend.h"
 
-#include <ferry/extend.h>
+#include "extend.h"
 #include <ferry/fft.h>
 
 static void sweep(const trial *each, scene *stage, unsigned traits, const char *text) {

@@ -1,6 +1,6 @@
 #include "specimen.h"
 
-#include "support/integer.h"
+#include "base/integer.h"
 
 enum { MOST_ROWS = 400, MOST_BYTES = 200000, MOST_BLOCKS = 4096, FILLER = 0x5a, END_MARK = 111 };
 

@@ -15,7 +15,7 @@ done
 for name in fft mpi; do
     [[ $COMPONENTS == *$name* ]] || rm -f "$prefix/include/ferry/$name.h"
 done
-grep -rhzoP '\nFERRY_API\s[^(;]*\b\Kferry_\w+(?=\()' "$prefix/include" | tr '\0' '\n' | sort -u >declared
+grep -rhzoP '\nFERRY_API\s[^(;]*\b\Kferry_\w+(?=\()' "$prefix/include" "$SOURCE/src/extend.h" | tr '\0' '\n' | sort -u >declared
 sort defined | diff declared - || fail "the headers (<) and the libraries (>) differ"
 
 readelf --dynamic "$libraries/libferry.so" | grep NEEDED >needed

@@ -1,7 +1,7 @@
 /* DLPack tensors, in and out. */
 #include "samples.h"
 
-#include <ferry/extend.h>
+#include "extend.h"
 
 static void check_axes(const DLTensor *tensor, int count, const int64_t *shape,
                        const int64_t *strides) {

@@ -21,7 +21,7 @@ foreach(compiler gcc clang g++ clang++)
     add_test(NAME kernel_warnings.${compiler} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
              COMMAND ${FERRY_${compiler}_PROGRAM} ${language} -fsyntax-only -Werror -Wall -Wextra
                      -Wpedantic -Wshadow -Wconversion -Wcast-qual -Wundef
-                     -Iinclude -Itests/support -Itests/ops tests/kernel/launch.c)
+                     -Iinclude -Itests/support -Itests/compute tests/kernel/launch.c)
     set_tests_properties(kernel_warnings.${compiler} PROPERTIES LABELS kernel)
   endif()
 endforeach()

@@ -199,6 +199,7 @@ static void misfits_are_named(void) {
     const ferry_host host = rows_host(&rows), range = ferry_crop(host, 0, 1000, 1000);
     const ferry_host as_unsigned = ferry_jagged((unsigned **)rows.data, rows.count, rows.lengths);
     const ferry_options narrowing = {.type = FERRY_UINT32, .layout = FERRY_INTERLEAVED};
+    const ferry_options to_unsigned = {.type = FERRY_UINT32};
     const char *message = "the int32 at rows[1841][12] does not fit uint32";
     ferry_array *array, *other;
     CHECK_FAILS(ferry_upload(&array, &host, &narrowing), FERRY_ERROR_RANGE, message);
@@ -207,8 +208,8 @@ static void misfits_are_named(void) {
     CHECK_OK(ferry_free(other));
     CHECK_OK(ferry_upload(&array, &host, NULL));
     CHECK_FAILS(ferry_convert(&other, array, &narrowing), FERRY_ERROR_RANGE, message);
-    CHECK_FAILS(ferry_download_new(&other, array, &narrowing), FERRY_ERROR_RANGE, message);
-    CHECK_FAILS(ferry_download(&as_unsigned, array, &narrowing), FERRY_ERROR_RANGE, message);
+    CHECK_FAILS(ferry_download_new(&other, array, &to_unsigned), FERRY_ERROR_RANGE, message);
+    CHECK_FAILS(ferry_download(&as_unsigned, array, &to_unsigned), FERRY_ERROR_RANGE, message);
     CHECK(!other && ferry_info_of(array).valid);
     CHECK_OK(ferry_free(array));
     rows_free(&rows);

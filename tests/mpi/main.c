@@ -2,7 +2,7 @@
 #include "ranks.h"
 #include "with_mpi.h"
 
-#include <ferry/extend.h>
+#include "extend.h"
 
 ferry_mpi *team;
 int rank, ranks;

@@ -1,6 +1,6 @@
 /* The host's vector loops, in every instruction set that this processor has. */
+#include "base/simd/simd.h"
 #include "clusters.h"
-#include "simd/simd.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -1,9 +1,9 @@
 #include "late_backend.h"
 
 #include "backend/backend.h"
+#include "base/error.h"
+#include "base/integer.h"
 #include "check.h"
-#include "support/error.h"
-#include "support/integer.h"
 
 enum { GUARD_BYTES = 256, GUARD = 0xa5, POISON = 0xcd, JOB_BYTES = 2048 };
 
@@ -155,7 +155,7 @@ void late_free(void *memory) {
 }
 
 static ferry_status late_open(device **opened, const ferry_context_options *options,
-                              workers *pool) {
+                              const workers *pool) {
     (void)options;
     TRY(maybe_fail(FERRY_ERROR_DEVICE, "open"));
     *opened = own_memory(sizeof **opened);

@@ -19,7 +19,7 @@ typedef struct ferry_code_ {
     ferry_status (*on_cuda)(const void *call, const ferry_sweep_ *plan, struct CUstream_st *stream);
 } ferry_code_;
 
-/* `failures` is what ferry_pointer_failures gave before the call was made. */
+/* `failures` is what ferry_pointer_failures_ gave before the call was made. */
 FERRY_API ferry_status ferry_for_each_(const ferry_array *array, ferry_code_ code, const void *call,
                                        int64_t failures, const ferry_options *options);
 FERRY_API ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const void *call,
@@ -91,7 +91,7 @@ FERRY_API ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const v
 
 /* An object is evaluated before the arguments of its member function are. */
 #define FERRY_LAUNCH_(launch, ...)                                                                 \
-    (::ferry::detail::launcher{ferry_pointer_failures()}.run(launch, __VA_ARGS__))
+    (::ferry::detail::launcher{ferry_pointer_failures_()}.run(launch, __VA_ARGS__))
 
 #else
 
@@ -120,7 +120,7 @@ FERRY_API ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const v
 
 #define FERRY_LAUNCH_(launch, over, call, ...)                                                     \
     __extension__({                                                                                \
-        const int64_t ferry_failures_ = ferry_pointer_failures();                                  \
+        const int64_t ferry_failures_ = ferry_pointer_failures_();                                 \
         const __auto_type ferry_launched_ = call;                                                  \
         launch(over, ferry_launched_.ferry_kernel_, &ferry_launched_, ferry_failures_,             \
                __VA_ARGS__);                                                                       \

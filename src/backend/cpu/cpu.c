@@ -1,8 +1,8 @@
 /* The CPU backend: device memory is a separate host allocation, and work runs as it is queued. It
  * needs no ring, so it has no queues or events. */
 #include "backend/backend.h"
-#include "support/error.h"
-#include "support/integer.h"
+#include "base/error.h"
+#include "base/integer.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -10,7 +10,8 @@
 
 enum { HUGE_PAGE_BYTES = 2 * MIB };
 
-static ferry_status cpu_open(device **opened, const ferry_context_options *options, workers *pool) {
+static ferry_status cpu_open(device **opened, const ferry_context_options *options,
+                             const workers *pool) {
     (void)options;
     struct sysinfo system;
     int64_t memory_bytes = SIZE_LIMIT;

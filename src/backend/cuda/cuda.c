@@ -2,8 +2,8 @@
  * the caller had: another device, a context of its own, or none. */
 #include "backend/cuda/driver.h"
 #include "backend/cuda/launchers.h"
-#include "support/error.h"
-#include "support/integer.h"
+#include "base/error.h"
+#include "base/integer.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -149,7 +149,7 @@ static void cuda_close(device *base) {
 }
 
 static ferry_status cuda_open(device **opened, const ferry_context_options *options,
-                              workers *pool) {
+                              const workers *pool) {
     int count, ordinal = options->device - FERRY_DEVICE(0);
     TRY(cuda_find_devices(&count));
     if (ordinal < 0) TRY(cuda_choose_device(&ordinal, NULL));

@@ -1,6 +1,6 @@
 #include "backend/cuda/driver.h"
 
-#include "support/error.h"
+#include "base/error.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "backend/rules/rearrange.h"
 #include "backend/rules/scan.h"
 #include "backend/rules/table.h"
-#include "simd/narrow.h"
+#include "base/simd/narrow.h"
 
 #include <cub/block/block_scan.cuh>
 #include <ferry/detail/sweep.cuh>

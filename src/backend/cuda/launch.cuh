@@ -3,7 +3,7 @@
 #ifndef BACKEND_CUDA_LAUNCH_CUH
 #define BACKEND_CUDA_LAUNCH_CUH
 
-#include "support/integer.h"
+#include "base/integer.h"
 
 #include <cuda_runtime.h>
 

@@ -2,7 +2,7 @@
 #ifndef BACKEND_RULES_CONVERT_H
 #define BACKEND_RULES_CONVERT_H
 
-#include "support/integer.h"
+#include "base/integer.h"
 
 /* float16 and bfloat16 differ only in how they share 15 bits between exponent and fraction. */
 FOLDED int fraction_bits_of(ferry_type type) {

@@ -2,7 +2,7 @@
 #ifndef BACKEND_RULES_CROSS_H
 #define BACKEND_RULES_CROSS_H
 
-#include "simd/narrow.h"
+#include "base/simd/narrow.h"
 
 typedef struct cross_job {
     char *to; /* both are aligned to 16 */

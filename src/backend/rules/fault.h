@@ -2,7 +2,7 @@
 #ifndef BACKEND_RULES_FAULT_H
 #define BACKEND_RULES_FAULT_H
 
-#include "support/integer.h"
+#include "base/integer.h"
 
 /* The flag is in pinned memory, so that the host learns of no fault without a copy. While it is 0,
  * `lowest` is all ones. */

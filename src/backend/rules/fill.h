@@ -2,7 +2,7 @@
 #ifndef BACKEND_RULES_FILL_H
 #define BACKEND_RULES_FILL_H
 
-#include "support/integer.h"
+#include "base/integer.h"
 
 enum { FILL_PATTERN_BYTES = 256, VECTOR_BYTES = 16 };
 

@@ -2,7 +2,7 @@
 #ifndef BACKEND_RULES_LOCATE_H
 #define BACKEND_RULES_LOCATE_H
 
-#include "support/integer.h"
+#include "base/integer.h"
 
 #include <ferry/shape.h>
 

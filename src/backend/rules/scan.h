@@ -4,7 +4,7 @@
 #ifndef BACKEND_RULES_SCAN_H
 #define BACKEND_RULES_SCAN_H
 
-#include "support/integer.h"
+#include "base/integer.h"
 
 enum { RECORD_BYTES = 4096, RECORD_HEAD_BYTES = 8 };
 

@@ -156,6 +156,7 @@ static void try_copy(trial *self) {
     if (to_host) options = (ferry_options){.type = options.type, .depth = self->data.rank};
     reference stored = reference_make(&self->data, element, &options);
     if (!reference_allows_depth(&stored, options.depth)) stored.options.depth = options.depth = 0;
+    if (to_host) options.depth = 0; /* new host rows always have every table */
     ferry_array *copy;
     CHECK_OK((to_host ? ferry_download_new : ferry_convert)(&copy, self->array, &options));
     reference_check(&stored, &self->data, copy);

@@ -91,9 +91,9 @@ typedef struct walk {
 } walk;
 
 static const void *in_copy(const walk *self, uintptr_t address, int64_t bytes) {
-    const uintptr_t at = address - (uintptr_t)self->array->memory.address;
-    CHECK(at <= (uintptr_t)self->array->memory.bytes &&
-          (int64_t)at + bytes <= self->array->memory.bytes);
+    const uintptr_t at = address - (uintptr_t)self->array->index;
+    CHECK(at <= (uintptr_t)self->array->device_bytes &&
+          (int64_t)at + bytes <= self->array->device_bytes);
     return self->copy + at;
 }
 
@@ -201,7 +201,7 @@ void reference_check(const reference *self, const model *data, const ferry_array
                   .array = array,
                   .depth = info.depth,
                   .values = ferry_values(array),
-                  .copy = host_copy_of(array->memory.address, info.device_bytes),
+                  .copy = host_copy_of(array->index, info.device_bytes),
                   .expected = all_fill(self, slots),
                   .shape = ferry_shape_of(array)};
     CHECK((uintptr_t)state.values % (uintptr_t)larger(256, (int64_t)self->options.row_alignment) ==

@@ -1,0 +1,189 @@
+/* Transforms on the CPU. A plan is for one transform, and the context's threads share a batch. */
+#include "fft/library.h"
+
+#include <fftw3.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { ELEMENTS_PER_TASK = 1 << 15, SIMD_ALIGNMENT = 16, STACK_BYTES = 8 * MIB };
+
+/* FFTW has each call once for floats and once for doubles. */
+#define FFTW(key, call, ...)                                                                       \
+    ((key)->is_double ? fftw_##call(__VA_ARGS__) : fftwf_##call(__VA_ARGS__))
+#define FFTW_PLAN(key, call, ...)                                                                  \
+    ((key)->is_double ? (intptr_t)fftw_##call(__VA_ARGS__) : (intptr_t)fftwf_##call(__VA_ARGS__))
+
+static int64_t step_bytes(const plan_key *key, int64_t pitch, fft_kind where_real) {
+    return key_distance(key, pitch) * (key->is_double ? 8 : 4) * (key->kind == where_real ? 1 : 2);
+}
+
+/* Nonzero if some transform of the batch is not aligned for FFTW's vector code. */
+static int64_t is_unaligned(const fft_batch *batch) {
+    const plan_key *key = &batch->key;
+    const int64_t steps = step_bytes(key, key->to_pitch, REAL_INVERSE) |
+                          step_bytes(key, key->from_pitch, REAL_FORWARD);
+    const uintptr_t bits =
+        (uintptr_t)batch->to | (uintptr_t)batch->from | (batch->count > 1 ? (uintptr_t)steps : 0);
+    return bits % SIMD_ALIGNMENT != 0;
+}
+
+static int64_t largest_prime_factor(int64_t number) {
+    for (int64_t factor = 2; factor * factor <= number; factor++)
+        while (number % factor == 0 && number > factor) number /= factor;
+    return number;
+}
+
+/* A bound on FFTW 3.3's own memory, to plan or to run: tables and buffers of about an axis each,
+ * and several times that for a prime, which it turns into a longer convolution. */
+static int64_t own_bytes(const plan_key *key) {
+    int64_t numbers = 0;
+    for (int axis = 0; axis < key->dimensions; axis++)
+        numbers += key->sizes[axis] * 3 / 2 + 4 * largest_prime_factor(key->sizes[axis]);
+    return numbers * (key->is_double ? 16 : 8) + (int64_t)2 * MIB;
+}
+
+/* FFTW ends the process when an allocation of its own fails, but fftw_malloc only returns NULL. */
+static ferry_status check_room(int64_t bytes) {
+    void *room = fftw_malloc((size_t)bytes);
+    if (!room) return FAIL_HOST_MEMORY("FFTW's tables and buffers");
+    fftw_free(room);
+    return FERRY_OK;
+}
+
+static int cores;
+
+/* The program may be planning transforms of its own on another thread. */
+static void start_up(void) {
+    cores = ferry_core_count();
+    fftw_make_planner_thread_safe();
+    fftwf_make_planner_thread_safe();
+}
+
+static ferry_status plan(fft_plan *made, const plan_key *key) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    *made = (fft_plan){.own_bytes = own_bytes(key)};
+    TRY(check_room(made->own_bytes));
+    pthread_once(&once, start_up);
+    const int rank = key->dimensions;
+    fftw_iodim64 axes[3] = {0};
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        axes[axis] = (fftw_iodim64){key->sizes[axis], 1, 1};
+        if (axis == rank - 1) continue;
+        const fftw_iodim64 inner = axes[axis + 1];
+        axes[axis].is = axis == rank - 2 ? key->from_pitch : inner.is * inner.n;
+        axes[axis].os = axis == rank - 2 ? key->to_pitch : inner.os * inner.n;
+    }
+    /* An estimating planner looks at the addresses alone. */
+    static _Alignas(SIMD_ALIGNMENT) char samples[2][SIMD_ALIGNMENT];
+    void *from = samples[0], *to = samples[!key->is_in_place];
+    const unsigned flags = FFTW_ESTIMATE | (key->variant ? FFTW_UNALIGNED : 0);
+    const int sign = key->kind == COMPLEX_FORWARD ? FFTW_FORWARD : FFTW_BACKWARD;
+    if (key->kind == REAL_FORWARD)
+        made->handle = FFTW_PLAN(key, plan_guru64_dft_r2c, rank, axes, 0, NULL, from, to, flags);
+    else if (key->kind == REAL_INVERSE)
+        made->handle = FFTW_PLAN(key, plan_guru64_dft_c2r, rank, axes, 0, NULL, from, to, flags);
+    else
+        made->handle = FFTW_PLAN(key, plan_guru64_dft, rank, axes, 0, NULL, from, to, sign, flags);
+    if (made->handle) return FERRY_OK;
+    return FAIL(FERRY_ERROR_UNSUPPORTED, "FFTW has no plan for rows of length %" PRId64,
+                key->sizes[rank - 1]);
+}
+
+static void destroy(fft_plan unused, const plan_key *key) {
+    FFTW(key, destroy_plan, (void *)unused.handle);
+}
+
+typedef struct execution {
+    void *plan;
+    const fft_batch *batch;
+} execution;
+
+static void execute_range(void *user, int64_t first, int64_t last) {
+    const execution *run = user;
+    const plan_key *key = &run->batch->key;
+    for (int64_t i = first; i < last; i++) {
+        void *to = run->batch->to + i * step_bytes(key, key->to_pitch, REAL_INVERSE);
+        void *from = run->batch->from + i * step_bytes(key, key->from_pitch, REAL_FORWARD);
+        if (key->kind == REAL_FORWARD)
+            FFTW(key, execute_dft_r2c, run->plan, from, to);
+        else if (key->kind == REAL_INVERSE)
+            FFTW(key, execute_dft_c2r, run->plan, from, to);
+        else
+            FFTW(key, execute_dft, run->plan, from, to);
+    }
+}
+
+static ferry_status execute(const ferry_work *work, fft_plan kept, const fft_batch *batch,
+                            void *work_area) {
+    (void)work_area;
+    const int64_t grain = ELEMENTS_PER_TASK / key_distance(&batch->key, batch->key.from_pitch);
+    /* A helper may have yet to get its stack. */
+    const int64_t helpers = min64(divide_up(batch->count, max64(grain, 1)), cores) - 1;
+    TRY(check_room(kept.own_bytes + helpers * (kept.own_bytes + STACK_BYTES)));
+    ferry_parallel_for_(work->context, batch->count, grain, execute_range,
+                        &(execution){(void *)kept.handle, batch});
+    return FERRY_OK;
+}
+
+static void trim(scratch_store *store) {
+    free(store->kept);
+    *store = (scratch_store){0};
+}
+
+static ferry_status borrow(const ferry_work *work, scratch_store *store, char **memory,
+                           int64_t bytes) {
+    (void)work;
+    if (bytes > store->kept_bytes) {
+        trim(store);
+        store->kept = aligned_alloc(SCRATCH_ALIGNMENT, (size_t)round_up(bytes, SCRATCH_ALIGNMENT));
+        if (!store->kept) return FAIL_HOST_MEMORY("the scratch of a transform");
+        store->kept_bytes = bytes;
+    }
+    *memory = store->kept;
+    return FERRY_OK;
+}
+
+static void give_back(const ferry_work *work, scratch_store *store, char *memory) {
+    (void)work, (void)store, (void)memory;
+}
+
+static ferry_status send(const ferry_work *work, void *to, const void *from, int64_t bytes) {
+    (void)work;
+    memcpy(to, from, (size_t)bytes);
+    return FERRY_OK;
+}
+
+static void scale_range(void *user, int64_t first, int64_t last) {
+    const scale_job *job = user;
+    const int64_t at = first * (job->is_double ? 8 : 4);
+    scale_reals(address_plus(job->to, at), address_plus(job->from, at), last - first, job->factor,
+                job->is_double);
+}
+
+static ferry_status scale(const ferry_work *work, const scale_job *job, int64_t reals) {
+    ferry_parallel_for_(work->context, reals, ELEMENTS_PER_TASK, scale_range, (void *)job);
+    return FERRY_OK;
+}
+
+static void move_range(void *job, int64_t first, int64_t last) {
+    move_items(job, first, last);
+}
+
+static ferry_status move(const ferry_work *work, const move_job *job) {
+    ferry_parallel_for_(work->context, job->array.count, ELEMENTS_PER_TASK, move_range,
+                        (void *)job);
+    return FERRY_OK;
+}
+
+const fft_library fftw_library = {
+    .variant = is_unaligned,
+    .plan = plan,
+    .destroy = destroy,
+    .execute = execute,
+    .borrow = borrow,
+    .give_back = give_back,
+    .trim = trim,
+    .send = send,
+    .scale = scale,
+    .move = move,
+};

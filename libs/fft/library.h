@@ -1,0 +1,69 @@
+/* What a transform needs from cuFFT or FFTW, and from the device that it runs on. */
+#ifndef FFT_LIBRARY_H
+#define FFT_LIBRARY_H
+
+#include "base/error.h"
+#include "fft/move.h"
+
+enum { SCRATCH_ALIGNMENT = 256 };
+
+typedef enum fft_kind { COMPLEX_FORWARD, COMPLEX_INVERSE, REAL_FORWARD, REAL_INVERSE } fft_kind;
+
+/* All that a plan depends on. Keys are compared as bytes, so the struct has no padding. */
+typedef struct plan_key {
+    int64_t sizes[3];             /* outermost first */
+    int64_t to_pitch, from_pitch; /* each side's own elements from one row to the next */
+    int64_t variant;              /* whatever else the library's plans depend on */
+    int dimensions, is_double, is_in_place;
+    fft_kind kind;
+} plan_key;
+
+/* `count` transforms of one size, whose rows all follow each other at their pitch. Both addresses
+ * are aligned for a complex number. */
+typedef struct fft_batch {
+    plan_key key;
+    int64_t count;
+    char *to, *from;
+} fft_batch;
+
+typedef struct fft_plan {
+    intptr_t handle;
+    int64_t work_bytes;
+    int64_t own_bytes; /* the most that the library allocates for itself, for one transform */
+} fft_plan;
+
+/* A context's scratch memory, as its library keeps it. */
+typedef struct scratch_store {
+    void *kept;
+    int64_t kept_bytes;
+} scratch_store;
+
+/* Calls come one at a time for each context. */
+typedef struct fft_library {
+    int64_t (*variant)(const fft_batch *batch);
+    ferry_status (*plan)(fft_plan *made, const plan_key *key);
+    void (*destroy)(fft_plan plan, const plan_key *key);
+    ferry_status (*execute)(const ferry_work *work, fft_plan plan, const fft_batch *batch,
+                            void *work_area);
+
+    /* Device memory for the work that is queued from now until `give_back`. */
+    ferry_status (*borrow)(const ferry_work *work, scratch_store *store, char **memory,
+                           int64_t bytes);
+    void (*give_back)(const ferry_work *work, scratch_store *store, char *memory);
+    void (*trim)(scratch_store *store);
+
+    /* Host memory to the device. `from` is free again when it returns. */
+    ferry_status (*send)(const ferry_work *work, void *to, const void *from, int64_t bytes);
+    ferry_status (*scale)(const ferry_work *work, const scale_job *job, int64_t reals);
+    ferry_status (*move)(const ferry_work *work, const move_job *job);
+} fft_library;
+
+extern const fft_library cufft_library, fftw_library;
+
+/* Elements from one transform of a batch to the next, on the side with this pitch. */
+static inline int64_t key_distance(const plan_key *key, int64_t pitch) {
+    for (int axis = 0; axis < key->dimensions - 1; axis++) pitch *= key->sizes[axis];
+    return pitch;
+}
+
+#endif

@@ -1,0 +1,19 @@
+/* What the operations ask of their arguments. `name` is an argument's, for the message. */
+#ifndef COMPUTE_CHECK_H
+#define COMPUTE_CHECK_H
+
+#include "array/array.h"
+#include "compute/numbers.h"
+
+/* Refuses a NULL or invalid array, and one whose elements are no integers, floats or doubles. */
+ferry_status check_numeric(const ferry_array *array, const char *name);
+
+/* Refuses an array that does not have the device and type of `a`, and the lengths and lower bounds
+ * of its first `rank` axes. */
+ferry_status check_alike(const ferry_array *array, const char *name, const ferry_array *a,
+                         int rank);
+
+/* Refuses a value that an integer type cannot hold. */
+ferry_status check_number(number *checked, long double value, const char *name, ferry_type type);
+
+#endif

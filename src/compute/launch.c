@@ -1,0 +1,135 @@
+/* The library's half of the launches of <ferry/kernel.h>. */
+#include "array/array.h"
+#include "base/error.h"
+#include "compute/order.h"
+#include "compute/walk.h"
+
+#include <ferry/kernel.h>
+#include <inttypes.h>
+
+/* A body may be cheap or dear, so the host cuts any launch into about this many shares. */
+enum { HOST_SHARES = 256 };
+
+typedef struct launch {
+    ferry_code_ code;
+    const void *call;
+    const ferry_shape *shape;
+    void *const *table; /* the pointers to the rows of the last subscript; or NULL */
+} launch;
+
+static void run_share(void *user, int64_t first, int64_t last) {
+    const launch *self = user;
+    const int depth = self->code.depth;
+    for (walk at = walk_start(self->shape, depth, first, last); at.count; walk_next(&at)) {
+        int64_t subscripts[FERRY_MAX_RANK];
+        for (int axis = 0; axis < depth; axis++)
+            subscripts[axis] = at.index[axis] + self->shape->axes[axis].lower;
+        self->code.on_host(self->call, subscripts, at.count);
+    }
+}
+
+enum { LONGEST_STRIP = 32, WARP_LANES = 32, WANTED_THREADS = 1 << 18 };
+
+/* How long a strip along an axis can be. Along the innermost, a warp must still be neighbours. */
+static int64_t longest_strip(const ferry_shape *shape, int axis, int innermost) {
+    return clamp64(shape->axes[axis].extent / (axis == innermost ? WARP_LANES : 1), 1,
+                   LONGEST_STRIP);
+}
+
+/* -1 where a sweep is better: jagged rows whose entries are neighbours. */
+static int choose_strip_axis(const ferry_shape *shape, const int *order, int depth) {
+    const int innermost = order[depth - 1];
+    int along = order[0];
+    for (int place = 0; place < depth; place++) {
+        const int axis = order[place];
+        if (shape->axes[axis].offsets) return innermost == depth - 1 ? -1 : depth - 1;
+        if (longest_strip(shape, axis, innermost) > longest_strip(shape, along, innermost))
+            along = axis;
+    }
+    return along;
+}
+
+static ferry_strips_ plan_strips(const ferry_shape *shape, int depth) {
+    /* A box with more padding than this for each entry takes longer than scattered accesses do. */
+    enum { BOX_SLOTS_AN_ENTRY = 8 };
+    const int64_t most_threads = (int64_t)1 << 38;
+    int order[FERRY_MAX_RANK];
+    if (!order_by_storage(order, shape, depth)) return (ferry_strips_){0};
+    const int along = choose_strip_axis(shape, order, depth);
+    const int64_t slots = order_as_box(shape, order, depth).count;
+    if (along < 0 || slots > min64(shape->axes[depth - 1].total * BOX_SLOTS_AN_ENTRY, most_threads))
+        return (ferry_strips_){0};
+
+    const int64_t extent = shape->axes[along].extent;
+    const int64_t longest = longest_strip(shape, along, order[depth - 1]);
+    const int64_t step = divide_up(extent, clamp64(slots / WANTED_THREADS, 1, longest));
+    ferry_strips_ strips = {.threads = slots / extent * step};
+    strips.steps[along] = step;
+    for (int place = 0; place < depth; place++) {
+        strips.places[order[place]] = place;
+        strips.extents[place] = order[place] == along ? step : shape->axes[order[place]].extent;
+    }
+    return strips;
+}
+
+static ferry_sweep_ plan_sweep(const launch *self) {
+    const ferry_shape *shape = self->shape;
+    const int depth = self->code.depth;
+    ferry_sweep_ sweep = {.table = self->table, .strips = plan_strips(shape, depth)};
+    memcpy(sweep.axes, shape->axes, sizeof sweep.axes);
+    if (depth == shape->rank && (shape->packed || sweep.strips.threads) &&
+        shape->element_size <= PREFETCHED_ELEMENT_BYTES) {
+        sweep.values = shape->values;
+        sweep.element_size = (int)shape->element_size;
+    }
+    sweep.pace = order_pace(shape->axes[depth - 1].total, sweep.element_size);
+    return sweep;
+}
+
+static ferry_status run(const ferry_work *work, launch self) {
+    const int64_t count = self.shape->axes[self.code.depth - 1].total;
+    if (work->backend == FERRY_BACKEND_CUDA && !self.code.on_cuda)
+        return FAIL(FERRY_ERROR_UNSUPPORTED,
+                    "the data is on a GPU, but this file was not compiled by nvcc, so the kernel "
+                    "has no GPU code: compile it with nvcc -x cu, or set FERRY_BACKEND=cpu");
+    if (!count) return FERRY_OK;
+    if (work->backend == FERRY_BACKEND_CUDA) {
+        const ferry_sweep_ sweep = plan_sweep(&self);
+        return self.code.on_cuda(self.call, &sweep, work->stream);
+    }
+    /* The call lives in the caller's frame, so it cannot be queued. */
+    if (!work->waits) TRY(work_wait(work, work->stream));
+    ferry_parallel_for_(work->context, count, divide_up(count, HOST_SHARES), run_share, &self);
+    return FERRY_OK;
+}
+
+ferry_status ferry_for_each_(const ferry_array *array, ferry_code_ code, const void *call,
+                             int64_t failures, const ferry_options *options) {
+    if (ferry_pointer_failures_() != failures) return ferry_last_status();
+    TRY(array_check(array));
+    if (code.depth > array->shape.rank)
+        return FAIL(FERRY_ERROR_SHAPE, "the kernel has %d subscripts, but the array has %d axes",
+                    code.depth, array->shape.rank);
+    launch self = {code, call, &array->shape, NULL};
+    if (code.depth > 1 && code.depth <= array->layout.depth)
+        self.table = (void *)(array->index + array->layout.tables_at[code.depth - 2]);
+    ferry_work work;
+    TRY(ferry_work_begin(&work, array, options));
+    return ferry_work_end(&work, run(&work, self));
+}
+
+ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const void *call, int64_t failures,
+                              const ferry_options *options) {
+    if (ferry_pointer_failures_() != failures) return ferry_last_status();
+    if (code.depth != 1)
+        return FAIL(FERRY_ERROR_SHAPE,
+                    "the kernel has %d subscripts, but ferry_for_count gives it one", code.depth);
+    if (count < 0 || count > SIZE_LIMIT)
+        return FAIL(FERRY_ERROR_ARGUMENT, "the count is %" PRId64 "; it must be 0 to 2^48", count);
+    const ferry_shape items = {
+        .count = count, .rank = 1, .starts_axis = -1, .axes = {{.extent = count, .total = count}}};
+    ferry_work work;
+    TRY(options_settle(&options, OPTIONS_ORDER, NULL));
+    TRY(work_enter(&work, NULL, options, STREAM_QUEUE));
+    return ferry_work_end(&work, run(&work, (launch){code, call, &items, NULL}));
+}

@@ -1,0 +1,128 @@
+/* A deep copy's life, and the questions that it answers. */
+#include "graph/copy.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+ferry_status copy_enter_new(ferry_work *work, ferry_deep **created, const ferry_options *options) {
+    if (!created) return FAIL(FERRY_ERROR_ARGUMENT, "the argument copy is NULL");
+    *created = NULL;
+    TRY(options_settle(&options, OPTIONS_GRAPH, NULL));
+    TRY(work_enter(work, NULL, options, STREAM_QUEUE));
+    if ((*created = calloc(1, sizeof **created))) return FERRY_OK;
+    work_leave(work, FERRY_OK);
+    return FAIL_HOST_MEMORY("a deep copy");
+}
+
+ferry_status copy_allocate(ferry_deep *self, const ferry_work *work, int64_t bytes,
+                           int64_t alignment) {
+    const int64_t slack = alignment - DEVICE_ALIGNMENT;
+    TRY(buffer_create(&self->storage, work, max64(bytes + slack, 1), NULL));
+    char *first = self->storage->block.address;
+    self->image = first + ((0 - (uintptr_t)first) & (uintptr_t)(alignment - 1));
+    self->bytes = bytes;
+    return FERRY_OK;
+}
+
+void copy_free_host_side(ferry_deep *self) {
+    if (self->has_original) {
+        map_free(&self->places, &self->books);
+        schema_close(&self->kinds);
+    }
+    free(self);
+}
+
+ferry_status copy_keep(ferry_deep **copy, ferry_status status) {
+    if (!status) return status;
+    saved_error failure;
+    error_save(&failure, status);
+    buffer_discard((*copy)->storage);
+    copy_free_host_side(*copy);
+    *copy = NULL;
+    return error_restore(&failure);
+}
+
+ferry_status copy_check(const ferry_deep *self, unsigned needs) {
+    if (!self) return FAIL(FERRY_ERROR_ARGUMENT, "the argument copy is NULL");
+    if (needs & NEEDS_ORIGINAL && !self->has_original)
+        return FAIL(FERRY_ERROR_UNSUPPORTED,
+                    "this deep copy came from another process, so it has no host original");
+    if (self->valid || !(needs & NEEDS_VALUES)) return FERRY_OK;
+    return FAIL(FERRY_ERROR_INVALID_ARRAY, "the deep copy is invalid, as %s",
+                self->has_original ? "a refresh failed while writing it: refresh all of it"
+                                   : "it has not been unpacked to the end");
+}
+
+ferry_status copy_enter(ferry_work *work, const ferry_deep *self, unsigned needs,
+                        const ferry_options **options) {
+    TRY(copy_check(self, needs));
+    TRY(options_settle(options, OPTIONS_GRAPH, NULL));
+    TRY(options_check_place(*options, self->storage->context));
+    return work_enter(work, self->storage->context, *options, STREAM_WAIT);
+}
+
+static ferry_status upload(ferry_deep *self, const ferry_work *work, const ferry_graph *graph) {
+    TRY(copy_survey(self, work, graph));
+    TRY(copy_allocate(self, work, self->places.bytes, self->places.alignment));
+    const extent *near = map_extent_at(&self->places, (uintptr_t)graph->root);
+    self->root_offset = near ? extent_place(near, (uintptr_t)graph->root) : -1;
+    self->root_size = self->kinds.root->size;
+    self->valid = true;
+    return copy_send(self, work, graph);
+}
+
+ferry_status ferry_deep_upload(ferry_deep **copy, const ferry_graph *graph,
+                               const ferry_options *options) {
+    ferry_work work;
+    TRY(copy_enter_new(&work, copy, options));
+    return work_leave(&work, copy_keep(copy, upload(*copy, &work, graph)));
+}
+
+ferry_status ferry_deep_free_on(ferry_deep *copy, struct CUstream_st *stream) {
+    if (!copy) return FERRY_OK;
+    TRY(context_refuse_fork());
+    device_buffer *storage = copy->storage;
+    copy_free_host_side(copy);
+    return buffer_free(storage, stream);
+}
+
+ferry_status ferry_deep_free(ferry_deep *copy) {
+    return ferry_deep_free_on(copy, NULL);
+}
+
+static ferry_status check_root(const ferry_deep *self, size_t size) {
+    TRY(copy_check(self, NEEDS_VALUES));
+    if ((int64_t)size == self->root_size) return FERRY_OK;
+    return FAIL(FERRY_ERROR_TYPE, "the root is a struct of %" PRId64 " bytes, not of %zu",
+                self->root_size, size);
+}
+
+void *ferry_deep_sized_root(const ferry_deep *copy, size_t size) {
+    if (error_note_query(check_root(copy, size)) || copy->root_offset < 0) return NULL;
+    return copy->image + copy->root_offset;
+}
+
+static ferry_status check_uploaded(const ferry_deep *self, const void *pointer) {
+    TRY(copy_check(self, NEEDS_ORIGINAL));
+    if (map_covers(&self->places, (uintptr_t)pointer)) return FERRY_OK;
+    return FAIL(FERRY_ERROR_ARGUMENT, "%p is in no object that was uploaded", pointer);
+}
+
+void *ferry_deep_find(const ferry_deep *copy, const void *pointer) {
+    if (error_note_query(check_uploaded(copy, pointer))) return NULL;
+    const uintptr_t address = (uintptr_t)pointer;
+    return copy->image + extent_place(map_extent_at(&copy->places, address), address);
+}
+
+ferry_deep_info ferry_deep_info_of(const ferry_deep *copy) {
+    if (!copy) return (ferry_deep_info){0};
+    ferry_context *context = copy->storage->context;
+    const int64_t fixed_bytes = (int64_t)sizeof *copy + copy->schema_bytes;
+    return (ferry_deep_info){.context = context,
+                             .backend = context->device->backend->kind,
+                             .device = context->device->ordinal,
+                             .valid = copy->valid,
+                             .device_bytes = (size_t)copy->storage->block.bytes,
+                             .host_bytes = (size_t)(fixed_bytes + copy->books.held_bytes),
+                             .peak_host_bytes = (size_t)(fixed_bytes + copy->books.peak_bytes)};
+}

@@ -1,0 +1,61 @@
+/* The host memory of a deep copy's bookkeeping, all of which is counted. */
+#ifndef GRAPH_LEDGER_H
+#define GRAPH_LEDGER_H
+
+#include "base/integer.h"
+#include "base/workers.h"
+
+#include <ferry/ferry.h>
+
+typedef struct ledger {
+    _Atomic int64_t held_bytes, peak_bytes;
+} ledger;
+
+/* NULL if out of memory. */
+void *ledger_allocate(ledger *self, int64_t bytes);
+/* For an array that many threads will fill. */
+void *ledger_allocate_shared(ledger *self, int64_t bytes, const workers *pool);
+void ledger_free(ledger *self, void *memory);
+
+#define FAIL_BOOKKEEPING() FAIL_HOST_MEMORY("a deep copy's bookkeeping")
+
+/* Memory that one thread takes piece by piece, and that is freed all at once. */
+typedef struct arena_chunk {
+    struct arena_chunk *older;
+    int64_t used_bytes;
+    char data[];
+} arena_chunk;
+
+typedef struct arena {
+    ledger *ledger;
+    arena_chunk *newest;
+    int64_t room_bytes; /* in the newest */
+    int64_t total_bytes;
+} arena;
+
+bool arena_grow(arena *self, int64_t bytes);
+void arena_free(arena *self);
+
+/* `bytes` is a multiple of 8. NULL if out of memory. */
+static inline void *arena_take(arena *self, int64_t bytes) {
+    if (self->room_bytes < bytes && !arena_grow(self, bytes)) return NULL;
+    self->room_bytes -= bytes;
+    self->newest->used_bytes += bytes;
+    return self->newest->data + self->newest->used_bytes - bytes;
+}
+
+/* Turns inputs `first` to `last` into items, and returns how many. With NULL it only counts. */
+typedef int64_t producer(void *items, const void *user, int64_t first, int64_t last);
+
+typedef struct production {
+    producer *produce;
+    const void *user;
+    int64_t inputs, share; /* each call gets one share of the inputs */
+    int64_t item_bytes;
+} production;
+
+/* Runs a producer on many threads into one array, in order, with room for one more item. */
+ferry_status ledger_collect(ledger *self, void **items, int64_t *count, production job,
+                            const workers *pool);
+
+#endif

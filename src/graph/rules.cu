@@ -1,0 +1,24 @@
+/* The kernels on CUDA: a thread an item. */
+#include "backend/cuda/launch.cuh"
+#include "graph/rules.h"
+
+namespace {
+
+__global__ void merge(IN_PLACE merge_job job, int64_t count) {
+    for (int64_t item = grid_thread(); item < count; item += grid_threads()) merge_item(&job, item);
+}
+
+__global__ void relocate(IN_PLACE relocate_job job, int64_t count) {
+    for (int64_t item = grid_thread(); item < count; item += grid_threads())
+        relocate_item(&job, item);
+}
+
+} // namespace
+
+int merge_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
+    return launch(merge, divide_up(count, BLOCK_THREADS), job, count, stream);
+}
+
+int relocate_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
+    return launch(relocate, divide_up(count, BLOCK_THREADS), job, count, stream);
+}

@@ -1,0 +1,24 @@
+/* What the two halves of <ferry/pack.h> share: packer.c moves elements, packed_shape.c shapes. */
+#ifndef PACKED_PACKER_H
+#define PACKED_PACKER_H
+
+#include "array/array.h"
+
+#include <ferry/pack.h>
+
+struct ferry_packer {
+    ferry_context *context;
+    queue *stream;
+    array_spec spec;      /* with the stream's element. The packer owns a share of the outline */
+    ferry_type host_type; /* that the data had before any conversion */
+    bool can_unpack;
+    const ferry_array *array; /* NULL for host data, which the rest describes */
+    plan data;
+    segment rows;
+};
+
+/* Makes a packer of an array, inside a call. */
+ferry_status packer_for_array(ferry_packer **created, const ferry_array *array,
+                              ferry_element element, const ferry_options *options);
+
+#endif
