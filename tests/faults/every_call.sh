@@ -1,17 +1,14 @@
 #!/usr/bin/env bash
 # Fails if the sweeps leave out a call that the headers export. A call is swept if a trial has its
-# name, if quiet_trials.c makes it, or if it is listed here as part of another trial.
+# name, if quiet_trials.c makes it, or if it is listed here as part of another trial. A name that
+# ends in an underscore is plumbing behind a macro, and is swept through the macro.
 set -euo pipefail
 cd "$(dirname "$0")"
 
 within_trials="
 ferry_upload_async: ferry_done ferry_wait
-ferry_bind: ferry_bind_variable_
-ferry_into: ferry_into_variable_
 ferry_row_of: ferry_name_row
 ferry_reduce: ferry_typed_reduce
-ferry_for_each: ferry_for_each_
-ferry_for_count: ferry_for_count_
 ferry_fft: ferry_work_begin ferry_work_end ferry_annex_of ferry_create_alias ferry_resize_note
 ferry_fft: ferry_check_apart
 ferry_to_dlpack: ferry_retain
@@ -19,8 +16,7 @@ ferry_from_dlpack: ferry_on_free
 ferry_pack: ferry_packer_of_host ferry_packer_of_array ferry_packer_of_shapes ferry_packer_close
 ferry_pack: ferry_packer_rows ferry_packer_element ferry_packer_offset ferry_packer_match
 ferry_pack: ferry_pack_shape ferry_unpack
-ferry_deep_upload: ferry_start_struct_ ferry_add_line_ ferry_add_level_ ferry_name_member_
-ferry_deep_upload: ferry_set_target_ ferry_set_chooser_ ferry_set_case_ ferry_ancestor
+ferry_deep_upload: ferry_ancestor
 ferry_deep_pack: ferry_deep_parcel_of ferry_deep_expect"
 
 swept() {
@@ -29,6 +25,7 @@ swept() {
     cut -d: -f2 <<<"$within_trials"
 }
 
-exported=$(grep -rhzoP '\nFERRY_API\s[^(;]*\b\Kferry_\w+(?=\()' ../../include ../../src/extend.h | tr '\0' '\n')
+declaration='\nFERRY_API\s[^(;]*\b\Kferry_\w*[^\W_](?=\()'
+exported=$(grep -rhzoP "$declaration" ../../include ../../src/extend.h | tr '\0' '\n')
 missing=$(comm -23 <(sort -u <<<"$exported") <(swept | grep -oP '\bferry_\w+' | sort -u))
 [ -z "$missing" ] || { echo "no trial makes these calls:"$'\n'"$missing" && false; }
