@@ -20,6 +20,7 @@
 #define FERRY_DEEP_H
 
 #include "ferry.h"
+#include "pack.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -228,28 +229,6 @@ typedef struct ferry_deep_info {
 
 /* All zero for NULL. */
 FERRY_API ferry_deep_info ferry_deep_info_of(const ferry_deep *copy);
-
-/* ---- Sending a copy to another process; for libraries, such as Ferry's MPI layer ---- */
-
-/* A copy travels as this plain value, and then a stream of `bytes` that suits every receiver. */
-typedef struct ferry_parcel {
-    int64_t bytes;
-    uint64_t label[7];
-} ferry_parcel;
-
-/* The copy must be one that this process uploaded. */
-FERRY_API ferry_status ferry_deep_parcel_of(ferry_parcel *parcel, const ferry_deep *copy);
-
-/* Writes any range of the stream, with the device's present values, to a host buffer. */
-FERRY_API ferry_status ferry_deep_pack(void *buffer, const ferry_deep *copy, int64_t offset,
-                                       int64_t bytes, const ferry_options *options);
-
-/* Makes a copy with no host original. It is valid once the whole stream has been unpacked into it,
- * in order. It has a root, but cannot be refreshed, downloaded or sent on. */
-FERRY_API ferry_status ferry_deep_expect(ferry_deep **copy, const ferry_parcel *parcel,
-                                         const ferry_options *options);
-FERRY_API ferry_status ferry_deep_unpack(ferry_deep *copy, const void *buffer, int64_t offset,
-                                         int64_t bytes, const ferry_options *options);
 
 #ifdef __cplusplus
 }

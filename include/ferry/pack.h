@@ -57,6 +57,31 @@ FERRY_API ferry_status ferry_pack(void *buffer, ferry_packer *packer, int64_t of
 FERRY_API ferry_status ferry_unpack(ferry_packer *packer, const void *buffer, int64_t offset,
                                     int64_t bytes);
 
+/* ---- Sending a deep copy of <ferry/deep.h> to another process ---- */
+
+struct ferry_deep;
+
+/* A copy travels as this plain value, and then a stream of `bytes` that suits every receiver. */
+typedef struct ferry_parcel {
+    int64_t bytes;
+    uint64_t label[7];
+} ferry_parcel;
+
+/* The copy must be one that this process uploaded. */
+FERRY_API ferry_status ferry_deep_parcel_of(ferry_parcel *parcel, const struct ferry_deep *copy);
+
+/* Writes any range of the stream, with the device's present values, to a host buffer. */
+FERRY_API ferry_status ferry_deep_pack(void *buffer, const struct ferry_deep *copy, int64_t offset,
+                                       int64_t bytes, const ferry_options *options);
+
+/* Makes a copy with no host original. It is valid once the whole stream has been unpacked into it,
+ * in order. It has a root, but cannot be refreshed, downloaded or sent on. */
+FERRY_API ferry_status ferry_deep_expect(struct ferry_deep **copy, const ferry_parcel *parcel,
+                                         const ferry_options *options);
+FERRY_API ferry_status ferry_deep_unpack(struct ferry_deep *copy, const void *buffer,
+                                         int64_t offset, int64_t bytes,
+                                         const ferry_options *options);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,52 @@
+/* What it takes to send a deep copy to another process, and to receive one.
+ * The image is the copy's one block of device memory. Its marks are a bit for each of its bytes,
+ * lowest bit first, that is set where a pointer starts. */
+#ifndef GRAPH_IMAGE_H
+#define GRAPH_IMAGE_H
+
+#include "context/context.h"
+
+#include <ferry/deep.h>
+
+typedef struct deep_image {
+    char *first; /* a device address */
+    int64_t bytes, alignment;
+    int64_t root_offset, root_size; /* the offset is -1 for a NULL root */
+} deep_image;
+
+deep_image image_of(const ferry_deep *copy);
+
+/* ---- Sending ---- */
+
+/* Refuses a copy that is NULL, is invalid, or was not uploaded by this process. */
+ferry_status image_check_source(const ferry_deep *copy);
+
+/* That check, and then work_enter on the copy's context. */
+ferry_status image_enter_source(ferry_work *work, const ferry_deep *copy,
+                                const ferry_options *options);
+
+/* Writes `count` bytes of the marks, from their byte `first` on, to host memory. */
+void image_write_marks(char *marks, const ferry_deep *copy, const ferry_work *work, int64_t first,
+                       int64_t count);
+
+/* ---- Receiving ---- */
+
+/* Makes a copy with room for the sender's image, and with no host original. It is not valid yet,
+ * unless it is empty. */
+ferry_status image_create_target(ferry_deep **copy, deep_image senders,
+                                 const ferry_options *options);
+
+/* Refuses a copy that image_create_target did not make, and calls work_enter on its context. */
+ferry_status image_enter_target(ferry_work *work, const ferry_deep *copy,
+                                const ferry_options *options);
+
+/* Takes `count` bytes of the marks, from their byte `first` on, and moves each marked pointer from
+ * the sender's image to this one. Each must be moved exactly once, after its bytes have arrived. */
+ferry_status image_relocate(ferry_deep *copy, const ferry_work *work, const char *marks,
+                            int64_t first, int64_t count);
+
+/* How far the receiver has come, which the copy keeps for it between calls; at first 0. */
+int64_t image_received_bytes(const ferry_deep *copy);
+void image_set_received(ferry_deep *copy, int64_t bytes, bool is_valid);
+
+#endif
