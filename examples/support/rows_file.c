@@ -108,6 +108,65 @@ static const char *parse_value(int *value, text token) {
     return NULL;
 }
 
+/* ---- Separators that could be part of a number ---- */
+
+/* What stands between two values. A mark is a tab, semicolon or bar, which no number has. */
+enum { BY_SPACE = 1, BY_COMMA = 2, BY_SPACED_COMMA = 4, BY_MARK = 8 };
+
+#define USE_ONE_SEPARATOR "; write only the digits of a number, and use one kind of separator"
+
+static bool has_any(text span, const char *characters) {
+    for (; *characters; characters++)
+        if (memchr(span.begin, *characters, (size_t)(span.end - span.begin))) return true;
+    return false;
+}
+
+static unsigned separator_of(text gap) {
+    if (has_any(gap, ";|")) return BY_MARK;
+    if (has_any(gap, ",")) return has_any(gap, " \t") ? BY_SPACED_COMMA : BY_COMMA;
+    return has_any(gap, "\t") ? BY_MARK : BY_SPACE;
+}
+
+static unsigned separators_in_line(text line) {
+    if (take_prefix(&line, "sep=")) return separator_of(line);
+    if (is_comment(line) || !has_number(line)) return 0;
+    unsigned found = has_any(line, ";|") ? BY_MARK : 0;
+    for (text left = take_token(&line), right; !is_empty(right = take_token(&line)); left = right)
+        found |= separator_of((text){left.end, right.begin});
+    return found;
+}
+
+static unsigned separators_in_file(text rest) {
+    unsigned found = 0;
+    while (!is_empty(rest)) found |= separators_in_line(take_line(&rest));
+    return found;
+}
+
+static int64_t count_leading_digits(text token) {
+    const char *end = token.begin;
+    while (end < token.end && is_digit(*end)) end++;
+    return end - token.begin;
+}
+
+/* Says why two neighbouring values could be one number, or returns NULL. A comma or space between
+ * digits is in doubt once the file shows that it separates values in another way. */
+static const char *find_ambiguity(text left, text right, unsigned separators) {
+    if (right.begin - left.end != 1 || !is_digit(left.end[-1]) || !is_digit(*right.begin))
+        return NULL;
+    if (!take_prefix(&left, "-")) take_prefix(&left, "+");
+    const int64_t digits = count_leading_digits(left);
+    const bool is_grouped = digits == left.end - left.begin && digits <= 3 && *left.begin != '0' &&
+                            count_leading_digits(right) == 3;
+    /* Values that are padded with zeros all have one width, which those of 1,050 have not. */
+    const bool is_padded = digits < 3 && *right.begin == '0';
+    if (*left.end == ' ' && is_grouped && (is_padded || separators & ~(unsigned)BY_SPACE))
+        return "could be two values, or one with a space after the thousands" USE_ONE_SEPARATOR;
+    if (*left.end == ',' && (separators & (BY_SPACE | BY_MARK) ||
+                             (is_grouped && (is_padded || separators & BY_SPACED_COMMA))))
+        return "could be two values, or one with a decimal or thousands comma" USE_ONE_SEPARATOR;
+    return NULL;
+}
+
 /* ---- Rows ---- */
 
 static bool reserve_rows(rows_file *file, int64_t count) {
@@ -125,27 +184,31 @@ static bool add_row(rows_file *file, int length) {
     return true;
 }
 
-static bool refuse_token(rows_file *file, long long line_number, text token, const char *problem) {
+static bool refuse(rows_file *file, long long line_number, text part, const char *problem,
+                   const char *hint) {
     char shown[4 * SHOWN_TOKEN_BYTES + 1] = "", *at = shown;
-    for (int k = 0; k < SHOWN_TOKEN_BYTES && !is_empty(token); k++) {
-        unsigned char c = (unsigned char)*token.begin++;
+    for (int k = 0; k < SHOWN_TOKEN_BYTES && !is_empty(part); k++) {
+        unsigned char c = (unsigned char)*part.begin++;
         at += c >= ' ' && c <= '~' ? snprintf(at, 2, "%c", c) : snprintf(at, 5, "\\x%02X", c);
     }
-    return fail(file, "line %lld: '%s%s' %s%s", line_number, shown, is_empty(token) ? "" : "...",
-                problem, file->item_count ? "" : " (if the line is a title, start it with '# ')");
+    return fail(file, "line %lld: '%s%s' %s%s", line_number, shown, is_empty(part) ? "" : "...",
+                problem, hint);
 }
 
-static bool parse_row(rows_file *file, text line, long long line_number) {
+static bool parse_row(rows_file *file, text line, long long line_number, unsigned separators) {
     int64_t length = count_tokens(line);
     if (length > INT_MAX) return fail(file, "line %lld has too many values", line_number);
-    int64_t earlier_items = file->item_count;
+    const char *hint = file->item_count ? "" : " (if the line is a title, start it with '# ')";
     if (!add_row(file, (int)length)) return false;
+    text previous = {0};
     for (int j = 0; j < length; j++) {
         text token = take_token(&line);
         const char *problem = parse_value(&file->rows[file->row_count - 1][j], token);
-        if (!problem) continue;
-        file->item_count = earlier_items;
-        return refuse_token(file, line_number, token, problem);
+        if (problem) return refuse(file, line_number, token, problem, hint);
+        problem = j ? find_ambiguity(previous, token, separators) : NULL;
+        if (problem)
+            return refuse(file, line_number, (text){previous.begin, token.end}, problem, "");
+        previous = token;
     }
     return true;
 }
@@ -180,10 +243,11 @@ bool rows_file_parse(rows_file *file, const char *content, size_t bytes) {
                     (long long)count_lines((text){content, nul + 1}));
     if (!reserve_rows(file, count_lines(rest))) return false;
     file->title_lines = count_title_lines(rest);
+    const unsigned separators = separators_in_file(rest);
     for (long long line_number = 1; !is_empty(rest); line_number++) {
         text line = take_line(&rest);
         if (line_number <= file->title_lines || is_comment(line)) continue;
-        if (!parse_row(file, line, line_number)) return false;
+        if (!parse_row(file, line, line_number, separators)) return false;
     }
     return true;
 }

@@ -3,7 +3,10 @@
  * Spaces, tabs, commas, semicolons and bars separate values, and a run of them counts as one. Lines
  * end in LF, CRLF or CR, and an empty line is an empty row. A value may have quotes round it and
  * may end in ".0". A line that starts with "# " is a comment. Lines with no number at the top of
- * the file are its title, and so are the empty lines among and after them. */
+ * the file are its title, and so are the empty lines among and after them.
+ *
+ * A comma or space that could be part of a number is an error: 1,200 or 1 200 in a file that also
+ * separates values in another way, and 1,050 or 1 050 anywhere. */
 #ifndef EXAMPLES_ROWS_FILE_H
 #define EXAMPLES_ROWS_FILE_H
 

@@ -84,6 +84,36 @@ static void refusals(void) {
     CHECK(strstr(shown(&file, rows_file_read(&file, ".")), "cannot read it: "));
 }
 
+#define ONE_SEPARATOR "; write only the digits of a number, and use one kind of separator"
+#define COMMA " could be two values, or one with a decimal or thousands comma" ONE_SEPARATOR
+#define SPACE " could be two values, or one with a space after the thousands" ONE_SEPARATOR
+
+static void ambiguous_separators(void) {
+    READS("1,200\t7\n", "line 1: '1,200'" COMMA);
+    READS("1,0;2,0\n", "line 1: '1,0'" COMMA);
+    READS("7|-1,200,300\n", "line 1: '-1,200'" COMMA);
+    READS("7 1,5\n", "line 1: '1,5'" COMMA);
+    READS("7, 1,200\n", "line 1: '1,200'" COMMA);
+    READS("1,200\r\n3\t4\r\n", "line 1: '1,200'" COMMA);
+    READS("3;4\n\n1,200\n", "line 3: '1,200'" COMMA);
+    READS("1,200;\n", "line 1: '1,200'" COMMA);
+    READS("sep=;\n1,200\n", "line 2: '1,200'" COMMA);
+    READS("7\n12,050\n", "line 2: '12,050'" COMMA);
+    READS("1 200;7\n", "line 1: '1 200'" SPACE);
+    READS("7\t8\n-12 345.0\n", "line 2: '-12 345.0'" SPACE);
+    READS("7,120 000\n", "line 1: '7,120'" COMMA);
+    READS("7, 120 000\n", "line 1: '120 000'" SPACE);
+    READS("1 000\n", "line 1: '1 000'" SPACE);
+
+    READS("1,200\n3,4,\t\n", "[1 200][3 4]");
+    READS("  1 200 \n 30   4\t\n", "[1 200][30 4]");
+    READS("1, 200\n3,4\n", "[1 200][3 4]");
+    READS("007,100,050\n", "[7 100 50]");
+    READS("7\t1 20 3000\n8\t1234 567\n", "[7 1 20 3000][8 1234 567]");
+    READS("\"1\",\"200\"\t3,-4\n", "[1 200 3 -4]");
+    READS("Baskets; by day\n# 1; 2\n1,200\n", "[1 200]");
+}
+
 static void generated_baskets(void) {
     rows_file a, b, other;
     CHECK(rows_file_generate(&a, 500, 1) && rows_file_generate(&b, 500, 1));
@@ -102,6 +132,7 @@ int main(int argc, char **argv) {
     test_start(argc, argv);
     ordinary_forms();
     refusals();
+    ambiguous_separators();
     generated_baskets();
     return test_finish();
 }
