@@ -36,10 +36,19 @@ endfunction()
 
 add_subdirectory(src)
 add_subdirectory(libs/fft)
+set(FERRY_FFT_PARTS) # FERRY_WITH_FFTW, FERRY_WITH_CUFFT or both
+if(TARGET ferry::fft)
+  get_target_property(FERRY_FFT_PARTS ferry_fft_objects COMPILE_DEFINITIONS)
+endif()
 add_subdirectory(libs/mpi)
 if(FERRY_PYTHON OR SKBUILD)
   add_subdirectory(python)
 endif()
+
+# The programs below load the libraries beside them, even in a build folder that has been moved.
+# The loader reads the old kind of search path before LD_LIBRARY_PATH, which may name another Ferry.
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+add_link_options(LINKER:--disable-new-dtags)
 if(FERRY_TESTS)
   enable_testing()
   add_subdirectory(tests)
@@ -51,9 +60,4 @@ endif()
 if(FERRY_INSTALL AND PROJECT_IS_TOP_LEVEL)
   include(cmake/packages.cmake)
 endif()
-
-if(FERRY_WITH_CUDA)
-  message(STATUS "Ferry: with CUDA ${CMAKE_CUDA_COMPILER_VERSION}, for GPUs ${FERRY_ARCHITECTURES}")
-else()
-  message(STATUS "Ferry: without CUDA, so with the CPU backend alone")
-endif()
+include(cmake/summary.cmake)

@@ -19,11 +19,20 @@ need_build_tools() {
     if has_command ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
 }
 
+# is_turned_off <regex> is true if CMAKE_ARGS turns off an option with such a name.
+is_turned_off() {
+    grep -qiE -- "-D ?($1)(:BOOL)?=(OFF|NO|FALSE|0)( |$)" <<<"${CMAKE_ARGS:-}"
+}
+
 want_optional_libraries() {
-    want "libfftw3-dev:FFTs on the CPU" "libopenmpi-dev:the MPI library"
+    local wanted=()
+    is_turned_off 'FERRY_FFTW?' || wanted+=("libfftw3-dev:FFTs on the CPU")
+    is_turned_off FERRY_MPI || wanted+=("libopenmpi-dev:the MPI library")
+    want "${wanted[@]}"
 }
 
 python_test_packages=('numpy>=2' pyarrow pytest 'scikit-build-core>=0.10')
+python_optional_packages=(pandas scipy) # the tests that use these skip without them
 
 # Sets $python_options to the CMake arguments that build the Python package, or leave it out.
 want_python() {
@@ -34,11 +43,14 @@ want_python() {
         say "python3 is older than 3.10, so going on without the Python package"
         return
     fi
-    if python_with "${python_test_packages[@]}"; then
-        python_options=(-DFERRY_PYTHON=ON "-DPython_EXECUTABLE=$python")
-    else
-        say "cannot install what its tests need, so going on without the Python package"
+    if ! python_with "${python_test_packages[@]}" "${python_optional_packages[@]}"; then
+        if ! python_with "${python_test_packages[@]}"; then
+            say "cannot install what its tests need, so going on without the Python package"
+            return
+        fi
+        say "cannot install ${python_optional_packages[*]}, so going on without their tests"
     fi
+    python_options=(-DFERRY_PYTHON=ON "-DPython_EXECUTABLE=$python")
 }
 
 # configure <folder> <argument>... shows CMake's warnings, and its summary of what will be built.
@@ -69,3 +81,9 @@ configure_everything() {
 build() { cmake --build "$@" --parallel "$JOBS"; }
 
 run_tests() { ctest --test-dir "$@" --parallel "$JOBS" --output-on-failure --no-tests=error; }
+
+# run_programs <folder> <argument>... is for a second build. It leaves out the tests that only
+# compile or read the sources, whose results are the same in every build.
+run_programs() {
+    run_tests "$@" --exclude-regex '^(headers\.|(cpp_)?refuses_|docs_)|_(warnings|miswritten)\.'
+}

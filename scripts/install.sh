@@ -3,6 +3,7 @@
 source "$(dirname "$0")/common.sh"
 
 need_build_tools
+want_optional_libraries
 configure "$BUILD_DIR/release" -DFERRY_TESTS=OFF "-DCMAKE_INSTALL_PREFIX=${PREFIX:-/usr/local}"
 build "$BUILD_DIR/release"
 cmake --install "$BUILD_DIR/release"

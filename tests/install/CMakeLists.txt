@@ -12,11 +12,8 @@ foreach(name IN ITEMS fft mpi)
 endforeach()
 # The programs run on every backend, so that of a library which lacks one is only linked.
 set(link_only)
-if(TARGET ferry::fft)
-  get_target_property(has ferry_fft_objects COMPILE_DEFINITIONS)
-  if(NOT has MATCHES FFTW OR (FERRY_WITH_CUDA AND NOT has MATCHES CUFFT))
-    set(link_only fft)
-  endif()
+if(NOT FERRY_FFT_PARTS MATCHES FFTW OR (FERRY_WITH_CUDA AND NOT FERRY_FFT_PARTS MATCHES CUFFT))
+  set(link_only fft)
 endif()
 string(REPLACE ";" "\\;" architectures "${FERRY_ARCHITECTURES}")
 set(settings
@@ -29,7 +26,7 @@ if(FERRY_WITH_CUDA)
 endif()
 
 foreach(name IN ITEMS exports find_package pkg_config cuda_programs fetch_content tarball deb wheel
-                      pip_git)
+                      pip_git bare_machine own_libraries)
   add_test(NAME install_${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh)
   set_tests_properties(install_${name} PROPERTIES LABELS install SKIP_RETURN_CODE 77 TIMEOUT 900
                        ENVIRONMENT "${settings}")

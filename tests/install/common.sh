@@ -10,6 +10,13 @@ export TMPDIR=$work # Open MPI programs that start together would race for one f
 cp -R "$SOURCE"/tests/install/{programs,find_package,fetch_content} "$work"
 cd "$work"
 
+# The programs must load the Ferry under test, though LD_LIBRARY_PATH may name another. So they are
+# linked with the kind of search path that comes first, and run beside libraries that cannot load.
+export LDFLAGS="${LDFLAGS:-} -Wl,--disable-new-dtags"
+mkdir other_ferry
+touch other_ferry/libferry{,_fft,_mpi}.so."${VERSION%%.*}"
+export LD_LIBRARY_PATH=$work/other_ferry${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+
 fail() {
     echo "failed: $*" >&2
     exit 1

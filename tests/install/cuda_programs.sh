@@ -4,7 +4,7 @@ source "$(dirname "$0")/common.sh"
 [ "$WITH_CUDA" = ON ] || skip "built without CUDA"
 skip_without pkg-config
 install_ferry
-export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+export LD_LIBRARY_PATH=$libraries:$LD_LIBRARY_PATH
 
 build_project find_package -DWITH_KERNEL=ON
 # shellcheck disable=SC2046 # the flags are a list of words.

@@ -4,7 +4,7 @@ source "$(dirname "$0")/common.sh"
 skip_without pkg-config
 install_ferry
 expect "$VERSION" pkg-config --modversion ferry
-export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+export LD_LIBRARY_PATH=$libraries:$LD_LIBRARY_PATH
 cd programs
 
 # shellcheck disable=SC2046 # the flags are a list of words.

@@ -1,0 +1,16 @@
+# Says what this build has, and what it was asked for but lacks. The make commands show these lines.
+if(FERRY_WITH_CUDA)
+  message(STATUS "Ferry: with CUDA ${CMAKE_CUDA_COMPILER_VERSION}, for GPUs ${FERRY_ARCHITECTURES}")
+else()
+  message(STATUS "Ferry: without CUDA, so with the CPU backend alone")
+endif()
+
+if(FERRY_FFT AND FERRY_FFTW AND NOT "FERRY_WITH_FFTW" IN_LIST FERRY_FFT_PARTS)
+  message(STATUS "Ferry: without FFTs on the CPU, since FFTW was not found")
+endif()
+if(FERRY_FFT AND FERRY_CUFFT AND FERRY_WITH_CUDA AND NOT "FERRY_WITH_CUFFT" IN_LIST FERRY_FFT_PARTS)
+  message(STATUS "Ferry: without FFTs on the GPU, since cuFFT was not found")
+endif()
+if(FERRY_MPI AND NOT TARGET ferry::mpi)
+  message(STATUS "Ferry: without the MPI library, since MPI was not found")
+endif()
