@@ -6,8 +6,9 @@
 #   make install [PREFIX=dir]                     libraries for every GPU that the toolkit supports
 #   make lint                                     clang-format, clang-tidy, ruff and shellcheck
 #   make types                                    compiler warnings as errors, and mypy
-#   make coverage                                 fails under 90% of the lines of src/
-#   make gpucheck [TOOL=name] [ONLY=test]         after make test: compute-sanitizer over GPU tests
+#   make coverage                                 fails under 90% of the lines of src/ and libs/
+#   make gpucheck [TOOL=name] [ONLY=test] [LIST=1]
+#                                                 after make test: compute-sanitizer over GPU tests
 
 COMMANDS = run test bench install lint types coverage gpucheck
 export BUILD_DIR ?= build

@@ -18,7 +18,8 @@ if(FERRY_WERROR)
 endif()
 if(FERRY_SANITIZE)
   target_compile_options(ferry_flags INTERFACE
-    "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${FERRY_SANITIZE};-fno-sanitize-recover=all;-g>")
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${FERRY_SANITIZE};-fno-sanitize-recover=all>"
+    "$<$<AND:$<COMPILE_LANGUAGE:C,CXX>,$<NOT:$<CONFIG:Debug>>>:-g>")
   target_link_options(ferry_flags INTERFACE -fsanitize=${FERRY_SANITIZE})
   # gcc defines these, and clang does not.
   if(CMAKE_C_COMPILER_ID MATCHES Clang AND FERRY_SANITIZE MATCHES "address|thread")
