@@ -105,7 +105,8 @@ typedef struct ferry_counters {
     int64_t peak_device_bytes;
     int64_t pinned_bytes;
     int64_t staging_bytes; /* device memory that the rings hold for changing layouts */
-    int64_t reserved[7];
+    int64_t pending_bytes; /* freed in streams that had not finished when Ferry last looked */
+    int64_t reserved[6];
 } ferry_counters;
 
 /* Totals since the context was made. NULL means the default contexts together. */

@@ -45,11 +45,15 @@ static ferry_status check_into(const ferry_array *self, const ferry_work *work,
     const char *name = self->is_wrapped ? "the memory to wrap" : "options.into";
     if ((uintptr_t)options->into % alignment)
         return FAIL(FERRY_ERROR_ARGUMENT, "%s is not aligned to %zu bytes", name, alignment);
-    if (bytes && !work_device(work)->backend->is_host &&
-        work_classify(work, options->into, 1) != MEMORY_DEVICE)
+    const bool is_touched =
+        self->is_wrapped ? self->outline->levels[stored->rank - 1].total : bytes;
+    if (!is_touched || work_device(work)->backend->is_host) return FERRY_OK;
+    const char *lowest = layout_lowest_value(stored, options->into);
+    const memory_kind kind = work_classify(work, lowest, 1);
+    if (kind != MEMORY_DEVICE && kind != MEMORY_MANAGED)
         return FAIL(FERRY_ERROR_ARGUMENT, "%s is not memory of device %d", name,
                     work_device(work)->ordinal);
-    return FERRY_OK;
+    return work_check_reach(work, lowest, bytes, name);
 }
 
 /* Padding is often why an array does not fit, and then one row is to blame. */
@@ -105,6 +109,7 @@ static void free_host_side(ferry_array *self) {
     level_release(&self->starts);
     level_release(&self->spare_starts);
     context_release(self->context);
+    pthread_mutex_destroy(&self->task_lock);
     free(self->note);
     free(self);
 }
@@ -140,6 +145,7 @@ ferry_status array_new(ferry_array **created, const ferry_work *work, const arra
     ferry_array *self = *created = calloc(1, sizeof *self + fill_bytes);
     if (!self) return FAIL_HOST_MEMORY("an array");
     atomic_init(&self->owners, 1);
+    pthread_mutex_init(&self->task_lock, NULL);
     self->context = context_retain(work->context);
     self->outline = outline_retain(spec->outline);
     self->wrapped_offsets = spec->offsets;

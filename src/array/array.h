@@ -23,6 +23,9 @@ struct ferry_array {
     bool is_wrapped; /* the gaps between its values are not Ferry's to fill */
     bool valid, text;
     ferry_type host_type; /* that it was converted from */
+    /* The end of the last _async call that has not been waited for, which the next must follow. */
+    event *_Atomic last_task;
+    pthread_mutex_t task_lock;
     void *note;
     size_t note_bytes;
     size_t fill_bytes; /* 1 for a fill of zeros, or else an element's */
@@ -79,6 +82,9 @@ ferry_status array_enter_new(ferry_work *work, ferry_array **created, const ferr
                              const ferry_options **options, option_use use);
 /* Refuses an options.into that holds the source, which would be written while it is read. */
 ferry_status array_check_apart(const ferry_options *options, const ferry_array *source);
+
+/* Waits for the _async calls on an array, whatever their streams. */
+ferry_status array_wait_for_tasks(const ferry_array *self, const ferry_work *work);
 
 /* Tools that measure the elements of host data; with `shape_only`, just its lengths. */
 plan_tools array_plan_tools(const ferry_work *work, bool shape_only);

@@ -23,12 +23,9 @@ ferry_status array_enter(ferry_work *work, const ferry_array *self, const ferry_
 
 ferry_status array_check_apart(const ferry_options *options, const ferry_array *source) {
     if (!options->into) return FERRY_OK;
-    const ferry_shape shape = source->shape;
     const size_t bytes = (size_t)layout_value_bytes(&source->layout);
     const uintptr_t into = (uintptr_t)options->into;
-    uintptr_t first = (uintptr_t)shape.values;
-    for (const ferry_shape_axis *axis = shape.axes; axis < shape.axes + shape.rank; axis++)
-        first += (uintptr_t)(min64(axis->stride, 0) * (axis->extent - 1) * shape.element_size);
+    const uintptr_t first = (uintptr_t)layout_lowest_value(&source->layout, source->values);
     if (!bytes || (into < first ? first - into >= options->into_bytes : into - first >= bytes))
         return FERRY_OK;
     return FAIL(FERRY_ERROR_ARGUMENT,
@@ -47,13 +44,14 @@ ferry_status array_enter_new(ferry_work *work, ferry_array **created, const ferr
                       (*options)->into ? STREAM_WAIT : STREAM_QUEUE);
 }
 
-static bool is_on_device(void *user, const void *address) {
-    return work_classify(user, address, 1) >= MEMORY_DEVICE;
+static ferry_status reach(void *user, const void *address, bool *is_on_device) {
+    return work_reach_host(user, address, is_on_device);
 }
 
 /* A kernel in the caller's stream may still be computing the lengths. */
 static ferry_status fetch(void *user, void *to, const void *from, int64_t bytes) {
     const ferry_work *work = user;
+    TRY(work_check_reach(work, from, bytes, "the lengths array"));
     if (!work->waits) TRY(work_wait(work, work->stream));
     return work_fetch(work, to, from, bytes);
 }
@@ -61,7 +59,7 @@ static ferry_status fetch(void *user, void *to, const void *from, int64_t bytes)
 plan_tools array_plan_tools(const ferry_work *work, bool shape_only) {
     return (plan_tools){.workers = work->context->workers,
                         .user = (void *)work,
-                        .is_on_device = is_on_device,
+                        .reach = reach,
                         .fetch = shape_only ? fetch : NULL,
                         .shape_only = shape_only};
 }

@@ -5,6 +5,8 @@
 #include "backend/rules/table.h"
 #include "base/error.h"
 
+#include <stdlib.h>
+
 static int64_t record_count(const level *lengths) {
     return max64(1, divide_up(lengths->rows, rows_per_record(lengths->width)));
 }
@@ -78,8 +80,8 @@ static ferry_status build_tables(void *user, int64_t offset, int64_t bytes, char
     const ferry_array *array = builder->array;
     const layout *stored = &array->layout;
     for (int axis = 0; axis < stored->depth - 1; axis++) {
-        const table_job job = table_of(array, &array->shape, array->index, axis);
-        TRY(work_launch(builder->work, &table_kernel, &job, array->shape.axes[axis].total, in));
+        const table_job job = table_of(array, &builder->shape, array->index, axis);
+        TRY(work_launch(builder->work, &table_kernel, &job, builder->shape.axes[axis].total, in));
     }
     if (stored->counts_at < 0) return FERRY_OK;
     return fill_memory(builder->work, array->index + stored->counts_at,
@@ -90,7 +92,6 @@ static ferry_status build_tables(void *user, int64_t offset, int64_t bytes, char
 static segment build_on_host(index_builder *builder) {
     const ferry_array *array = builder->array;
     const layout *stored = &array->layout;
-    memset(builder->image, 0, (size_t)stored->index_bytes);
     const int feeds = list_feeds(builder, builder->image);
     for (lengths_feed *feed = builder->feeds; feed < builder->feeds + feeds; feed++) {
         const int64_t bytes = records_bytes(feed->lengths);
@@ -110,27 +111,34 @@ static segment build_on_host(index_builder *builder) {
     return (segment){.bytes = stored->index_bytes, .block = builder->image, .device = array->index};
 }
 
-int index_segments(segment *segments, index_builder *builder) {
-    const ferry_array *array = builder->array;
-    if (index_is_built_on_host(array) && !array->wrapped_offsets) {
-        *segments = build_on_host(builder);
-        return 1;
-    }
-    const int feeds = list_feeds(builder, array->index);
-    for (int i = 0; i < feeds; i++)
-        segments[i] = (segment){.bytes = records_bytes(builder->feeds[i].lengths),
-                                .move = write_records,
-                                .host = &builder->feeds[i],
-                                .arrange = scan_records,
-                                .user = &builder->feeds[i]};
-    segments[feeds] = (segment){.arrange = build_tables, .user = builder};
-    return feeds + 1;
+static bool is_built_on_host(const ferry_array *array) {
+    return array->layout.index_bytes <= HOST_INDEX_BYTES && !array->wrapped_offsets;
 }
 
-/* Sets `count` stretches of `bytes`, `step_bytes` apart. */
-static ferry_status fill_stretches(const ferry_work *work, char *first, int64_t count,
-                                   int64_t step_bytes, const char *pattern, int64_t bytes,
-                                   queue *in) {
+static ferry_status add_index(segment *segments, int *count, index_builder *builder) {
+    const ferry_array *array = builder->array;
+    if (!array->layout.index_bytes) return FERRY_OK;
+    if (is_built_on_host(array)) {
+        builder->image = calloc(1, (size_t)array->layout.index_bytes);
+        if (!builder->image) return FAIL_HOST_MEMORY("an array's index");
+        segments[(*count)++] = build_on_host(builder);
+        return FERRY_OK;
+    }
+    const int feeds = list_feeds(builder, array->index);
+    for (lengths_feed *feed = builder->feeds; feed < builder->feeds + feeds; feed++)
+        segments[(*count)++] = (segment){.bytes = records_bytes(feed->lengths),
+                                         .move = write_records,
+                                         .host = feed,
+                                         .arrange = scan_records,
+                                         .user = feed};
+    segments[(*count)++] = (segment){.arrange = build_tables, .user = builder};
+    return FERRY_OK;
+}
+
+/* Sets `count` runs of `bytes`, `step_bytes` apart. */
+static ferry_status fill_strided(const ferry_work *work, char *first, int64_t count,
+                                 int64_t step_bytes, const char *pattern, int64_t bytes,
+                                 queue *in) {
     fill_job job = {.first = first, .step_bytes = step_bytes, .pattern_bytes = (int)bytes};
     job.unit_bytes =
         (int)power_of_two_in((uintptr_t)first | (uint64_t)(step_bytes | bytes), VECTOR_BYTES);
@@ -146,18 +154,17 @@ ferry_status fill_memory(const ferry_work *work, void *first, int64_t count, con
         for (int at = 0; at < VECTOR_BYTES; at += (int)size)
             memcpy(vector + at, pattern, pattern_bytes);
         const int64_t vectors = count * size / VECTOR_BYTES, rest = count * size % VECTOR_BYTES;
-        TRY(fill_stretches(work, first, vectors, VECTOR_BYTES, vector, VECTOR_BYTES, in));
-        return fill_stretches(work, address_plus(first, vectors * VECTOR_BYTES), 1, 0, vector, rest,
-                              in);
+        TRY(fill_strided(work, first, vectors, VECTOR_BYTES, vector, VECTOR_BYTES, in));
+        return fill_strided(work, address_plus(first, vectors * VECTOR_BYTES), 1, 0, vector, rest,
+                            in);
     }
     for (int64_t at = 0; at < size; at += FILL_PATTERN_BYTES)
-        TRY(fill_stretches(work, address_plus(first, at), count, size, (const char *)pattern + at,
-                           min64(FILL_PATTERN_BYTES, size - at), in));
+        TRY(fill_strided(work, address_plus(first, at), count, size, (const char *)pattern + at,
+                         min64(FILL_PATTERN_BYTES, size - at), in));
     return FERRY_OK;
 }
 
-static ferry_status fill_values(void *user, int64_t offset, int64_t bytes, char *staged,
-                                queue *in) {
+static ferry_status fill_slots(void *user, int64_t offset, int64_t bytes, char *staged, queue *in) {
     (void)offset, (void)bytes, (void)staged;
     const index_builder *builder = user;
     const ferry_array *array = builder->array;
@@ -166,6 +173,44 @@ static ferry_status fill_values(void *user, int64_t offset, int64_t bytes, char 
                        array->fill_bytes, in);
 }
 
-segment fill_segment(index_builder *builder) {
-    return (segment){.arrange = fill_values, .user = builder};
+static bool has_padding(const ferry_array *array) {
+    const bool is_spare = array->layout.kind == FERRY_PACKED && array->shape.packed;
+    return !array->is_wrapped && !is_spare && array->layout.value_slots > array->shape.count;
+}
+
+ferry_status index_segments(segment segments[MAX_SEGMENTS], int *count, index_builder *builder,
+                            const ferry_work *work, const ferry_array *array,
+                            const segment *elements, bool fill_values) {
+    builder->work = work;
+    builder->array = array;
+    builder->shape = array->shape;
+    builder->lengths = outline_retain(array->outline);
+    builder->image = NULL;
+    *count = 0;
+    if (fill_values || has_padding(array))
+        segments[(*count)++] = (segment){.arrange = fill_slots, .user = builder};
+    /* The index goes first, while the threads start gathering, unless its kernels may have to wait
+     * for the caller's. */
+    const bool elements_first =
+        elements->device && !*count && !work->waits && !is_built_on_host(array);
+    if (elements_first) segments[(*count)++] = *elements;
+    TRY(add_index(segments, count, builder));
+    if (!elements_first) segments[(*count)++] = *elements;
+    return FERRY_OK;
+}
+
+void index_close(index_builder *builder) {
+    outline_release(builder->lengths);
+    free(builder->image);
+}
+
+ferry_status array_initialise(ferry_array *self, const ferry_work *work, bool fill_values) {
+    index_builder builder;
+    segment segments[MAX_SEGMENTS];
+    int count;
+    ferry_status status =
+        index_segments(segments, &count, &builder, work, self, &(segment){0}, fill_values);
+    if (!status) status = work_transfer(work, UPLOAD, segments, count);
+    index_close(&builder);
+    return status;
 }

@@ -4,9 +4,6 @@
 
 #include "array/array.h"
 
-/* A small index is quicker to build on the host and send along than to build with kernels. */
-enum { HOST_INDEX_BYTES = 32 * KIB };
-
 typedef struct lengths_feed {
     const ferry_work *work;
     const level *lengths;
@@ -18,19 +15,19 @@ typedef struct lengths_feed {
 typedef struct index_builder {
     const ferry_work *work;
     const ferry_array *array;
+    /* The array's as they were at the start, since a queued refresh may follow at once. */
+    ferry_shape shape;
+    outline *lengths;
     lengths_feed feeds[FERRY_MAX_RANK];
-    _Alignas(CACHE_LINE) char image[HOST_INDEX_BYTES];
+    char *image; /* of an index that is built on the host */
 } index_builder;
 
-static inline bool index_is_built_on_host(const ferry_array *array) {
-    return array->layout.index_bytes <= HOST_INDEX_BYTES;
-}
-
-/* Writes the segments, at most FERRY_MAX_RANK + 1, and returns their number. */
-int index_segments(segment *segments, index_builder *builder);
-
-/* A step that sets all the array's value slots to its fill. */
-segment fill_segment(index_builder *builder);
+/* Writes the segments that build the index, with `elements` among them, and sets `*count`. They
+ * fill the padding, or with `fill_values` every value. Close the builder whatever the status. */
+ferry_status index_segments(segment segments[MAX_SEGMENTS], int *count, index_builder *builder,
+                            const ferry_work *work, const ferry_array *array,
+                            const segment *elements, bool fill_values);
+void index_close(index_builder *builder);
 
 /* Queues the repeating of a pattern over `count` times its size. */
 ferry_status fill_memory(const ferry_work *work, void *first, int64_t count, const void *pattern,

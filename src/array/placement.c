@@ -1,14 +1,16 @@
 #include "array/placement.h"
 
-#include "array/index.h"
 #include "backend/rules/rearrange.h"
 #include "base/error.h"
 
+/* By a copy, since a kernel could be held up by the caller's. */
 static ferry_status clear_fault(void *user, int64_t offset, int64_t bytes, char *staged,
                                 queue *in) {
     (void)offset, (void)bytes, (void)staged;
+    static const unsigned long long none = ~0ULL;
     const conversion *self = user;
-    return fill_memory(self->work, self->fault.lowest, sizeof *self->fault.lowest, "\xff", 1, in);
+    device *target = work_device(self->work);
+    return target->backend->copy(target, self->fault.lowest, &none, sizeof none, in);
 }
 
 ferry_status conversion_start(conversion *self, const ferry_work *work, ferry_element to,
@@ -20,7 +22,10 @@ ferry_status conversion_start(conversion *self, const ferry_work *work, ferry_el
     const ferry_status status =
         work_transfer(work, UPLOAD, &(segment){.arrange = clear_fault, .user = self}, 1);
     *self->fault.is_set = status != FERRY_OK;
-    if (status) memory_return_word(&work->context->memory, self->fault);
+    if (status) {
+        memory_return_word(&work->context->memory, self->fault);
+        self->fault = (fault_word){0};
+    }
     return status;
 }
 
@@ -37,9 +42,8 @@ ferry_status conversion_finish(conversion *self, ferry_status status, int64_t *o
 }
 
 ferry_status conversion_report(const conversion *self, ferry_row_name element) {
-    return FAIL(FERRY_ERROR_RANGE,
-                "the %s at %s does not fit %s, so the destination's contents are invalid",
-                ferry_type_name(self->from.type), element.text, ferry_type_name(self->to.type));
+    return FAIL(FERRY_ERROR_RANGE, "the %s at %s does not fit %s", ferry_type_name(self->from.type),
+                element.text, ferry_type_name(self->to.type));
 }
 
 ferry_status conversion_queue(const conversion *self, const ferry_shape *to,
@@ -59,6 +63,43 @@ ferry_status conversion_queue(const conversion *self, const ferry_shape *to,
                                .first_unit = first_byte / unit,
                                .fault = self->fault};
     return work_launch(self->work, &rearrange_kernel, &job, bytes / unit, in);
+}
+
+ferry_status conversion_check(const conversion *self, const ferry_shape *from, int64_t first,
+                              int64_t count, queue *in) {
+    if (!self->fault.lowest) return FERRY_OK;
+    const ferry_shape nowhere = {.packed = 1};
+    return conversion_queue(self, &nowhere, from, first, count, 1, in);
+}
+
+static ferry_status check_staged(void *user, int64_t offset, int64_t bytes, char *staged,
+                                 queue *in) {
+    (void)in;
+    const conversion *self = user;
+    const int64_t size = (int64_t)self->from.size;
+    const rearrange_job job = {
+        .to = {.packed = 1},
+        .from = {.values = address_plus(staged, -offset), .element_size = size, .packed = 1},
+        .to_type = self->to.type,
+        .from_type = self->from.type,
+        .units_per_element = 1,
+        .first_unit = offset / size,
+        .fault = self->fault};
+    rearrange_kernel.on_host(&job, 0, bytes / size);
+    return FERRY_OK;
+}
+
+ferry_status conversion_check_host(const conversion *self, const segment *elements,
+                                   int64_t *ordinal) {
+    unsigned long long lowest = ~0ULL;
+    conversion on_host = {self->work, self->to, self->from, {&lowest, &(int){0}}};
+    segment checked = *elements;
+    checked.arrange = check_staged;
+    checked.user = &on_host;
+    TRY(segment_move_parallel(&checked, &(host_range){0, checked.bytes, NULL, UPLOAD, false},
+                              self->work->context->workers));
+    *ordinal = (int64_t)lowest;
+    return FERRY_OK;
 }
 
 static ferry_status arrange(void *user, int64_t offset, int64_t bytes, char *staged, queue *in) {

@@ -30,6 +30,15 @@ ferry_status conversion_queue(const conversion *self, const ferry_shape *to,
                               const ferry_shape *from, int64_t first_byte, int64_t bytes,
                               int64_t element_bytes, queue *in);
 
+/* Queues a look for a value that does not fit among `count` elements of `from`, from ordinal
+ * `first`. It writes nothing but the fault, and does nothing if every value must fit. */
+ferry_status conversion_check(const conversion *self, const ferry_shape *from, int64_t first,
+                              int64_t count, queue *in);
+/* Looks through the host side of an upload's segment likewise, and is finished when it returns.
+ * Gives the ordinal of the first value that does not fit, or -1. */
+ferry_status conversion_check_host(const conversion *self, const segment *elements,
+                                   int64_t *ordinal);
+
 typedef struct placement {
     conversion conversion;
     direction direction;

@@ -20,8 +20,9 @@ typedef struct CUevent_st event;
 
 typedef enum memory_kind {
     MEMORY_HOST,
-    MEMORY_PINNED, /* the whole range lies in one pinned allocation */
-    MEMORY_DEVICE, /* the host cannot read this kind or the next */
+    MEMORY_PINNED,  /* the whole range lies in one pinned allocation */
+    MEMORY_MANAGED, /* either side can use it, but the host only after the device's work on it */
+    MEMORY_DEVICE,  /* the host cannot read this kind or the next */
     MEMORY_OTHER_DEVICE
 } memory_kind;
 
@@ -34,16 +35,21 @@ typedef struct device {
     int ordinal;
     int64_t memory_bytes;
     int64_t cache_bytes;  /* of freed blocks that are worth keeping above the backend */
+    bool shares_managed;  /* the host may touch managed memory while other kernels run */
     queue *default_queue; /* for work that the caller gave no stream for */
     /* Gives back the device memory that the context keeps for later. */
     ferry_status (*make_room)(void *keeper);
     void *keeper;
 } device;
 
+/* The word of `saved` that `enter` sets if it leaves a context of the caller's current. */
+enum { SAVED_IS_FOREIGN = 2 };
+
 /* Every operation but `open`, `close`, `is_lost` and `discard` runs between `enter` and `leave`. */
 struct backend {
     ferry_backend kind;
-    bool is_host; /* device memory is host memory and queued work runs at once: no ring is needed */
+    bool is_host; /* device memory is host memory, and copies and kernels run at once, with no ring
+                   */
 
     ferry_status (*open)(device **opened, const ferry_context_options *options,
                          const workers *pool);
@@ -69,8 +75,9 @@ struct backend {
     /* Host memory that copies and kernels can reach. */
     ferry_status (*pin)(device *self, void **memory, size_t bytes);
     void (*unpin)(device *self, void *memory);
-    /* Of a single byte, it may say MEMORY_HOST for MEMORY_PINNED. */
     memory_kind (*classify)(device *self, const void *address, size_t bytes);
+    /* How many of `bytes` from a device or managed address lie in the allocation that holds it. */
+    int64_t (*reach)(device *self, const void *address, int64_t bytes);
 
     ferry_status (*queue_create)(device *self, queue **created);
     void (*queue_destroy)(device *self, queue *unused);
@@ -81,9 +88,15 @@ struct backend {
     void (*event_destroy)(device *self, event *unused);
     ferry_status (*event_record)(device *self, event *mark, queue *in);
     ferry_status (*event_poll)(device *self, event *mark, bool *reached);
+    ferry_status (*event_wait)(device *self, event *mark);
+    /* Holds a queue's later work back until the event's last record has been reached; or with NULL,
+     * until all the work now on the device is done. */
+    ferry_status (*queue_wait)(device *self, queue *in, event *mark);
+    /* Runs a host function in its turn, on another thread. It must not call the backend. */
+    ferry_status (*call)(device *self, void (*function)(void *), void *user, queue *in);
 
-    /* Between device and pinned memory, in any direction; or up to INLINE_BYTES from any host
-     * memory, which unless pinned is read before it returns. */
+    /* Between device and pinned memory, in any direction; or up to INLINE_BYTES from Ferry's own
+     * unpinned memory, which like any source must last until the copy has run. */
     ferry_status (*copy)(device *self, void *to, const void *from, size_t bytes, queue *in);
     /* Runs items 0 to `count` of a kernel. The job is copied before it returns. */
     ferry_status (*launch)(device *self, const kernel *code, const void *job, int64_t count,

@@ -21,6 +21,91 @@ enum {
     BACK_OFF_SLEEP_NANOSECONDS = 20000
 };
 
+/* ---- Device memory ---- */
+enum {
+    /* Even a pool costs more than a small transfer does, so a few freed blocks are kept at hand. On
+     * the CPU, fresh pages cost more than the copy into them, so large ones are kept too. */
+    KEPT_BLOCKS = 16,
+    KEPT_DEVICE_BYTES = 64 * MIB,
+    KEPT_HOST_BYTES = 1024 * MIB,
+    /* At most this fraction of the device stays with Ferry when its arrays are gone. */
+    KEPT_MEMORY_DIVISOR = 16,
+    /* A loop may free this many rounds of arrays ahead of the device, which keeps the device busy
+     * while the host gathers. Below the floor, waiting would save too little to matter. */
+    PENDING_ROUNDS = 3,
+    PENDING_FLOOR_BYTES = 256 * MIB,
+    /* An event costs a microsecond or two, so small frees share one. */
+    PENDING_EVENT_BYTES = 8 * MIB
+};
+
+/* ---- Gathering and scattering on the host ---- */
+enum {
+    /* A grain is a microsecond or two of a thread's time, and sharing out a job costs a few. */
+    MOVE_GRAIN_BYTES = 16 * KIB,
+    COSTLY_GRAIN_BYTES = 8 * KIB,
+    GRAINS_ALONE = 4,
+    /* After a shared download, the caller would have to fetch its rows from other cores' caches. */
+    DOWNLOADED_GRAINS_ALONE = 16,
+    /* A destination this large will not stay in the cache, so it is written past it. On the CPU
+     * backend the program's kernels read it next, from those same caches. */
+    STREAMING_BYTES = 8 * MIB,
+    HOST_STREAMING_BYTES = 32 * MIB,
+    /* A thread's scratch stays in its first cache. A transposition needs many rows at a time. */
+    SCRATCH_BYTES = 32 * KIB,
+    LONG_SCRATCH_BYTES = 512 * KIB,
+    /* Rows and items that are listed before they are copied, so that they can be prefetched. */
+    SPANS_AT_ONCE = 768,
+    ITEMS_AT_ONCE = 256,
+    /* Finding and fetching a shorter row costs more than copying it. */
+    SHORT_RUN_BYTES = 192,
+    /* For a smaller download, one thread is quicker than finding out whether rows share memory. */
+    UNSURVEYED_BYTES = 256 * KIB,
+    /* A smaller index is quicker to build on the host and send along than to build with kernels. */
+    HOST_INDEX_BYTES = 32 * KIB
+};
+
+/* ---- Crossing the bus ---- */
+enum {
+    /* A transfer whose largest segment is no larger gains nothing from a pipeline. */
+    ONE_COPY_BYTES = 512 * KIB,
+    /* From here on, a pinned block is quicker to copy as it is than to pack. */
+    DIRECT_BYTES = 16 * KIB,
+    /* A ring grows in steps, since pinning costs half a millisecond a MiB. The default holds 300 us
+     * of the bus's time, which covers a late thread. */
+    MIDDLE_RING_BYTES = 2 * MIB,
+    DEFAULT_RING_BYTES = 16 * MIB,
+
+    /* The bus waits for the first pieces, so they are small unless the transfer is long. */
+    SMALLEST_PIECE_BYTES = 32 * KIB,
+    LARGEST_PIECE_BYTES = 256 * KIB,
+    PIECES_WANTED = 256,
+    /* Two batches are on the bus while two are being filled. */
+    BATCHES_A_LAP = 4,
+    FEWEST_SLOTS = 2 * BATCHES_A_LAP,
+    /* A smaller batch would cross the bus in less time than it takes to queue. */
+    SMALLEST_BATCH_BYTES = 256 * KIB,
+    /* Below this, the quicker start of a copy counts for more than the memory traffic of streaming
+     * stores. */
+    LONG_TRANSFER_BYTES = 8 * MIB,
+    /* A shorter transfer is over before a probe could show that kernels run. */
+    PROBED_BYTES = 2 * MIB,
+    /* Blocks of a kernel that crosses the bus while another goes the other way. */
+    READING_BLOCKS = 8,
+    WRITING_BLOCKS = 2,
+
+    /* Narrowing pays only where the bus is the limit. With fewer threads, gathering is; with fewer
+     * bytes, latency. */
+    FILLING_THREADS = 8,
+    NARROWING_BYTES = 2 * MIB,
+    /* Data that does not narrow is tried this seldom, which costs under 3%. */
+    MOST_PIECES_BETWEEN_TRIES = 64,
+    PIECES_BETWEEN_PROBES = 256,
+
+    /* A queued transfer pays about 25 us for each chunk, and overlaps all but one of them. */
+    SMALLEST_CHUNK_BYTES = 1 * MIB,
+    CHUNKS_WANTED = 8
+};
+
 /* ---- Sorting ---- */
 enum {
     /* A bucket and its spare fit a core's second cache, and a digit's counts its first. */

@@ -1,7 +1,7 @@
 /* Runs a schedule. A batch passes three stages, each on threads of its own so that they overlap:
  * uploaders fill it, the calling thread queues the user's work on it, and the finisher waits for
  * that work, writes the batch back and frees its slots. */
-#include "array/carry.h"
+#include "array/transfer.h"
 #include "base/error.h"
 #include "base/wait.h"
 #include "batches/schedule.h"
@@ -22,7 +22,7 @@ typedef struct run {
     const ferry_batch_job *job;
     schedule schedule;
     device_buffer *room;
-    transfer_share shares[2]; /* for each direction */
+    transfer_limits limits[2]; /* for each direction */
     flight flights[SLOTS];
     first_error error;
 
@@ -84,11 +84,17 @@ static ferry_status make_array(run *self, flight *next, const cut *batch) {
     return FAIL(FERRY_ERROR_ARGUMENT, "the rows' lengths changed during the run");
 }
 
-static ferry_status upload(run *self, flight *next) {
-    carriage load;
-    TRY(carriage_prepare(&load, &self->work, next->array, &next->data, UPLOAD, true));
-    load.elements.share = self->shares[UPLOAD];
-    return carriage_run(&load, (array_part){next->array->shape, 0}, true);
+static ferry_status move_batch(run *self, const flight *batch, array_action action,
+                               bool *was_written) {
+    array_transfer transfer;
+    array_transfer_open(&transfer, &self->work, action, batch->array);
+    transfer.data = batch->data;
+    ferry_status status = array_transfer_prepare(&transfer, (array_part){batch->array->shape, 0},
+                                                 action == ARRAY_UPLOAD);
+    transfer.elements.limits = self->limits[array_direction(action)];
+    status = array_transfer_run(&transfer, status);
+    *was_written = transfer.has_started && status != FERRY_ERROR_RANGE;
+    return status;
 }
 
 static bool upload_next(run *self) {
@@ -99,7 +105,7 @@ static bool upload_next(run *self) {
     ferry_status status = goes_on ? make_array(self, next, &self->schedule.cuts[number]) : FERRY_OK;
     pthread_mutex_unlock(&self->planning);
     if (!goes_on) return false;
-    if (!status) status = upload(self, next);
+    if (!status) status = move_batch(self, next, ARRAY_UPLOAD, &(bool){false});
     lock_after(self, number, status);
     next->is_uploaded = !status;
     publish(self);
@@ -124,11 +130,9 @@ static ferry_status write_back(run *self, flight *last) {
     array_part whole;
     TRY(array_check(last->array));
     TRY(match_whole(&whole, last->array, &last->data));
-    carriage load;
-    TRY(carriage_prepare(&load, &self->work, last->array, &last->data, DOWNLOAD, false));
-    load.elements.share = self->shares[DOWNLOAD];
-    const ferry_status status = carriage_run(&load, whole, false);
-    if (status) self->rows_undefined = last->array->shape.axes[0].extent;
+    bool was_written;
+    const ferry_status status = move_batch(self, last, ARRAY_DOWNLOAD, &was_written);
+    if (status && was_written) self->rows_undefined = last->array->shape.axes[0].extent;
     return status;
 }
 
@@ -251,8 +255,8 @@ static void run_stages(run *self, ferry_progress *progress) {
 static void share_threads(run *self, int all) {
     const int uploading = self->job->write_back ? (all * 9 + 8) / 16 : all - all / 8;
     const int downloading = (int)max64(all - uploading, 1);
-    self->shares[UPLOAD] = (transfer_share){uploading, self->schedule.ring_bytes};
-    self->shares[DOWNLOAD] = (transfer_share){downloading, self->schedule.ring_bytes};
+    self->limits[UPLOAD] = (transfer_limits){uploading, self->schedule.ring_bytes};
+    self->limits[DOWNLOAD] = (transfer_limits){downloading, self->schedule.ring_bytes};
 }
 
 static ferry_status prepare(run *self) {

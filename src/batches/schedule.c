@@ -20,6 +20,9 @@ typedef struct cutter {
     int64_t budget_bytes, usable_bytes, most_rows;
     int64_t capacity; /* of the list of cuts */
     outline *scratch;
+    /* Whether the rows so far lie in address order, and so share nothing; and between what. */
+    bool in_sequence;
+    uintptr_t low, high;
 } cutter;
 
 static int64_t staging_for(const device *target, int64_t budget_bytes) {
@@ -109,6 +112,20 @@ static ferry_status add_cut(cutter *self, cut added) {
     return FERRY_OK;
 }
 
+static ferry_status survey_window(cutter *self) {
+    plan data = self->schedule->source.data;
+    outline sorted;
+    int order[FERRY_MAX_RANK];
+    plan_sort_axes(&data, &sorted, order);
+    survey found;
+    TRY(plan_survey(&found, &data, self->pool));
+    if (!data.bytes) return FERRY_OK;
+    self->in_sequence &= found.in_sequence && (found.low >= self->high || found.high <= self->low);
+    if (found.low < self->low) self->low = found.low;
+    if (found.high > self->high) self->high = found.high;
+    return FERRY_OK;
+}
+
 static ferry_status cut_rows(cutter *self) {
     window *source = &self->schedule->source;
     cut last = {.rows = INT64_MAX};
@@ -116,7 +133,7 @@ static ferry_status cut_rows(cutter *self) {
     if (!source->all_rows) return measure_cut(self, &(cut){0});
     for (int64_t row = 0; row < source->all_rows; row += last.rows) {
         TRY(window_show(source, row));
-        if (row == source->first) TRY(plan_survey(&(survey){0}, &source->data, self->pool));
+        if (row == source->first) TRY(survey_window(self));
         TRY(find_cut(self, &last, row, last.rows));
         TRY(add_cut(self, last));
     }
@@ -149,25 +166,33 @@ ferry_status schedule_open(schedule *self, const ferry_work *work, const ferry_h
                    .device = work_device(work),
                    .pool = work->context->workers,
                    .budget_bytes = budget_of(job, work_device(work)),
-                   .most_rows = job->most_rows ? job->most_rows : SIZE_LIMIT};
+                   .most_rows = job->most_rows ? job->most_rows : SIZE_LIMIT,
+                   .in_sequence = true,
+                   .low = UINTPTR_MAX};
     tool.usable_bytes = usable_in(tool.device, tool.budget_bytes);
     const int64_t ring_bytes = staging_for(tool.device, tool.budget_bytes) / TRANSFERS;
     self->ring_bytes = power_of_two_at_most(ring_bytes);
     TRY(outline_create(&tool.scratch));
     const ferry_status status = cut_rows(&tool);
     outline_release(tool.scratch);
-    if (!status && self->count) place_cuts(self, tool.usable_bytes);
-    return status;
+    if (status || !self->count) return status;
+    place_cuts(self, tool.usable_bytes);
+    return job->write_back && !tool.in_sequence && self->count > 1 ? schedule_find_sharing(self)
+                                                                   : FERRY_OK;
 }
 
 ferry_status schedule_plan(schedule *self, plan *data, outline *lengths, const cut *batch) {
     window *source = &self->source;
     TRY(window_show(source, batch->first_row));
-    return plan_slice(data, lengths, &source->data, batch->first_row - source->first, batch->rows,
-                      source->work->context->workers);
+    TRY(plan_slice(data, lengths, &source->data, batch->first_row - source->first, batch->rows,
+                   source->work->context->workers));
+    if (batch->shares_with_later)
+        data->held = (held_back){self->shared, self->shared_count, batch - self->cuts};
+    return FERRY_OK;
 }
 
 void schedule_close(schedule *self) {
     window_close(&self->source);
     free(self->cuts);
+    free(self->shared);
 }

@@ -17,6 +17,7 @@ typedef struct cut {
     int64_t first_row, rows; /* counted from 0 */
     int64_t host_bytes, device_bytes;
     int64_t first_slot, end_slot; /* counted over all the laps of the room */
+    bool shares_with_later;       /* some of its host bytes are also those of a later batch */
 } cut;
 
 typedef struct schedule {
@@ -26,7 +27,9 @@ typedef struct schedule {
     int64_t count;
     int64_t host_bytes;
     int64_t slot_bytes, room_bytes;
-    int64_t ring_bytes; /* that each transfer may use */
+    int64_t ring_bytes;   /* that each transfer may use */
+    shared_range *shared; /* see sharing.c */
+    int64_t shared_count;
 } schedule;
 
 /* Reads every length and pointer, so that whatever is wrong is refused now. Close the schedule
@@ -37,6 +40,10 @@ ferry_status schedule_open(schedule *self, const ferry_work *work, const ferry_h
 /* The plan of a batch, with its lengths in `lengths`. One thread at a time, best in order. */
 ferry_status schedule_plan(schedule *self, plan *data, outline *lengths, const cut *batch);
 
+/* Finds the host bytes that lie in more than one batch, and marks the cuts that must not write
+ * them.
+ */
+ferry_status schedule_find_sharing(schedule *self);
 void schedule_close(schedule *self);
 
 #endif

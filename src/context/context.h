@@ -46,8 +46,9 @@ void context_force_default_backend(const backend *calls);
 
 /* What a call waits for on entry when it has a stream. With none, it waits for the whole device. */
 typedef enum stream_use {
-    STREAM_QUEUE, /* nothing: it queues its work there, or touches only new memory */
-    STREAM_WAIT   /* the stream: it will use existing memory from the engine's own queues */
+    STREAM_QUEUE,       /* nothing: it queues its work there, or touches only new memory */
+    STREAM_WAIT,        /* the stream: it will use existing memory from the engine's own queues */
+    STREAM_ALWAYS_QUEUE /* nothing, even with no stream: it then queues in the default one */
 } stream_use;
 
 /* Enters a context, or with NULL the one that the (settled) options name. On failure there is
@@ -55,6 +56,13 @@ typedef enum stream_use {
 ferry_status work_enter(ferry_work *work, ferry_context *context, const ferry_options *options,
                         stream_use use);
 ferry_status work_leave(ferry_work *work, ferry_status status);
+
+/* Asks about an address of the caller's data before the host touches it. Managed memory may be in
+ * use by earlier kernels, so for that it waits. */
+ferry_status work_reach_host(const ferry_work *work, const void *address, bool *is_on_device);
+/* Refuses device memory of the caller's that ends before `bytes` do. `name` says whose it is. */
+ferry_status work_check_reach(const ferry_work *work, const void *address, int64_t bytes,
+                              const char *name);
 
 static inline device *work_device(const ferry_work *work) {
     return work->context->device;

@@ -151,7 +151,8 @@ static ferry_status trim(ferry_context *context) {
     buffer_end_postponed(context);
     ferry_work work;
     TRY(work_enter(&work, context, &(ferry_options){0}, STREAM_WAIT));
-    return work_leave(&work, memory_trim(&context->memory));
+    const ferry_status status = pending_drain(&context->memory.pending);
+    return work_leave(&work, status ? status : memory_trim(&context->memory));
 }
 
 static ferry_status trim_defaults(void) {

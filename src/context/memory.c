@@ -2,11 +2,22 @@
 
 #include "base/error.h"
 #include "base/integer.h"
-#include "base/wait.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
-static ferry_status make_room(void *self) {
+enum { PAGE_WORDS = 64 };
+
+typedef struct word_page {
+    struct word_page *next;
+    unsigned long long *words; /* on the device */
+    int *flags;                /* pinned */
+    uint64_t in_use;
+} word_page;
+
+static ferry_status make_room(void *keeper) {
+    memory_store *self = keeper;
+    TRY(pending_drain(&self->pending));
     return memory_trim(self);
 }
 
@@ -15,6 +26,7 @@ void memory_open(memory_store *self, device *target, const ferry_context_options
     target->keeper = self;
     self->device = target;
     self->options = *options;
+    pending_open(&self->pending, target);
     pthread_mutex_init(&self->lock, NULL);
 }
 
@@ -41,6 +53,17 @@ ferry_status memory_trim(memory_store *self) {
     return status ? status : self->device->backend->trim(self->device);
 }
 
+static void close_word_pages(memory_store *self, bool is_lost) {
+    device *target = self->device;
+    for (word_page *page = self->word_pages, *next; page; page = next) {
+        next = page->next;
+        if (is_lost) target->backend->discard(target, page->words);
+        if (!is_lost && page->words) target->backend->release(target, page->words, NULL);
+        if (!is_lost && page->flags) target->backend->unpin(target, page->flags);
+        free(page);
+    }
+}
+
 void memory_close(memory_store *self, bool is_lost) {
     for (ferry_annex *annex = self->annexes, *next; annex; annex = next) {
         next = annex->next;
@@ -48,10 +71,9 @@ void memory_close(memory_store *self, bool is_lost) {
     }
     while (is_lost && self->kept_count)
         self->device->backend->discard(self->device, take_kept(self, 0).address);
-    if (is_lost) self->device->backend->discard(self->device, self->words);
     while (self->kept_count) shrink(self, 0, 0);
-    if (!is_lost && self->words) self->device->backend->release(self->device, self->words, NULL);
-    if (!is_lost && self->word_flags) self->device->backend->unpin(self->device, self->word_flags);
+    close_word_pages(self, is_lost);
+    pending_close(&self->pending, is_lost);
     pthread_mutex_destroy(&self->lock);
 }
 
@@ -82,6 +104,7 @@ ferry_status memory_allocate(memory_store *self, memory_block *block, int64_t by
     *block = (memory_block){0};
     bytes = max64(bytes, 1);
     if (!reuse(self, block, bytes)) {
+        TRY(pending_limit(&self->pending));
         void *address = NULL;
         ferry_status status = obtain(self, &address, bytes);
         if (status == FERRY_ERROR_DEVICE_MEMORY)
@@ -112,7 +135,11 @@ ferry_status memory_release(memory_store *self, memory_block block, queue *after
         self->options.release(block.address, (size_t)block.bytes, self->options.user);
         return status;
     }
-    if (after || self->options.memory != FERRY_MEMORY_POOL || block.bytes > target->cache_bytes)
+    if (after && self->options.memory == FERRY_MEMORY_POOL) {
+        TRY(target->backend->release(target, block.address, after));
+        return pending_add(&self->pending, block.bytes, self->held_bytes, after);
+    }
+    if (self->options.memory != FERRY_MEMORY_POOL || block.bytes > target->cache_bytes)
         return target->backend->release(target, block.address, after);
     pthread_mutex_lock(&self->lock);
     ferry_status status = shrink(self, KEPT_BLOCKS - 1, target->cache_bytes - block.bytes);
@@ -122,38 +149,41 @@ ferry_status memory_release(memory_store *self, memory_block block, queue *after
     return status;
 }
 
-static ferry_status need_words(memory_store *self) {
-    enum { WORDS = 8 * sizeof self->words_in_use };
+/* A page whose making failed part way is completed by the next call. */
+static ferry_status take_word(memory_store *self, fault_word *word) {
     device *target = self->device;
+    word_page **link = &self->word_pages;
+    while (*link && !~(*link)->in_use) link = &(*link)->next;
+    if (!*link && !(*link = calloc(1, sizeof **link))) return FAIL_HOST_MEMORY("a conversion");
+    word_page *page = *link;
     void *memory;
-    if (!self->words) {
-        TRY(target->backend->allocate(target, &memory, WORDS * sizeof *self->words));
-        self->words = memory;
+    if (!page->words) {
+        TRY(target->backend->allocate(target, &memory, PAGE_WORDS * sizeof *page->words));
+        page->words = memory;
     }
-    if (self->word_flags) return FERRY_OK;
-    TRY(target->backend->pin(target, &memory, WORDS * sizeof *self->word_flags));
-    self->word_flags = memset(memory, 1, WORDS * sizeof *self->word_flags);
+    if (!page->flags) {
+        TRY(target->backend->pin(target, &memory, PAGE_WORDS * sizeof *page->flags));
+        page->flags = memset(memory, 1, PAGE_WORDS * sizeof *page->flags);
+    }
+    const int at = __builtin_ctzll(~page->in_use);
+    page->in_use |= (uint64_t)1 << at;
+    *word = (fault_word){page->words + at, page->flags + at};
     return FERRY_OK;
 }
 
 ferry_status memory_borrow_word(memory_store *self, fault_word *word) {
-    for (int waited = 0;; back_off(&waited)) {
-        pthread_mutex_lock(&self->lock);
-        const ferry_status status = need_words(self);
-        const bool is_free = !status && ~self->words_in_use;
-        if (is_free) {
-            const int at = __builtin_ctzll(~self->words_in_use);
-            self->words_in_use |= (uint64_t)1 << at;
-            *word = (fault_word){self->words + at, self->word_flags + at};
-        }
-        pthread_mutex_unlock(&self->lock);
-        if (status || is_free) return status;
-    }
+    pthread_mutex_lock(&self->lock);
+    const ferry_status status = take_word(self, word);
+    pthread_mutex_unlock(&self->lock);
+    return status;
 }
 
 void memory_return_word(memory_store *self, fault_word word) {
     pthread_mutex_lock(&self->lock);
-    self->words_in_use &= ~((uint64_t)1 << (word.lowest - self->words));
+    for (word_page *page = self->word_pages; page; page = page->next) {
+        const uintptr_t at = ((uintptr_t)word.is_set - (uintptr_t)page->flags) / sizeof(int);
+        if (at < PAGE_WORDS) page->in_use &= ~((uint64_t)1 << at);
+    }
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -161,5 +191,6 @@ void memory_count(const memory_store *self, ferry_counters *counters) {
     counters->allocations += self->allocations;
     counters->frees += self->frees;
     counters->device_bytes += self->held_bytes;
+    counters->pending_bytes += self->pending.marked_bytes;
     counters->peak_device_bytes += self->peak_bytes;
 }

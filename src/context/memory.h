@@ -5,10 +5,10 @@
 
 #include "backend/backend.h"
 #include "backend/rules/fault.h"
+#include "base/tuning.h"
+#include "context/pending.h"
 
 #include <pthread.h>
-
-enum { KEPT_BLOCKS = 16 };
 
 typedef struct memory_block {
     char *address;
@@ -22,10 +22,9 @@ typedef struct memory_store {
     memory_block kept[KEPT_BLOCKS]; /* oldest first */
     int kept_count;
     int64_t kept_bytes;
-    unsigned long long *words; /* see memory_borrow_word */
-    int *word_flags;
-    uint64_t words_in_use;
-    ferry_annex *annexes; /* newest first; none leaves before the end */
+    pending_frees pending;
+    struct word_page *word_pages; /* see memory_borrow_word */
+    ferry_annex *annexes;         /* newest first; none leaves before the end */
     _Atomic int64_t allocations, frees, held_bytes, peak_bytes;
 } memory_store;
 

@@ -2,6 +2,8 @@
 #include "base/error.h"
 #include "context/context.h"
 
+#include <inttypes.h>
+
 ferry_status work_enter(ferry_work *work, ferry_context *context, const ferry_options *options,
                         stream_use use) {
     TRY(context_refuse_fork());
@@ -13,13 +15,15 @@ ferry_status work_enter(ferry_work *work, ferry_context *context, const ferry_op
     queue *stream = target->backend->is_host ? NULL : options->stream;
     work->backend = target->backend->kind;
     work->stream = stream ? stream : target->default_queue;
-    work->waits = !stream;
+    work->waits = !stream && use != STREAM_ALWAYS_QUEUE;
+    work->saved[SAVED_IS_FOREIGN] = NULL;
     ferry_status status = target->backend->enter(target, stream, work->saved);
     if (status) {
         context_release(work->context);
         return status;
     }
-    if (!stream || use == STREAM_WAIT) status = work_wait(work, stream);
+    work->is_foreign = work->saved[SAVED_IS_FOREIGN] != NULL;
+    if (work->waits || use == STREAM_WAIT) status = work_wait(work, stream);
     return status ? work_leave(work, status) : FERRY_OK;
 }
 
@@ -27,6 +31,25 @@ ferry_status work_leave(ferry_work *work, ferry_status status) {
     work_device(work)->backend->leave(work_device(work), work->saved);
     context_release(work->context);
     return status;
+}
+
+ferry_status work_reach_host(const ferry_work *work, const void *address, bool *is_on_device) {
+    const memory_kind kind = work_classify(work, address, 1);
+    *is_on_device = kind >= MEMORY_DEVICE;
+    if (kind != MEMORY_MANAGED || work->waits) return FERRY_OK;
+    return work_wait(work, work_device(work)->shares_managed ? work->stream : NULL);
+}
+
+ferry_status work_check_reach(const ferry_work *work, const void *address, int64_t bytes,
+                              const char *name) {
+    device *target = work_device(work);
+    if (!bytes || target->backend->is_host) return FERRY_OK;
+    const int64_t reach = target->backend->reach(target, address, bytes);
+    if (reach == bytes) return FERRY_OK;
+    return FAIL(FERRY_ERROR_ARGUMENT,
+                "%s runs past the end of its device allocation: it needs %" PRId64
+                " bytes, and %" PRId64 " are there",
+                name, bytes, reach);
 }
 
 ferry_status ferry_work_end(ferry_work *work, ferry_status status) {

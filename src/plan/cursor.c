@@ -87,7 +87,7 @@ static ferry_status refill(cursor *self) {
     return FERRY_OK;
 }
 
-static void skip_rows(cursor *self, int64_t count) {
+void cursor_skip_rows(cursor *self, int64_t count) {
     self->row += count;
     if (self->axis) self->indexes[self->axis - 1] += count;
 }
@@ -134,7 +134,7 @@ ferry_status cursor_next_run(cursor *self, row_run *run, int most) {
     run->pointer_step = table ? step : (int64_t)sizeof *run->found;
     for (int64_t i = 0; needs_rows && !table && i < count; i++, entry = address_plus(entry, step))
         run->found[i] = row_address(data, axis, entry, self->row + i);
-    skip_rows(self, count);
+    cursor_skip_rows(self, count);
     return FERRY_OK;
 }
 
@@ -188,7 +188,7 @@ ferry_status cursor_list_spans(cursor *self, span_list *list, int64_t end_row) {
         TRY(rows_in_reach(self, end_row, &count));
         count = list_any_rows(self, list, count);
         if (!count) return refuse_null(self->plan, self->axis, self->row);
-        skip_rows(self, count);
+        cursor_skip_rows(self, count);
     }
     return FERRY_OK;
 }
@@ -200,20 +200,16 @@ bool plan_has_row_tables(const plan *data) {
            (leaf == 1 || levels[leaf].rows >= levels[leaf - 1].rows * 4 * PREFETCH_SPANS);
 }
 
-ferry_status cursor_move_rows(cursor *self, char **packed, const char *end, bool gathers) {
+ferry_status cursor_show_table(cursor *self, row_table *rows) {
     const plan *data = self->plan;
     const level *lengths = &data->outline->levels[self->axis];
     const form_axis *table = plain_table(self);
-    row_table rows = {.step_bytes = table->step_bytes,
-                      .item_bytes = data->item_bytes,
-                      .start_bytes = data->form.axes[self->axis].start_bytes + data->item_offset};
-    for (int64_t passed = 0; passed == rows.count && *packed < end;) {
-        TRY(rows_in_reach(self, lengths->rows, &rows.count));
-        rows.pointers = address_plus(entry_above(self, self->axis), table->offset_bytes);
-        rows.lengths = (const uint8_t *)lengths->lengths + self->row;
-        passed = simd()->move_table(packed, end, &rows, gathers);
-        skip_rows(self, passed);
-    }
+    TRY(rows_in_reach(self, lengths->rows, &rows->count));
+    rows->pointers = address_plus(entry_above(self, self->axis), table->offset_bytes);
+    rows->step_bytes = table->step_bytes;
+    rows->lengths = (const uint8_t *)lengths->lengths + self->row;
+    rows->item_bytes = data->item_bytes;
+    rows->start_bytes = data->form.axes[self->axis].start_bytes + data->item_offset;
     return FERRY_OK;
 }
 
@@ -260,7 +256,7 @@ ferry_status cursor_check_rows(cursor *self, int64_t end_row) {
             TRY(cursor_list_spans(self, &(span_list){spans, spans + BLOCK_ROWS, INT64_MAX},
                                   self->row + count));
         else
-            skip_rows(self, count);
+            cursor_skip_rows(self, count);
     }
     return FERRY_OK;
 }

@@ -33,13 +33,13 @@ typedef struct span_list {
  * Stops when the list is full or has its bytes, or at `end_row`. */
 ferry_status cursor_list_spans(cursor *self, span_list *list, int64_t end_row);
 
-/* Whether cursor_move_rows suits a plan: its leaf rows are behind long pointer tables, and their
+/* Whether cursor_show_table suits a plan: its leaf rows are behind long pointer tables, and their
  * lengths take a byte each. */
 bool plan_has_row_tables(const plan *data);
 
-/* Copies the next leaf rows to `*packed` or from it, and advances it. It stops at a row that would
- * pass `end`, or that cursor_list_spans would refuse. */
-ferry_status cursor_move_rows(cursor *self, char **packed, const char *end, bool gathers);
+/* Lists the rest of the table that the cursor is in, without moving on. */
+ferry_status cursor_show_table(cursor *self, row_table *rows);
+void cursor_skip_rows(cursor *self, int64_t count);
 
 /* Moves on to `end_row`, and refuses a NULL row that has a length. */
 ferry_status cursor_check_rows(cursor *self, int64_t end_row);

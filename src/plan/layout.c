@@ -140,10 +140,13 @@ static ferry_status admit_axis(const layout *self, const outline *lengths, int a
         int64_t width = self->widths[axis] - (self->kind == FERRY_FFT && axis == self->rank - 1);
         if (own->longest <= width || !own->rows) return FERRY_OK;
         if (axis == layout_row_axis(self) || !axis) return refuse_width(self, lengths, axis, width);
-        return FAIL(FERRY_ERROR_SHAPE,
-                    "%s has length %" PRId64 ", but the array pads axis %d to %" PRId64,
-                    outline_name(lengths, axis, level_first_longer(own, width), self->lower).text,
-                    level_length(own, level_first_longer(own, width)), axis, width);
+        const int64_t row = level_first_longer(own, width);
+        ferry_set_needed(own->longest);
+        return FAIL(FERRY_ERROR_CAPACITY,
+                    "%s has length %" PRId64 ", but the array pads axis %d to %" PRId64
+                    "; make it from a shape that has a row of %" PRId64 " there",
+                    outline_name(lengths, axis, row, self->lower).text, level_length(own, row),
+                    axis, width, own->longest);
     }
     if (own->total <= self->rooms[axis]) return FERRY_OK;
     if (axis < self->starts_axis)
@@ -271,4 +274,12 @@ int64_t layout_bias(const layout *self, int axis) {
     for (; axis < self->rank; axis++)
         bias += (uint64_t)self->lower[axis] * (uint64_t)self->strides[axis];
     return (int64_t)(bias * self->element.size);
+}
+
+const char *layout_lowest_value(const layout *self, const void *values) {
+    for (int axis = 0; axis < self->rank; axis++)
+        if (self->strides[axis] < 0)
+            values = address_plus(values, self->strides[axis] * (self->widths[axis] - 1) *
+                                              (int64_t)self->element.size);
+    return values;
 }

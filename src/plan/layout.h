@@ -70,6 +70,9 @@ void shape_settle(ferry_shape *box);
 /* Bytes from subscript 0 to the first subscripts, over the axes from `axis` on. */
 int64_t layout_bias(const layout *self, int axis);
 
+/* Where the layout_value_bytes start: below `values` in wrapped memory with a negative stride. */
+const char *layout_lowest_value(const layout *self, const void *values);
+
 static inline int64_t layout_value_bytes(const layout *self) {
     return size_product(self->value_slots, (int64_t)self->element.size);
 }

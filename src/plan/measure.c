@@ -71,7 +71,9 @@ static ferry_status check_row_on_host(const plan *self, const plan_tools *tools,
     cursor walk;
     TRY(cursor_seek(&walk, self, axis, row));
     const char *first = cursor_first_entry(&walk);
-    if (!first || !tools->is_on_device(tools->user, first)) return FERRY_OK;
+    bool is_on_device = false;
+    if (first) TRY(tools->reach(tools->user, first, &is_on_device));
+    if (!is_on_device) return FERRY_OK;
     int64_t lower[FERRY_MAX_RANK];
     plan_first_subscripts(self, lower);
     return refuse_device(outline_name(self->outline, axis, row, lower).text);
@@ -114,7 +116,9 @@ static ferry_status bring_lengths(plan *self, const plan_tools *tools, int axis,
                                   void **fetched) {
     ferry_length_rule *rule = &self->form.axes[axis].rule;
     bool has_data = rule->kind == FERRY_LENGTH_ARRAY || rule->kind == FERRY_LENGTH_OFFSETS;
-    if (!has_data || !rule->data || !tools->is_on_device(tools->user, rule->data)) return FERRY_OK;
+    bool is_on_device = false;
+    if (has_data && rule->data) TRY(tools->reach(tools->user, rule->data, &is_on_device));
+    if (!is_on_device) return FERRY_OK;
     if (!tools->fetch || !length_is_flat(rule)) return refuse_device("the lengths array");
     int64_t count = self->first_number[axis] + rows + (rule->kind == FERRY_LENGTH_OFFSETS);
     int64_t bytes = count * integer_bytes(rule->type);
@@ -205,8 +209,11 @@ static ferry_status measure_axis(plan *self, outline *lengths, const plan_tools 
 static ferry_status measure_axes(plan *self, outline *lengths, const plan_tools *tools,
                                  void **fetched) {
     form *host = &self->form;
-    if (host->root &&
-        tools->is_on_device(tools->user, address_plus(host->root, host->axes[0].start_bytes))) {
+    bool is_on_device = false;
+    if (host->root)
+        TRY(tools->reach(tools->user, address_plus(host->root, host->axes[0].start_bytes),
+                         &is_on_device));
+    if (is_on_device) {
         if (!tools->shape_only) return refuse_device("the root");
         host->root = NULL;
     }
@@ -225,6 +232,7 @@ ferry_status plan_measure(plan *self, outline *lengths, const ferry_host *host,
                           const plan_tools *tools) {
     TRY(form_from_host(&self->form, host));
     self->outline = lengths;
+    self->held = (held_back){0};
     memset(self->first_number, 0, sizeof self->first_number);
     memset(self->first_offsets, 0, sizeof self->first_offsets);
     void *fetched[FERRY_MAX_RANK] = {0};

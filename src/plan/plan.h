@@ -5,6 +5,19 @@
 #include "describe/form.h"
 #include "plan/outline.h"
 
+/* Host bytes that several batches of rows share, and the last batch that has them. */
+typedef struct shared_range {
+    uintptr_t first, end;
+    int64_t last_batch;
+} shared_range;
+
+/* What a download leaves unwritten: those of the `ranges`, which are in order and apart, that a
+ * batch after this one has yet to read. */
+typedef struct held_back {
+    const shared_range *ranges;
+    int64_t count, batch;
+} held_back;
+
 typedef struct plan {
     form form;
     const outline *outline;                /* borrowed */
@@ -15,13 +28,15 @@ typedef struct plan {
     int leaf;
     int64_t item_bytes;
     int64_t item_offset; /* within the leaf axis's entry */
+    held_back held;
 } plan;
 
 /* What measuring needs from the layers above. */
 typedef struct plan_tools {
     const workers *workers;
     void *user;
-    bool (*is_on_device)(void *user, const void *address);
+    /* Sees a sample of the addresses that the host is about to read, and may wait for them. */
+    ferry_status (*reach)(void *user, const void *address, bool *is_on_device);
     /* Copies an array of lengths from the device; NULL refuses such arrays. */
     ferry_status (*fetch)(void *user, void *to, const void *from, int64_t bytes);
     bool shape_only;      /* no element will be read, so the root may be NULL or the device's */
@@ -43,8 +58,9 @@ void plan_first_subscripts(const plan *self, int64_t *subscripts);
 bool plan_sort_axes(plan *self, outline *storage, int *order);
 
 typedef struct survey {
-    char *block;      /* the elements are one contiguous block here; or NULL */
-    bool in_sequence; /* the rows lie in address order, up or down, so none overlap */
+    char *block;         /* the elements are one contiguous block here; or NULL */
+    bool in_sequence;    /* the rows lie in address order, up or down, so none overlap */
+    uintptr_t low, high; /* and then between these addresses */
 } survey;
 
 /* Follows every pointer, and refuses a NULL row that has a length. */
@@ -56,6 +72,15 @@ ferry_status plan_survey(survey *found, const plan *self, const workers *pool);
 /* From the first and last rows alone: whether a survey could find one block. */
 bool plan_may_be_block(const plan *self);
 
+/* Calls `visit` in order with the addresses that each leaf row spans, or with `by_item` with those
+ * of each item where there are gaps between them. */
+typedef void range_visitor(void *user, uintptr_t first, uintptr_t end);
+ferry_status plan_visit_ranges(const plan *self, bool by_item, range_visitor *visit, void *user);
+/* Whether a leaf row's items have gaps between them, or overlap. */
+static inline bool plan_is_strided(const plan *self) {
+    return self->form.axes[self->leaf].step_bytes != self->item_bytes &&
+           self->outline->levels[self->leaf].longest > 1;
+}
 /* Whether any two rows share memory. It sorts their addresses, so survey first. */
 ferry_status plan_find_overlap(bool *overlaps, const plan *self, const workers *pool);
 

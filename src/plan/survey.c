@@ -8,16 +8,16 @@
 enum { SURVEY_SPANS = 256, SURVEY_PARTS = 128, SURVEY_GRAIN = 4096 };
 
 /* The addresses that some consecutive rows cover, and how each lies against the one before. */
-typedef struct stretch {
+typedef struct coverage {
     uintptr_t first_low, first_high, last_low, last_high;
     bool any, adjacent, rising, falling;
-} stretch;
+} coverage;
 
 static int64_t leaf_step(const plan *self) {
     return self->form.axes[self->leaf].step_bytes;
 }
 
-FOLDED stretch stretch_of_row(span row, int64_t item_bytes, int64_t step) {
+FOLDED coverage coverage_of_row(span row, int64_t item_bytes, int64_t step) {
     uintptr_t low = (uintptr_t)row.first, high = low + (uintptr_t)row.bytes;
     bool adjacent = step == item_bytes || row.bytes == item_bytes;
     if (!adjacent) {
@@ -26,10 +26,10 @@ FOLDED stretch stretch_of_row(span row, int64_t item_bytes, int64_t step) {
         low += (uintptr_t)min64(reach, 0);
     }
     bool apart = adjacent || abs64(step) >= item_bytes;
-    return (stretch){low, high, low, high, true, adjacent, apart, apart};
+    return (coverage){low, high, low, high, true, adjacent, apart, apart};
 }
 
-FOLDED stretch joined(stretch a, stretch b) {
+FOLDED coverage joined(coverage a, coverage b) {
     if (!a.any || !b.any) return a.any ? a : b;
     a.adjacent &= b.adjacent & (b.first_low == a.last_high);
     a.rising &= b.rising & (b.first_low >= a.last_high);
@@ -53,20 +53,20 @@ static ferry_status visit_rows(const plan *self, int64_t first, int64_t last,
     return FERRY_OK;
 }
 
-static void extend_stretch(const plan *self, const span *spans, int count, void *user) {
+static void extend_coverage(const plan *self, const span *spans, int count, void *user) {
     const int64_t item_bytes = self->item_bytes, step = leaf_step(self);
-    stretch covered = *(stretch *)user;
+    coverage covered = *(coverage *)user;
     /* Once the rows are out of order there is nothing more to learn. */
     if (covered.any && !covered.rising && !covered.falling) return;
     for (int i = 0; i < count; i++)
-        covered = joined(covered, stretch_of_row(spans[i], item_bytes, step));
-    *(stretch *)user = covered;
+        covered = joined(covered, coverage_of_row(spans[i], item_bytes, step));
+    *(coverage *)user = covered;
 }
 
 typedef struct surveying {
     const plan *plan;
     int64_t part_rows;
-    stretch parts[SURVEY_PARTS];
+    coverage parts[SURVEY_PARTS];
     first_error error;
 } surveying;
 
@@ -74,17 +74,17 @@ static void survey_parts(void *user, int64_t first, int64_t last) {
     surveying *work = user;
     const int64_t rows = work->plan->outline->levels[work->plan->leaf].rows;
     for (int64_t part = first; part < last; part++) {
-        stretch covered = {0};
+        coverage covered = {0};
         int64_t row = part * work->part_rows;
         first_error_offer(&work->error, part,
                           visit_rows(work->plan, row, min64(row + work->part_rows, rows),
-                                     extend_stretch, &covered));
+                                     extend_coverage, &covered));
         work->parts[part] = covered;
     }
 }
 
 ferry_status plan_survey(survey *found, const plan *self, const workers *pool) {
-    *found = (survey){NULL, true};
+    *found = (survey){.in_sequence = true};
     if (!self->bytes) return FERRY_OK;
     const int64_t rows = self->outline->levels[self->leaf].rows;
     surveying work;
@@ -95,9 +95,11 @@ ferry_status plan_survey(survey *found, const plan *self, const workers *pool) {
     workers_for(pool, parts, 1, survey_parts, &work);
     TRY(first_error_finish(&work.error));
 
-    stretch all = {0};
+    coverage all = {0};
     for (int64_t part = 0; part < parts; part++) all = joined(all, work.parts[part]);
-    *found = (survey){all.adjacent ? (char *)all.first_low : NULL, all.rising || all.falling};
+    *found = (survey){all.adjacent ? (char *)all.first_low : NULL, all.rising || all.falling,
+                      all.rising ? all.first_low : all.last_low,
+                      all.rising ? all.last_high : all.first_high};
     return FERRY_OK;
 }
 
@@ -134,20 +136,38 @@ bool plan_may_be_block(const plan *self) {
                               (uintptr_t)self->bytes - 1;
 }
 
-/* The rows' address ranges, as items whose key is the start and whose value is the end. */
-typedef struct range_list {
-    sort_item *ranges;
-    int64_t count;
-    bool overlaps_itself;
-} range_list;
+typedef struct range_walk {
+    bool by_item;
+    range_visitor *visit;
+    void *user;
+} range_walk;
 
-static void list_ranges(const plan *self, const span *spans, int count, void *user) {
-    range_list *list = user;
-    for (int i = 0; i < count; i++) {
-        const stretch row = stretch_of_row(spans[i], self->item_bytes, leaf_step(self));
-        list->overlaps_itself |= !row.rising;
-        list->ranges[list->count++] = (sort_item){row.first_low, row.first_high};
+static void visit_spans(const plan *self, const span *spans, int count, void *user) {
+    const range_walk *walk = user;
+    const int64_t size = self->item_bytes, step = leaf_step(self);
+    for (const span *row = spans; row < spans + count; row++) {
+        const coverage whole = coverage_of_row(*row, size, step);
+        if (whole.adjacent || !walk->by_item) {
+            walk->visit(walk->user, whole.first_low, whole.first_high);
+            continue;
+        }
+        for (int64_t i = 0; i < row->bytes / size; i++) {
+            const uintptr_t item = (uintptr_t)address_plus(row->first, i * step);
+            walk->visit(walk->user, item, item + (uintptr_t)size);
+        }
     }
+}
+
+ferry_status plan_visit_ranges(const plan *self, bool by_item, range_visitor *visit, void *user) {
+    if (!self->bytes) return FERRY_OK;
+    return visit_rows(self, 0, self->outline->levels[self->leaf].rows, visit_spans,
+                      &(range_walk){by_item, visit, user});
+}
+
+/* Writes an item whose key is the range's start, and whose value is its end. */
+static void list_range(void *user, uintptr_t first, uintptr_t end) {
+    sort_item **next = user;
+    *(*next)++ = (sort_item){first, end};
 }
 
 ferry_status plan_find_overlap(bool *overlaps, const plan *self, const workers *pool) {
@@ -155,11 +175,11 @@ ferry_status plan_find_overlap(bool *overlaps, const plan *self, const workers *
     const int64_t most = min64(leaf->rows, leaf->total);
     sort_item *memory = malloc((size_t)most * 2 * sizeof *memory), *sorted = memory + most;
     if (!memory) return FAIL_HOST_MEMORY("the rows' addresses");
-    range_list list = {memory, 0, false};
-    ferry_status status = visit_rows(self, 0, leaf->rows, list_ranges, &list);
-    if (!status) status = sort_array(sorted, memory, list.count, pool);
-    *overlaps = list.overlaps_itself;
-    for (int64_t i = 1; !status && i < list.count; i++)
+    sort_item *end = memory;
+    ferry_status status = plan_visit_ranges(self, false, list_range, &end);
+    if (!status) status = sort_array(sorted, memory, end - memory, pool);
+    *overlaps = plan_is_strided(self) && abs64(leaf_step(self)) < self->item_bytes;
+    for (int64_t i = 1; !status && i < end - memory; i++)
         *overlaps |= sorted[i].key < sorted[i - 1].value;
     free(memory);
     return status;

@@ -1,10 +1,7 @@
 /* Chooses how a transfer runs. */
-#include "base/simd/simd.h"
 #include "transfer/transfer.h"
 
 #include <stdlib.h>
-
-enum { DEFAULT_RING_BYTES = 16 * MIB, DIRECT_BYTES = 16 * KIB };
 
 engine *engine_create(device *target, int64_t ring_bytes) {
     engine *self = calloc(1, sizeof *self);
@@ -19,11 +16,12 @@ engine *engine_create(device *target, int64_t ring_bytes) {
 
 void engine_destroy(engine *self, bool is_lost) {
     if (!self) return;
-    for (ring *each = self->rings; each < self->rings + MAX_RINGS; each++) {
+    for (ring *each = self->rings; each < self->rings + 2 * MAX_RINGS; each++) {
         if (is_lost)
             self->device->backend->discard(self->device, each->staging);
         else
             ring_destroy(self, each);
+        free(each->inline_bytes);
     }
     pthread_cond_destroy(&self->ring_freed);
     pthread_mutex_destroy(&self->lock);
@@ -38,16 +36,6 @@ void engine_count(const engine *self, ferry_counters *counters) {
     counters->staging_bytes += self->staging_bytes;
 }
 
-ferry_status segment_move(const segment *part, const host_range *range) {
-    if (!part->block) return part->move(part->host, range);
-    char *host = part->block + range->offset;
-    if (range->direction == UPLOAD)
-        simd()->copy(range->buffer, host, range->bytes, range->streaming);
-    else
-        simd()->copy(host, range->buffer, range->bytes, range->streaming);
-    return FERRY_OK;
-}
-
 ferry_status transfer_copy(transfer *self, char *on_device, char *on_host, int64_t bytes,
                            queue *in) {
     const bool uploads = self->direction == UPLOAD;
@@ -56,46 +44,55 @@ ferry_status transfer_copy(transfer *self, char *on_device, char *on_host, int64
                                        uploads ? on_host : on_device, (size_t)bytes, in);
 }
 
-/* A pinned block needs no ring. Small ones still take it if that saves a copy, and so do
- * those that must follow a step. */
+bool segment_is_pinned(const segment *part, device *target) {
+    return part->block && part->device &&
+           target->backend->classify(target, part->block, (size_t)part->bytes) == MEMORY_PINNED;
+}
+
+/* A pinned block needs no ring. Small ones still take it if that saves a copy, and so do those that
+ * must follow a step. */
 static bool goes_directly(const transfer *self, const segment *part) {
     const int64_t least = part->bytes == self->bytes ? DIRECT_BYTES : ONE_COPY_BYTES + 1;
-    return part->block && part->device && part->bytes >= least && self->segments[0].bytes &&
-           self->device->backend->classify(self->device, part->block, (size_t)part->bytes) ==
-               MEMORY_PINNED;
+    return part->bytes >= least && self->segments[0].bytes && segment_is_pinned(part, self->device);
 }
 
 static bool fits_one_copy(const transfer *self) {
     for (int i = 0; i < self->count; i++)
         if (self->segments[i].bytes > ONE_COPY_BYTES + RANGE_ALIGNMENT) return false;
-    return one_copy_bytes(self) <= self->share.ring_bytes;
+    return one_copy_bytes(self) <= self->limits.ring_bytes;
 }
 
-static ferry_status run_with_ring(transfer *self, const segment *direct, int direct_count) {
-    for (int i = 0; i < direct_count; i++)
-        TRY(transfer_copy(self, direct[i].device, direct[i].block, direct[i].bytes,
-                          self->ring->queues[0]));
+static ferry_status run_with_ring(transfer *self, const segment *segments, unsigned direct) {
+    for (; direct; direct &= direct - 1) {
+        const segment *part = &segments[__builtin_ctz(direct)];
+        TRY(transfer_copy(self, part->device, part->block, part->bytes, self->ring->queues[0]));
+    }
     return fits_one_copy(self) ? transfer_in_one_copy(self) : transfer_in_pipeline(self);
 }
 
-static ferry_status run_over_bus(transfer *self) {
-    segment direct[MAX_SEGMENTS];
-    int direct_count = 0, kept = 0;
-    for (int i = 0; i < self->count; i++) {
-        if (goes_directly(self, &self->segments[i]))
-            direct[direct_count++] = self->segments[i];
-        else
-            self->segments[kept++] = self->segments[i];
+/* Takes out the segments that go directly, and returns a bit for each of the caller's that does. */
+static unsigned take_direct(transfer *self, const segment *segments, int count) {
+    unsigned direct = 0;
+    for (int i = 0; i < count; i++) direct |= (unsigned)goes_directly(self, &segments[i]) << i;
+    if (!direct) return 0;
+    self->count = 0;
+    for (int i = 0; i < count; i++) {
+        if (direct >> i & 1)
+            self->bytes -= segments[i].bytes;
+        else if (segments[i].bytes || segments[i].arrange)
+            self->segments[self->count++] = segments[i];
     }
-    self->count = kept;
-    for (int i = 0; i < direct_count; i++) self->bytes -= direct[i].bytes;
+    return direct;
+}
 
+static ferry_status run_over_bus(transfer *self, const segment *segments, int count) {
+    const unsigned direct = take_direct(self, segments, count);
     const bool is_inline = transfer_is_inline(self);
     TRY(ring_acquire(self->engine, &self->ring,
-                     is_inline ? 0 : min64(one_copy_bytes(self), self->share.ring_bytes)));
-    self->share.ring_bytes =
-        min64(self->share.ring_bytes, is_inline ? INLINE_BYTES : self->ring->bytes);
-    ferry_status status = run_with_ring(self, direct, direct_count);
+                     is_inline ? 0 : min64(one_copy_bytes(self), self->limits.ring_bytes)));
+    self->limits.ring_bytes =
+        min64(self->limits.ring_bytes, is_inline ? INLINE_BYTES : self->ring->bytes);
+    ferry_status status = run_with_ring(self, segments, direct);
     /* After a failure too: the ring and the array must be out of use before anyone frees them. */
     saved_error failure;
     if (status) error_save(&failure, status);
@@ -110,28 +107,35 @@ static ferry_status run_over_bus(transfer *self) {
     return status ? error_restore(&failure) : FERRY_OK;
 }
 
+void transfer_start(transfer *self, engine *owner, direction way, const segment *segments,
+                    int count) {
+    self->engine = owner;
+    self->device = owner->device;
+    self->ring = NULL;
+    self->direction = way;
+    self->device_is_idle = self->is_finished = false;
+    self->count = 0;
+    self->bytes = 0;
+    self->limits = (transfer_limits){MAX_THREADS, owner->ring_bytes};
+    for (const segment *part = segments; part < segments + count; part++) {
+        if (part->limits.threads) self->limits.threads = part->limits.threads;
+        if (part->limits.ring_bytes) self->limits.ring_bytes = part->limits.ring_bytes;
+        if (!part->bytes && !part->arrange) continue;
+        self->segments[self->count++] = *part;
+        self->bytes += part->bytes;
+    }
+}
+
 ferry_status engine_run(engine *self, direction way, const segment *segments, int count,
                         bool device_is_idle) {
     transfer job;
-    job.engine = self;
-    job.device = self->device;
-    job.direction = way;
+    transfer_start(&job, self, way, segments, count);
     job.device_is_idle = device_is_idle;
-    job.is_finished = false;
-    job.count = 0;
-    job.bytes = 0;
-    job.share = (transfer_share){MAX_THREADS, self->ring_bytes};
-    for (int i = 0; i < count; i++) {
-        if (segments[i].share.threads) job.share.threads = segments[i].share.threads;
-        if (segments[i].share.ring_bytes) job.share.ring_bytes = segments[i].share.ring_bytes;
-        if (!segments[i].bytes && !segments[i].arrange) continue;
-        job.segments[job.count++] = segments[i];
-        job.bytes += segments[i].bytes;
-    }
     if (!job.count) return FERRY_OK;
     const backend *calls = self->device->backend;
     if (calls->trace) calls->trace(way == UPLOAD ? "ferry upload" : "ferry download", job.bytes);
-    ferry_status status = calls->is_host ? transfer_on_host(&job) : run_over_bus(&job);
+    ferry_status status =
+        calls->is_host ? transfer_on_host(&job) : run_over_bus(&job, segments, count);
     if (calls->trace) calls->trace(NULL, 0);
     return status;
 }

@@ -5,11 +5,10 @@
 
 #include "backend/backend.h"
 #include "base/integer.h"
+#include "base/tuning.h"
 
 enum {
     MAX_SEGMENTS = 16,
-    /* A transfer whose largest segment is no larger crosses the bus in one copy. */
-    ONE_COPY_BYTES = 512 * KIB,
     /* Every range that a segment is asked for starts at a multiple of this. */
     RANGE_ALIGNMENT = 4096
 };
@@ -24,10 +23,10 @@ typedef struct host_range {
 } host_range;
 
 /* What a transfer may take when it runs beside others; 0 means all there is. */
-typedef struct transfer_share {
+typedef struct transfer_limits {
     int threads;
     int64_t ring_bytes; /* and so of staging memory: a power of two, 64 KiB at least */
-} transfer_share;
+} transfer_limits;
 
 typedef struct segment {
     int64_t bytes;
@@ -50,8 +49,14 @@ typedef struct segment {
      * segments may start on the device before it has ended. */
     int64_t element_bytes;
 
-    transfer_share share; /* binds the whole transfer */
+    transfer_limits limits; /* binds the whole transfer */
 } segment;
+
+/* Moves a range of a segment's host side to or from its buffer: on this thread, or on as many as
+ * pay. The second also fences. */
+ferry_status segment_move(const segment *part, const host_range *range);
+ferry_status segment_move_parallel(const segment *part, const host_range *range,
+                                   const workers *pool);
 
 typedef struct engine engine;
 
@@ -64,6 +69,22 @@ void engine_destroy(engine *self, bool is_lost);
  * even in failure. `device_is_idle` says that no kernel of the caller's is running. */
 ferry_status engine_run(engine *self, direction way, const segment *segments, int count,
                         bool device_is_idle);
+
+/* A transfer that is queued as cudaMemcpyAsync would be: after a stream's earlier work, and before
+ * its later work. Each `arrange` may be called now or later, and each `move` later, so all that the
+ * segments point at must last until queued_close. */
+typedef struct queued_transfer queued_transfer;
+
+/* On failure nothing is left in the queue. */
+ferry_status engine_queue(queued_transfer **queued, engine *self, direction way,
+                          const segment *segments, int count, queue *in);
+/* The event at its end, and a stream to enter its device with that no caller can be capturing. */
+event *queued_end(const queued_transfer *self);
+queue *queued_own_stream(const queued_transfer *self);
+/* Frees it once that event has been reached, or the device `is_lost`, and returns its status. */
+ferry_status queued_close(queued_transfer *self, bool is_lost);
+/* Whether a queued download of this process may have yet to write its host data. */
+bool queued_downloads_exist(void);
 
 /* Adds the engine's own totals. */
 void engine_count(const engine *self, ferry_counters *counters);

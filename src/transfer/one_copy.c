@@ -34,23 +34,19 @@ static char *common_block(const transfer *self, int64_t *bytes) {
 
 static ferry_status move_on_host(const transfer *self, char *buffer, bool streaming) {
     for (const segment *part = self->segments; part < self->segments + self->count; part++) {
-        TRY(transfer_move_whole(self, part, buffer, streaming));
+        const host_range whole = {0, part->bytes, buffer, self->direction, streaming};
+        TRY(segment_move_parallel(part, &whole, self->device->workers));
         buffer += room_of(part);
     }
     return FERRY_OK;
 }
 
+/* Even one block is packed: CUDA refuses a range that is pinned only in part. */
 static ferry_status send(transfer *self, char *block, int64_t bytes) {
-    queue *in = self->ring->queues[0];
-    if (!transfer_is_inline(self)) {
-        TRY(move_on_host(self, self->ring->slots, true));
-        return transfer_copy(self, block, self->ring->slots, bytes, in);
-    }
-    if (self->count == 1 && self->segments->block)
-        return transfer_copy(self, block, self->segments->block, bytes, in);
-    _Alignas(CACHE_LINE) char packed[INLINE_BYTES];
-    TRY(move_on_host(self, packed, false));
-    return transfer_copy(self, block, packed, bytes, in);
+    const bool is_inline = transfer_is_inline(self);
+    char *packed = is_inline ? self->ring->inline_bytes : self->ring->slots;
+    TRY(move_on_host(self, packed, !is_inline));
+    return transfer_copy(self, block, packed, bytes, self->ring->queues[0]);
 }
 
 /* Does the device's part of segments `first` to `last`. Without `staged`, only steps have one. */
@@ -85,7 +81,7 @@ ferry_status transfer_in_one_copy(transfer *self) {
     int64_t bytes;
     char *block = common_block(self, &bytes), *staged = NULL;
     if (!block) {
-        TRY(ring_need_staging(self->engine, slots, self->share.ring_bytes));
+        TRY(ring_need_staging(self->engine, slots, self->limits.ring_bytes, NULL));
         block = staged = slots->staging;
     }
     if (self->direction == UPLOAD) {

@@ -3,8 +3,6 @@
 #include "base/simd/simd.h"
 #include "transfer/pipeline.h"
 
-enum { MOST_PIECES_BETWEEN_TRIES = 64 };
-
 piece pipeline_piece(const pipeline *self, int64_t number) {
     int at = 0;
     while (number >= self->first_piece[at + 1]) at++;
@@ -36,14 +34,12 @@ static ferry_status move_plain(const pipeline *self, const piece *work, int64_t 
     const host_range range = {work->offset + from, work->bytes - from, buffer_of(self, work, from),
                               towards,
                               towards == UPLOAD ? way == ROUTE_COPY : streams_to_host(work)};
-    if (range.bytes) TRY(segment_move(work->part, &range));
-    if (way == ROUTE_DEMOTED) cache_demote(buffer_of(self, work, 0), work->bytes);
-    return FERRY_OK;
+    return range.bytes ? segment_move(work->part, &range) : FERRY_OK;
 }
 
 /* Sets `*done` to the bytes that it gathered: all, or just a first stretch that did not narrow. */
-static ferry_status gather_narrow(pipeline *self, const piece *work, slot *state, int64_t *done) {
-    _Alignas(CACHE_LINE) char scratch[SCRATCH_BYTES];
+static ferry_status gather_narrow(pipeline *self, const piece *work, slot *state, int64_t *done,
+                                  char *scratch) {
     const int lane_bytes = route_lane_bytes(work->part);
     int64_t sent = 0;
     for (int64_t at = 0; at < work->bytes; at = *done) {
@@ -68,21 +64,21 @@ static void space_tries(pipeline *self, int64_t number, bool paid) {
     if (!paid) atomic_raise(&self->plain_until, number + spacing);
 }
 
-static ferry_status gather(pipeline *self, int64_t number, const piece *work, slot *state) {
+static ferry_status gather(pipeline *self, int64_t number, const piece *work, slot *state,
+                           char *scratch) {
     const bool kernels_run = self->kernels_run;
     int64_t done = 0;
     state->route = route_choose(self->transfer, work->part, kernels_run);
     state->bus_bytes = (int32_t)work->bytes;
     if (kernels_run && number >= self->plain_until &&
         route_may_narrow(self->transfer, work->part)) {
-        TRY(gather_narrow(self, work, state, &done));
+        TRY(gather_narrow(self, work, state, &done, scratch));
         space_tries(self, number, is_worth_narrowing(state->bus_bytes, work->bytes));
     }
     return move_plain(self, work, done, state->route);
 }
 
-static ferry_status scatter_narrow(pipeline *self, const piece *work) {
-    _Alignas(CACHE_LINE) char scratch[SCRATCH_BYTES];
+static ferry_status scatter_narrow(pipeline *self, const piece *work, char *scratch) {
     const int lane_bytes = route_lane_bytes(work->part);
     int64_t received = 0, blocks = 0;
     for (int64_t at = 0; at < work->bytes; at += NARROW_BLOCK_BYTES, blocks++)
@@ -104,14 +100,14 @@ static ferry_status scatter_narrow(pipeline *self, const piece *work) {
     return FERRY_OK;
 }
 
-void piece_run(pipeline *self, int64_t number) {
+void piece_run(pipeline *self, int64_t number, char *scratch) {
     const piece work = pipeline_piece(self, number);
     slot *state = &self->slots[number % self->slot_count];
     ferry_status status;
     if (self->transfer->direction == UPLOAD)
-        status = gather(self, number, &work, state);
+        status = gather(self, number, &work, state, scratch);
     else if (state->route == ROUTE_NARROWED)
-        status = scatter_narrow(self, &work);
+        status = scatter_narrow(self, &work, scratch);
     else
         status = move_plain(self, &work, 0, state->route);
     simd()->fence();

@@ -4,21 +4,7 @@
 #include "backend/rules/cross.h"
 #include "base/wait.h"
 
-enum {
-    /* The bus waits for the first pieces, so they are small unless the transfer is long. */
-    SMALLEST_PIECE_BYTES = 32 * KIB,
-    LARGEST_PIECE_BYTES = 256 * KIB,
-    PIECES_WANTED = 256,
-    FEWEST_SLOTS = 8,
-    BATCHES_A_LAP = 4,
-    PIECES_BETWEEN_PROBES = 256,
-    PROBED_BYTES = 2 * MIB
-};
-
-typedef struct stretch {
-    route way;
-    int64_t first_piece, nanoseconds; /* the pieces done, and the time, at its start */
-} stretch;
+#include <stdlib.h>
 
 /* The calling thread's own state. */
 typedef struct dispatcher {
@@ -31,7 +17,7 @@ typedef struct dispatcher {
     int64_t batch_ends[RING_EVENTS];
     int64_t next_probe; /* the piece at which a download next tries narrowing */
     bool waits_for_probe;
-    stretch stretch;
+    _Alignas(CACHE_LINE) char scratch[SCRATCH_BYTES]; /* last, as it needs no clearing */
 } dispatcher;
 
 static int64_t piece_count(const pipeline *self) {
@@ -46,22 +32,23 @@ static bool is_ready_for_host(pipeline *self, int64_t number) {
 
 static void help(void *user) {
     pipeline *self = &((dispatcher *)user)->shared;
+    _Alignas(CACHE_LINE) char scratch[SCRATCH_BYTES]; /* the pool's threads have large stacks */
     while (!self->error.failed) {
         const int64_t number = atomic_fetch_add(&self->next_piece, 1);
         if (number >= piece_count(self)) return;
         for (int waited = 0; !is_ready_for_host(self, number); back_off(&waited))
             if (self->error.failed) return;
-        piece_run(self, number);
+        piece_run(self, number, scratch);
     }
 }
 
 /* The calling thread takes only a piece that it need not wait for. */
-static bool try_piece(pipeline *self) {
+static bool try_piece(pipeline *self, char *scratch) {
     int64_t number = atomic_load(&self->next_piece);
     if (number >= piece_count(self) || !is_ready_for_host(self, number) ||
         !atomic_compare_exchange_strong(&self->next_piece, &number, number + 1))
         return false;
-    piece_run(self, number);
+    piece_run(self, number, scratch);
     return true;
 }
 
@@ -89,7 +76,7 @@ static ferry_status queue_crossing(const pipeline *self, const piece *batch, cha
                                    route way, int64_t bus_bytes, queue *in) {
     transfer *job = self->transfer;
     char *on_host = job->ring->slots + batch->ring_offset;
-    if (way < ROUTE_KERNEL) return transfer_copy(job, on_device, on_host, batch->bytes, in);
+    if (way == ROUTE_COPY) return transfer_copy(job, on_device, on_host, batch->bytes, in);
     const backend *calls = job->device->backend;
     const int64_t count = divide_up(batch->bytes, NARROW_BLOCK_BYTES);
     const bool uploads = job->direction == UPLOAD;
@@ -118,23 +105,6 @@ static route route_of_download(dispatcher *self, const segment *part) {
     return ROUTE_NARROWED;
 }
 
-/* A stretch of batches on one route starts when the ring has filled once, as a steady rate does. */
-static void time_batch(dispatcher *self, const segment *part, route way) {
-    const bool is_steady = self->queued >= self->shared.slot_count && !part->is_costly;
-    if (!is_steady || way != self->stretch.way)
-        self->stretch =
-            (stretch){is_steady ? way : ROUTE_NARROWED, self->shared.bus_done, clock_nanoseconds()};
-}
-
-static void end_timing(const dispatcher *self) {
-    const pipeline *shared = &self->shared;
-    const int64_t pieces = piece_count(shared) - self->stretch.first_piece;
-    if (self->stretch.way != ROUTE_NARROWED && self->stretch.nanoseconds &&
-        pieces > piece_count(shared) / 2)
-        route_note_rate(shared->transfer, self->stretch.way, pieces * shared->piece_bytes,
-                        clock_nanoseconds() - self->stretch.nanoseconds);
-}
-
 static ferry_status queue_batch(dispatcher *self, piece batch, int64_t count) {
     pipeline *shared = &self->shared;
     const transfer *job = shared->transfer;
@@ -142,7 +112,7 @@ static ferry_status queue_batch(dispatcher *self, piece batch, int64_t count) {
     const bool uploads = job->direction == UPLOAD;
     slot *states = &shared->slots[self->queued % shared->slot_count];
     const route way = uploads ? states->route : route_of_download(self, part);
-    if (part->element_bytes) time_batch(self, part, way);
+    job->engine->batches[way]++;
     int64_t bus_bytes = 0;
     for (int64_t i = 0; i < count; i++) {
         if (uploads) bus_bytes += states[i].bus_bytes;
@@ -241,12 +211,11 @@ static ferry_status dispatch(dispatcher *self) {
         TRY(try_batch(self, &progress));
         if (self->queued == pieces) TRY(queue_steps(self, shared->transfer->count));
         TRY(poll_device(self, &progress));
-        if (progress || try_piece(shared))
+        if (progress || try_piece(shared, self->scratch))
             waited = 0;
         else
             back_off(&waited);
     }
-    if (!shared->error.failed) end_timing(self);
     return FERRY_OK;
 }
 
@@ -257,7 +226,7 @@ static void lead(void *user) {
 
 static void cut_into_pieces(dispatcher *self, transfer *job) {
     pipeline *shared = &self->shared;
-    const int64_t ring_bytes = job->share.ring_bytes;
+    const int64_t ring_bytes = job->limits.ring_bytes;
     int64_t bytes = SMALLEST_PIECE_BYTES;
     while (bytes < LARGEST_PIECE_BYTES && bytes * PIECES_WANTED < job->bytes) bytes *= 2;
     shared->piece_bytes = clamp64(bytes, ring_bytes / MAX_SLOTS, ring_bytes / FEWEST_SLOTS);
@@ -270,6 +239,18 @@ static void cut_into_pieces(dispatcher *self, transfer *job) {
         clamp64(route_least_batch_bytes(job) / shared->piece_bytes, 1, self->batch_pieces);
 }
 
+static ferry_status run(dispatcher *self, int threads) {
+    transfer *job = self->shared.transfer;
+    cut_into_pieces(self, job);
+    TRY(probe_device(self));
+    first_error_start(&self->shared.error);
+    job->engine->pipelines[job->direction]++;
+    workers_run(job->device->workers, min64(piece_count(&self->shared) / 2, threads - 1), lead,
+                help, self);
+    job->engine->pipelines[job->direction]--;
+    return first_error_finish(&self->shared.error);
+}
+
 ferry_status transfer_in_pipeline(transfer *self) {
     bool is_staged = false, one_thread = false;
     for (int i = 0; i < self->count; i++) {
@@ -277,16 +258,13 @@ ferry_status transfer_in_pipeline(transfer *self) {
         one_thread |= self->segments[i].one_thread;
     }
     TRY(ring_need_pipeline(self->engine, self->ring));
-    if (is_staged) TRY(ring_need_staging(self->engine, self->ring, self->share.ring_bytes));
+    if (is_staged) TRY(ring_need_staging(self->engine, self->ring, self->limits.ring_bytes, NULL));
 
-    dispatcher work = {.shared.transfer = self};
-    cut_into_pieces(&work, self);
-    self->prefers_demoting = route_prefers_demoting(self);
-    TRY(probe_device(&work));
-    first_error_start(&work.shared.error);
-    const int64_t helpers = min64(piece_count(&work.shared) / 2, self->share.threads - 1);
-    self->engine->pipelines[self->direction]++;
-    workers_run(self->device->workers, one_thread ? 0 : helpers, lead, help, &work);
-    self->engine->pipelines[self->direction]--;
-    return first_error_finish(&work.shared.error);
+    dispatcher *work = aligned_alloc(CACHE_LINE, sizeof *work);
+    if (!work) return FAIL_HOST_MEMORY("a transfer");
+    memset(work, 0, offsetof(dispatcher, scratch));
+    work->shared.transfer = self;
+    const ferry_status status = run(work, one_thread ? 1 : self->limits.threads);
+    free(work);
+    return status;
 }

@@ -39,7 +39,8 @@ typedef struct piece {
 
 piece pipeline_piece(const pipeline *self, int64_t number);
 
-/* Runs a piece's host stage, and publishes the result or the error. */
-void piece_run(pipeline *self, int64_t number);
+/* Runs a piece's host stage, and publishes the result or the error. `scratch` is the thread's own,
+ * of SCRATCH_BYTES. */
+void piece_run(pipeline *self, int64_t number, char *scratch);
 
 #endif

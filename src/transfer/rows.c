@@ -1,9 +1,8 @@
 #include "transfer/rows.h"
 
 #include "base/error.h"
+#include "base/sort.h"
 #include "plan/cursor.h"
-
-enum { SPANS_AT_ONCE = 768 };
 
 FOLDED void move_small_items(char *item, int64_t step, int64_t count, char *packed, size_t bytes,
                              direction way) {
@@ -50,11 +49,11 @@ static void move_strided(const plan *data, char *row, int64_t from, int64_t byte
                 continue;
             }
         }
-        span spans[SPANS_AT_ONCE];
+        span spans[ITEMS_AT_ONCE];
         int count = 0;
         int64_t moved = 0;
         /* After a partial first item, whole ones get another chance at the loop above. */
-        for (const int most = within ? 1 : SPANS_AT_ONCE; moved < bytes && count < most;
+        for (const int most = within ? 1 : ITEMS_AT_ONCE; moved < bytes && count < most;
              within = 0) {
             spans[count] = (span){item + within, min64(size - within, bytes - moved)};
             moved += spans[count++].bytes;
@@ -66,17 +65,80 @@ static void move_strided(const plan *data, char *row, int64_t from, int64_t byte
     }
 }
 
-static bool is_strided(const plan *data) {
-    return data->form.axes[data->leaf].step_bytes != data->item_bytes &&
-           data->outline->levels[data->leaf].longest > 1;
-}
-
 /* So short that finding and fetching them costs more than copying them. */
 static bool has_short_runs(const plan *data) {
-    enum { SHORT_RUN_BYTES = 192 };
-    if (is_strided(data)) return data->item_bytes < SHORT_RUN_BYTES;
+    if (plan_is_strided(data)) return data->item_bytes < SHORT_RUN_BYTES;
     return data->bytes < SHORT_RUN_BYTES * data->outline->levels[data->leaf].rows;
 }
+
+/* ---- Downloads that must leave some of their rows' bytes alone ---- */
+
+/* A sentinel travels if the rule keeps it, and may if the rule adds to its position. */
+static bool may_hold_terminators(const plan *data) {
+    const ferry_length_rule *rule = &data->form.axes[data->leaf].rule;
+    return rule->kind == FERRY_LENGTH_SENTINEL && (rule->keep_end || length_is_scaled(rule));
+}
+
+/* Where the terminator lies in the packed form of a row of `bytes`; `bytes` if it is not there. */
+static int64_t terminator_in(const plan *data, int64_t bytes) {
+    const ferry_length_rule *rule = &data->form.axes[data->leaf].rule;
+    if (!may_hold_terminators(data)) return bytes;
+    if (!length_is_scaled(rule)) return bytes - data->item_bytes;
+    const int64_t found = (bytes / data->item_bytes - rule->plus) / (rule->times ? rule->times : 1);
+    return min64((found - (rule->keep_end != 0)) * data->item_bytes, bytes);
+}
+
+static void write_unless_held(const held_back *held, char *to, const char *packed, int64_t bytes,
+                              bool streaming) {
+    const uintptr_t first = (uintptr_t)to, end = first + (uintptr_t)bytes;
+    const shared_range *near = held->ranges, *last = near;
+    if (held->count) {
+        last += held->count;
+        near += last_at_most(&near->first, sizeof *near / sizeof(uint64_t), held->count, first);
+    }
+    uintptr_t at = first;
+    for (; near != last && near->first < end; near++) {
+        if (near->last_batch <= held->batch || near->end <= at) continue;
+        if (near->first > at)
+            simd()->copy((char *)at, packed + (at - first), (int64_t)(near->first - at), streaming);
+        at = near->end;
+    }
+    if (at < end) simd()->copy((char *)at, packed + (at - first), (int64_t)(end - at), streaming);
+}
+
+/* Writes bytes `from` to `to` of a row's packed form, which starts at `packed`. */
+static void write_stretch(const plan *data, char *row, int64_t from, int64_t to, const char *packed,
+                          bool streaming) {
+    const int64_t size = plan_is_strided(data) ? data->item_bytes : SIZE_LIMIT;
+    const int64_t step = data->form.axes[data->leaf].step_bytes;
+    for (int64_t bytes; from < to; from += bytes) {
+        const int64_t item = from < size ? 0 : from / size, within = from - item * size;
+        bytes = min64(size - within, to - from);
+        write_unless_held(&data->held, address_plus(row, item * step + within),
+                          address_plus(packed, from), bytes, streaming);
+    }
+}
+
+/* The spans are whole rows, of which `bytes` are in `packed`, from `skip` bytes into the first. */
+static void scatter_with_care(const plan *data, const span *spans, int count, int64_t skip,
+                              const char *packed, int64_t bytes, bool streaming) {
+    enum { AHEAD = 8 };
+    for (int64_t i = 0, at = -skip; i < count; at += spans[i++].bytes) {
+        if (i + AHEAD < count) __builtin_prefetch(spans[i + AHEAD].first, 1);
+        const int64_t from = max64(-at, 0), to = min64(spans[i].bytes, bytes - at);
+        const int64_t gap = terminator_in(data, spans[i].bytes);
+        const char *row_packed = address_plus(packed, at);
+        write_stretch(data, spans[i].first, from, min64(to, gap), row_packed, streaming);
+        write_stretch(data, spans[i].first, max64(from, gap + data->item_bytes), to, row_packed,
+                      streaming);
+    }
+}
+
+static bool needs_care(const plan *data, direction way) {
+    return way == DOWNLOAD && (data->held.count || may_hold_terminators(data));
+}
+
+/* ---- Moving a range ---- */
 
 /* Lists the rows after the cursor, for prefetching. A fault among them is left for its turn. */
 static int list_ahead(cursor walk, span *spans, int64_t rows) {
@@ -84,6 +146,21 @@ static int list_ahead(cursor walk, span *spans, int64_t rows) {
     span_list list = {spans, spans + PREFETCH_SPANS, INT64_MAX};
     (void)cursor_list_spans(&walk, &list, min64(rows, walk.row + MOST_ROWS));
     return (int)(list.next - spans);
+}
+
+/* The spans have been cut to the range, but the first still starts where its row does. */
+static void move_spans(const cursor *walk, span *spans, int count, int64_t skip, char *packed,
+                       const host_range *range) {
+    const plan *data = walk->plan;
+    if (plan_is_strided(data)) {
+        for (int64_t i = 0, at = 0; i < count; at += spans[i++].bytes)
+            move_strided(data, spans[i].first, i ? 0 : skip, spans[i].bytes, packed + at, range);
+        return;
+    }
+    spans[0].first += skip;
+    const int64_t rows = data->outline->levels[data->leaf].rows;
+    const int ahead = count > PREFETCH_SPANS ? list_ahead(*walk, spans + count, rows) : 0;
+    simd()->move_spans(packed, spans, count, ahead, range->direction == UPLOAD, range->streaming);
 }
 
 /* Moves `wanted` bytes from `skip` bytes into the cursor's row on, listing the rows first. */
@@ -97,20 +174,34 @@ static ferry_status move_listed(cursor *walk, int64_t skip, char *packed, int64_
         TRY(cursor_list_spans(walk, &list, rows));
         const int count = (int)(list.next - spans);
         const int64_t bytes = wanted - max64(list.bytes_wanted, 0);
-        spans[count - 1].bytes += min64(list.bytes_wanted, 0);
-        spans[0].bytes -= skip;
-        if (is_strided(data)) {
-            for (int64_t i = 0, at = 0; i < count; at += spans[i++].bytes)
-                move_strided(data, spans[i].first, i ? 0 : skip, spans[i].bytes, packed + at,
-                             range);
+        if (needs_care(data, range->direction)) {
+            scatter_with_care(data, spans, count, skip, packed, bytes, range->streaming);
         } else {
-            spans[0].first += skip;
-            const int ahead = count > PREFETCH_SPANS ? list_ahead(*walk, list.next, rows) : 0;
-            simd()->move_spans(packed, spans, count, ahead, range->direction == UPLOAD,
-                               range->streaming);
+            spans[count - 1].bytes += min64(list.bytes_wanted, 0);
+            spans[0].bytes -= skip;
+            move_spans(walk, spans, count, skip, packed, range);
         }
         packed += bytes;
         wanted -= bytes;
+    }
+    return FERRY_OK;
+}
+
+static bool moves_by_table(const plan *data, direction way) {
+    const bool is_regular =
+        !data->held.count && !length_is_scaled(&data->form.axes[data->leaf].rule);
+    return !plan_is_strided(data) && has_short_runs(data) && plan_has_row_tables(data) &&
+           (is_regular || !needs_care(data, way));
+}
+
+/* Moves whole rows straight from their pointer tables, and advances `*packed`. It stops at a row
+ * that would pass `end`, or that listing would refuse. */
+static ferry_status move_tables(cursor *walk, char **packed, const char *end, direction way) {
+    row_table rows = {.end_bytes = may_hold_terminators(walk->plan) ? walk->plan->item_bytes : 0};
+    for (int64_t passed = 0; passed == rows.count && *packed < end;) {
+        TRY(cursor_show_table(walk, &rows));
+        passed = simd()->move_table(packed, end, &rows, way == UPLOAD);
+        cursor_skip_rows(walk, passed);
     }
     return FERRY_OK;
 }
@@ -122,7 +213,7 @@ ferry_status rows_move(void *host, const host_range *range) {
     if (!range->bytes) return FERRY_OK;
     TRY(cursor_seek_byte(&walk, data, range->offset, &skip));
     char *packed = range->buffer, *const end = packed + range->bytes;
-    if (is_strided(data) || !has_short_runs(data) || !plan_has_row_tables(data))
+    if (!moves_by_table(data, range->direction))
         return move_listed(&walk, skip, packed, range->bytes, range);
 
     /* Listing short rows takes as long as copying them, so only the two cut ones are listed. */
@@ -131,7 +222,7 @@ ferry_status rows_move(void *host, const host_range *range) {
     const int64_t head_bytes = skip ? min64(row_bytes - skip, range->bytes) : 0;
     TRY(move_listed(&walk, skip, packed, head_bytes, range));
     packed += head_bytes;
-    TRY(cursor_move_rows(&walk, &packed, end, range->direction == UPLOAD));
+    TRY(move_tables(&walk, &packed, end, range->direction));
     return move_listed(&walk, 0, packed, end - packed, range);
 }
 
@@ -148,17 +239,15 @@ ferry_status rows_segment(segment *part, const plan *data, direction way, bool i
     part->move = rows_move;
     part->host = (void *)data;
     part->is_costly = has_short_runs(data);
-    /* For a small download, one thread is quicker than finding out whether rows share memory. */
-    enum { ALONE_BYTES = 256 * KIB };
     const bool may_tear = way == DOWNLOAD && can_tear(data);
-    const bool needs_order = may_tear && data->bytes > ALONE_BYTES;
+    const bool needs_order = may_tear && data->bytes > UNSURVEYED_BYTES;
     part->one_thread = may_tear && !needs_order;
     if (!needs_order && !plan_may_be_block(data))
         return is_fresh ? FERRY_OK : plan_check_rows(data, pool);
     survey found;
     TRY(plan_survey(&found, data, pool));
-    part->block = found.block;
-    if (found.block) part->is_costly = false;
+    if (!needs_care(data, way)) part->block = found.block;
+    if (part->block) part->is_costly = false;
     return needs_order && !found.in_sequence ? plan_find_overlap(&part->one_thread, data, pool)
                                              : FERRY_OK;
 }

@@ -4,16 +4,14 @@
 
 #include "base/error.h"
 #include "base/simd/narrow.h"
+#include "base/tuning.h"
 #include "transfer/engine.h"
 
 enum {
-    MAX_RINGS = 4,
+    MAX_RINGS = 4,   /* of each kind: for running transfers, and for queued ones */
     RING_QUEUES = 2, /* so that the bus has the next batch while one ends */
     RING_EVENTS = 8,
-    RING_SIZES = 3,
-    /* A destination this large will not stay in the cache, so it is written past it. */
-    STREAMING_BYTES = 8 * MIB,
-    SCRATCH_BYTES = 32 * KIB /* of a thread's, small enough to stay in its first cache */
+    RING_SIZES = 3
 };
 
 /* Pinned memory, with the queues and events that one transfer needs. */
@@ -21,35 +19,49 @@ typedef struct ring {
     bool busy;
     int64_t bytes;
     char *slots;
+    char *inline_bytes;     /* ordinary memory, of INLINE_BYTES */
     narrow_header *headers; /* one for each narrow block of `slots` */
     char *staging;          /* device memory that mirrors `slots`, once a transfer has needed it */
     int64_t staging_bytes;
     queue *queues[RING_QUEUES], *probe_queue;
     event *events[RING_EVENTS], *probe;
+    /* Queued transfers use a ring in turn: each waits on the device for `last_use` to end. */
+    event *last_use;
+    queue *last_stream;
     /* Unpinning stalls the device, so memory that was outgrown stays until the end. */
     void *pinned[RING_SIZES];
     int pinned_count;
 } ring;
 
-/* See route_prefers_demoting. The rates are in bytes a microsecond, and 0 until they are known. */
-typedef struct route_record {
-    _Atomic int64_t kernel_rate, demoted_rate, uploads;
-} route_record;
+/* How a piece crosses the bus; see route.h. */
+typedef enum route {
+    ROUTE_COPY,     /* a copy engine; an upload is written with streaming stores */
+    ROUTE_KERNEL,   /* a kernel, on the bytes as they are */
+    ROUTE_NARROWED, /* a kernel, on their narrow form */
+    ROUTES
+} route;
 
 struct engine {
     device *device;
     int64_t ring_bytes;
     pthread_mutex_t lock;
     pthread_cond_t ring_freed;
-    ring rings[MAX_RINGS];
-    route_record record;
-    atomic_int pipelines[2]; /* that are running now, in each direction */
+    /* A queued transfer may stay so for long, and must not keep a ring from one that can run. */
+    ring rings[2 * MAX_RINGS];
+    int next_shared; /* the ring that the next stream must share, when all are in use */
+    _Atomic int64_t batches[ROUTES]; /* that pipelines have sent each way, for the tests */
+    atomic_int pipelines[2];         /* that are running now, in each direction */
     _Atomic int64_t copies, bus_bytes[2], pinned_bytes, staging_bytes;
 };
 
 /* Waits for a free ring, and grows it towards `bytes`. */
 ferry_status ring_acquire(engine *owner, ring **acquired, int64_t bytes);
-ferry_status ring_need_staging(engine *owner, ring *self, int64_t bytes);
+/* The same for a transfer that is queued in `in`. That stream then waits for the ring's last use,
+ * unless `*is_idle` says that it has ended. */
+ferry_status ring_acquire_queued(engine *owner, ring **acquired, int64_t bytes, queue *in,
+                                 bool *is_idle);
+/* Staging that was too small is freed after the work now in `after`, which may be NULL. */
+ferry_status ring_need_staging(engine *owner, ring *self, int64_t bytes, queue *after);
 /* Sets up what a pipeline needs beyond one queue. */
 ferry_status ring_need_pipeline(engine *owner, ring *self);
 void ring_release(engine *owner, ring *self);
@@ -63,10 +75,17 @@ typedef struct transfer {
     segment segments[MAX_SEGMENTS];
     int count;
     int64_t bytes;
-    bool device_is_idle, prefers_demoting;
-    bool is_finished;     /* nothing of it is left in the queues */
-    transfer_share share; /* its ring_bytes are those that the transfer uses, once it has a ring */
+    bool device_is_idle;
+    bool is_finished; /* nothing of it is left in the queues */
+    transfer_limits
+        limits; /* its ring_bytes are those that the transfer uses, once it has a ring */
 } transfer;
+
+/* Starts a transfer of those segments that have bytes or a step. */
+void transfer_start(transfer *self, engine *owner, direction way, const segment *segments,
+                    int count);
+/* Whether a segment is one pinned block, which a copy engine can take as it is. */
+bool segment_is_pinned(const segment *part, device *target);
 
 /* The three ways to run one. The first two leave work in the ring's queues. */
 ferry_status transfer_in_one_copy(transfer *self);
@@ -78,12 +97,6 @@ int64_t one_copy_bytes(const transfer *self);
 
 /* A small upload goes from ordinary memory, and so needs no ring; see INLINE_BYTES. */
 bool transfer_is_inline(const transfer *self);
-
-ferry_status segment_move(const segment *part, const host_range *range);
-
-/* Moves a segment to or from `buffer`, on several threads if that pays. */
-ferry_status transfer_move_whole(const transfer *self, const segment *part, char *buffer,
-                                 bool streaming);
 
 /* Copies across the bus, in the transfer's direction, and counts it. */
 ferry_status transfer_copy(transfer *self, char *on_device, char *on_host, int64_t bytes,

@@ -117,7 +117,7 @@ static void check_ending(ferry_status (*special)(const ferry_batch *), int64_t a
     CHECK_FAILS(ferry_for_batches(&outcome, &host, &job, &(ferry_options){.type = FERRY_INT64}),
                 status, message);
     CHECK_EQUAL(outcome.rows_done, at_row);
-    CHECK_EQUAL(outcome.rows_undefined, special == overflow ? BATCH_ROWS : 0);
+    CHECK_EQUAL(outcome.rows_undefined, 0);
     if (special == stop) CHECK_EQUAL(steps.calls, at_row / BATCH_ROWS + 1);
     check_outcome(&rows, outcome);
     rows_free(&rows);

@@ -1,4 +1,5 @@
 /* Ferry in a process that idles, forks, and exits without shutting it down. */
+#include "base/workers.h"
 #include "trial.h"
 
 #include <pthread.h>
@@ -50,26 +51,22 @@ static void prints_nothing(void) {
     CHECK_OK(scene_close(&stage));
 }
 
-static int64_t one_if_shielded(int axis, const int64_t *index, const void *entry, void *user) {
-    (void)axis, (void)index, (void)entry, (void)user;
+static void *note_shielded(void *is_shielded) {
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-    return sigismember(&blocked, SIGINT);
+    *(int *)is_shielded = sigismember(&blocked, SIGINT);
+    return NULL;
 }
 
-/* A program's handlers are for its own threads. */
-static void takes_no_signals(const scene *stage) {
-    const ferry_host row =
-        ferry_rows(stage->old_rows, 1, ferry_length_callback(one_if_shielded, NULL));
-    ferry_task *task;
-    ferry_array *array;
-    CHECK_OK(ferry_upload_async(&task, &array, &row, NULL));
-    /* ferry_wait would run a task that had not begun on this thread. */
-    while (!ferry_done(task)) usleep(100);
-    CHECK_OK(ferry_wait(task));
-    CHECK_EQUAL(ferry_info_of(array).count, 1);
-    CHECK_EQUAL(one_if_shielded(0, NULL, NULL, NULL), 0);
-    drop(&array);
+/* A program's handlers are for its own threads. Every thread of Ferry's starts this way. */
+static void takes_no_signals(void) {
+    int is_shielded = 0;
+    pthread_t thread;
+    CHECK(thread_start(&thread, note_shielded, &is_shielded));
+    CHECK_EQUAL(pthread_join(thread, NULL), 0);
+    CHECK(is_shielded);
+    note_shielded(&is_shielded);
+    CHECK(!is_shielded);
 }
 
 static atomic_bool should_stop;
@@ -128,7 +125,7 @@ int main(int argc, char **argv) {
     scene_open(&freed_late, SMALL_SCENE);
     idles(&left_open);
     prints_nothing();
-    takes_no_signals(&freed_late);
+    takes_no_signals();
     forks(&left_open);
     const trial holder = {.traits = USES_ARRAY};
     trial_prepare(&holder, &left_open);

@@ -87,8 +87,9 @@ static void middle_axes_keep_their_padding(void) {
     const int ones[] = {1, 1, 1}, *lengths[] = {ones, ones}, few[] = {1, 1}, more[] = {3, 1};
     ferry_options options = {.layout = FERRY_PADDED, .fill = -1};
     ferry_array *array = upload(ferry_jagged3(planes, 2, few, lengths), options);
-    CHECK_FAILS(refresh(array, ferry_jagged3(planes, 2, more, lengths)), FERRY_ERROR_SHAPE,
+    CHECK_FAILS(refresh(array, ferry_jagged3(planes, 2, more, lengths)), FERRY_ERROR_CAPACITY,
                 "rows[0] has length 3, but the array pads axis 1 to 1");
+    CHECK_EQUAL(ferry_last_needed(), 3);
     CHECK_OK(ferry_free(array));
 }
 
@@ -105,23 +106,30 @@ static void a_refresh_leaves_copies_alone(void) {
     rows_free(&second);
 }
 
+/* A row that turns NULL after the checks is the one failure in flight that any backend can have. */
+static const void *lose_later(const void *entry, void *calls_left) {
+    return --*(int *)calls_left < 0 ? NULL : *(void *const *)entry;
+}
+
 static void failure_in_flight(void) {
-    int64_t values[2][2] = {{1, 2}, {300, 4}};
-    const ferry_host host = ferry_dense2(values[0], 2, 2);
+    int64_t values[] = {1, 2, 0, 3, 4}, *rows[] = {values, values + 3};
+    const ferry_host host = ferry_rows2(rows, 2, 2);
     ferry_array *array, *copy;
-    CHECK_OK(
-        ferry_create(&array, &host, &(ferry_options){.type = FERRY_INT8, .width = 3, .fill = 7}));
-    CHECK_FAILS(refresh(array, host), FERRY_ERROR_RANGE,
-                "the int64 at rows[1][0] does not fit int8");
-    CHECK(!ferry_info_of(array).valid);
+    CHECK_OK(ferry_create(&array, &host, &(ferry_options){.width = 3, .fill = 7}));
+    ferry_host vanishing = host;
+    vanishing.axes[0].follow = lose_later;
+    for (int allowed = 0, left; ferry_info_of(array).valid; allowed++) {
+        left = allowed;
+        vanishing.axes[0].length.user = &left;
+        CHECK_FAILS(refresh(array, vanishing), FERRY_ERROR_ARGUMENT, "is NULL");
+    }
     CHECK_REFUSED(ferry_values(array), FERRY_ERROR_INVALID_ARRAY, "the array is invalid");
     CHECK_FAILS(ferry_download(&host, array, NULL), FERRY_ERROR_INVALID_ARRAY,
                 "refresh or free it");
     CHECK_FAILS(ferry_refresh_part(array, &host, NULL, NULL), FERRY_ERROR_INVALID_ARRAY, "invalid");
     CHECK_FAILS(ferry_convert(&copy, array, NULL), FERRY_ERROR_INVALID_ARRAY, "invalid");
-    values[1][0] = 3;
     CHECK_OK(refresh(array, host));
-    CHECK(device_equals(ferry_values(array), (int8_t[]){1, 2, 7, 3, 4, 7}, 6));
+    CHECK(device_equals(ferry_values(array), (int64_t[]){1, 2, 7, 3, 4, 7}, 6 * sizeof(int64_t)));
     CHECK_OK(ferry_free(array));
 }
 

@@ -22,16 +22,22 @@ struct CUstream_st {
     bool is_ferrys;
 };
 
-struct CUevent_st {
+/* One recording of an event. The event and each operation that names it own a share. */
+typedef struct recording {
     queue *in;
-    int pending; /* records that have not run */
+    bool is_reached;
+    int owners;
+} recording;
+
+struct CUevent_st {
+    recording *last;
 };
 
 typedef struct block {
     struct block *next;
     char *first;
     size_t bytes;
-    bool pinned;
+    memory_kind kind;
 } block;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -39,7 +45,7 @@ static queue default_queue, *queues = &default_queue;
 static block *blocks;
 static uint64_t dice;
 static int64_t calls_until_failure, live_objects;
-static bool has_failed;
+static bool has_failed, is_stalled;
 
 static void unlock(const int *unused) {
     (void)unused;
@@ -58,6 +64,11 @@ void late_fail_call(int64_t n) {
     LOCKED;
     calls_until_failure = n;
     has_failed = false;
+}
+
+void late_stall(bool stalls) {
+    LOCKED;
+    is_stalled = stalls;
 }
 
 bool late_has_failed(void) {
@@ -132,10 +143,24 @@ void *late_allocate(size_t bytes, bool pinned) {
     memset(memory + GUARD_BYTES, POISON, bytes);
     memset(memory + GUARD_BYTES + bytes, GUARD, GUARD_BYTES);
     block *added = own_memory(sizeof *added);
-    *added = (block){blocks, memory + GUARD_BYTES, bytes, pinned};
+    *added = (block){blocks, memory + GUARD_BYTES, bytes, pinned ? MEMORY_PINNED : MEMORY_DEVICE};
     blocks = added;
     live_objects++;
     return added->first;
+}
+
+int64_t late_device_bytes(void) {
+    LOCKED;
+    int64_t bytes = 0;
+    for (const block *each = blocks; each; each = each->next)
+        bytes += each->kind == MEMORY_DEVICE ? (int64_t)each->bytes : 0;
+    return bytes;
+}
+
+static int64_t memory_limit_bytes;
+
+void late_limit_memory(int64_t bytes) {
+    memory_limit_bytes = bytes;
 }
 
 void late_free(void *memory) {
@@ -162,6 +187,7 @@ static ferry_status late_open(device **opened, const ferry_context_options *opti
     **opened = (device){.backend = &late_backend,
                         .workers = pool,
                         .memory_bytes = (int64_t)4096 * MIB,
+
                         .default_queue = &default_queue};
     return FERRY_OK;
 }
@@ -193,6 +219,8 @@ static void late_leave(device *self, void *saved[3]) {
 static ferry_status late_allocate_device(device *self, void **memory, size_t bytes) {
     (void)self;
     TRY(maybe_fail(FERRY_ERROR_DEVICE, "allocate"));
+    if (memory_limit_bytes && late_device_bytes() + (int64_t)bytes > memory_limit_bytes)
+        return FAIL(FERRY_ERROR_DEVICE_MEMORY, "the test backend is full");
     *memory = late_allocate(bytes, false);
     return FERRY_OK;
 }
@@ -223,17 +251,31 @@ static void late_unpin(device *self, void *memory) {
     late_free(memory);
 }
 
+static int64_t bytes_left_in(const block *holder, const void *address) {
+    const uintptr_t at = (uintptr_t)address - (uintptr_t)holder->first;
+    return at < holder->bytes ? (int64_t)(holder->bytes - at) : 0;
+}
+
+static const block *block_at(const void *address) {
+    const block *each = blocks;
+    while (each && !bytes_left_in(each, address)) each = each->next;
+    return each;
+}
+
 static memory_kind late_classify(device *self, const void *address, size_t bytes) {
     LOCKED;
     (void)self;
-    for (const block *each = blocks; each; each = each->next) {
-        const uintptr_t at = (uintptr_t)address - (uintptr_t)each->first;
-        if (at >= each->bytes) continue;
-        return !each->pinned               ? MEMORY_DEVICE
-               : at + bytes <= each->bytes ? MEMORY_PINNED
-                                           : MEMORY_HOST;
-    }
-    return MEMORY_HOST;
+    const block *holder = block_at(address);
+    if (!holder) return MEMORY_HOST;
+    const bool is_whole = bytes_left_in(holder, address) >= (int64_t)bytes;
+    return holder->kind != MEMORY_PINNED || is_whole ? holder->kind : MEMORY_HOST;
+}
+
+static int64_t late_reach(device *self, const void *address, int64_t bytes) {
+    LOCKED;
+    (void)self;
+    const block *holder = block_at(address);
+    return holder ? min64(bytes, bytes_left_in(holder, address)) : 0;
 }
 
 static ferry_status late_queue_create(device *self, queue **created) {
@@ -268,38 +310,84 @@ static ferry_status late_event_create(device *self, event **created) {
     return FERRY_OK;
 }
 
+static void let_go(recording *mark) {
+    if (mark && !--mark->owners) free(mark);
+}
+
 static void late_event_destroy(device *self, event *unused) {
     LOCKED;
     (void)self;
-    while (unused->pending) run_one(unused->in);
+    let_go(unused->last);
     live_objects--;
     free(unused);
 }
 
 static void reach(void *mark) {
-    ((event *)mark)->pending--;
+    ((recording *)mark)->is_reached = true;
+    let_go(mark);
+}
+
+static recording *record_in(queue *in) {
+    recording *added = own_memory(sizeof *added);
+    *added = (recording){in, false, 2};
+    late_stream_call(in, reach, added);
+    return added;
 }
 
 static ferry_status late_event_record(device *self, event *mark, queue *in) {
     LOCKED;
     (void)self;
     TRY(maybe_fail(FERRY_ERROR_DEVICE, "event_record"));
-    CHECK(!mark->pending || mark->in == in);
-    mark->in = in;
-    mark->pending++;
-    late_stream_call(in, reach, mark);
+    let_go(mark->last);
+    mark->last = record_in(in);
     return FERRY_OK;
+}
+
+static bool is_reached(const event *mark) {
+    return !mark->last || mark->last->is_reached;
 }
 
 /* Any queue of Ferry's own may run ahead of the one that is polled. */
 static ferry_status late_event_poll(device *self, event *mark, bool *reached) {
     LOCKED;
     (void)self;
-    if (mark->pending && test_random(&dice) % 3 == 0) run_one(mark->in);
+    if (!is_reached(mark) && !is_stalled && test_random(&dice) % 3 == 0) run_one(mark->last->in);
     for (queue *each = queues; each; each = each->next)
         if (each->is_ferrys && test_random(&dice) % 4 == 0) run_one(each);
-    *reached = !mark->pending;
+    *reached = is_reached(mark);
     return *reached ? maybe_fail(FERRY_ERROR_DEVICE, "event_poll") : FERRY_OK;
+}
+
+static void run_up_to(void *argument) {
+    recording *mark = argument;
+    while (!mark->is_reached) run_one(mark->in);
+    let_go(mark);
+}
+
+static ferry_status late_event_wait(device *self, event *mark) {
+    LOCKED;
+    (void)self;
+    while (!is_reached(mark)) run_one(mark->last->in);
+    return maybe_fail(FERRY_ERROR_DEVICE, "event_wait");
+}
+
+static ferry_status late_queue_wait(device *self, queue *in, event *mark) {
+    LOCKED;
+    (void)self;
+    TRY(maybe_fail(FERRY_ERROR_DEVICE, "queue_wait"));
+    for (queue *each = queues; each && !mark; each = each->next)
+        if (each != in && each->first) late_stream_call(in, run_up_to, record_in(each));
+    if (!mark || is_reached(mark)) return FERRY_OK;
+    mark->last->owners++;
+    late_stream_call(in, run_up_to, mark->last);
+    return FERRY_OK;
+}
+
+static ferry_status late_call(device *self, void (*function)(void *), void *user, queue *in) {
+    (void)self;
+    TRY(maybe_fail(FERRY_ERROR_DEVICE, "call"));
+    late_stream_call(in, function, user);
+    return FERRY_OK;
 }
 
 typedef struct copy_job {
@@ -314,12 +402,12 @@ static void run_copy(void *argument) {
 }
 
 static ferry_status late_copy(device *self, void *to, const void *from, size_t bytes, queue *in) {
-    const bool is_inline = late_classify(self, from, bytes) == MEMORY_HOST;
-    CHECK(late_classify(self, to, bytes) != MEMORY_HOST && (!is_inline || bytes <= INLINE_BYTES));
+    /* As in CUDA, a range that starts in an allocation must end in it. */
+    const int64_t from_reach = late_reach(self, from, (int64_t)bytes);
+    CHECK(from_reach == (int64_t)bytes || (!from_reach && bytes <= INLINE_BYTES));
+    CHECK(late_reach(self, to, (int64_t)bytes) == (int64_t)bytes);
     TRY(maybe_fail(FERRY_ERROR_DEVICE, "copy"));
-    if (is_inline) from = memcpy(own_memory(bytes), from, bytes);
     push(in, &(operation){.function = run_copy}, &(copy_job){to, from, bytes}, sizeof(copy_job));
-    if (is_inline) late_stream_call(in, free, (void *)from);
     return FERRY_OK;
 }
 
@@ -344,6 +432,7 @@ const backend late_backend = {
     .pin = late_pin,
     .unpin = late_unpin,
     .classify = late_classify,
+    .reach = late_reach,
     .queue_create = late_queue_create,
     .queue_destroy = late_queue_destroy,
     .wait = late_wait,
@@ -351,6 +440,9 @@ const backend late_backend = {
     .event_destroy = late_event_destroy,
     .event_record = late_event_record,
     .event_poll = late_event_poll,
+    .event_wait = late_event_wait,
+    .queue_wait = late_queue_wait,
+    .call = late_call,
     .copy = late_copy,
     .launch = late_launch,
 };

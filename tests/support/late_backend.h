@@ -25,6 +25,12 @@ bool late_has_failed(void);
 /* While this is set, every call is refused as it is during a capture into a graph. */
 void late_set_capturing(bool is_capturing);
 
+/* While this is set, polling moves no stream of a caller's on, as if a long kernel held it. */
+void late_stall(bool stalls);
+/* The device memory that is allocated now, and the most that Ferry may bring it to; 0 for no limit.
+ */
+int64_t late_device_bytes(void);
+void late_limit_memory(int64_t bytes);
 /* Allocations, pinned blocks, queues and events that exist now. */
 int64_t late_live_objects(void);
 

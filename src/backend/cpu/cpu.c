@@ -1,14 +1,29 @@
-/* The CPU backend: device memory is a separate host allocation, and work runs as it is queued. It
- * needs no ring, so it has no queues or events. */
+/* The CPU backend: device memory is a separate host allocation, and copies and kernels run at once.
+ * Only host functions are queued, all in one queue, which every handle names. */
 #include "backend/backend.h"
+#include "backend/cpu/background.h"
 #include "base/error.h"
 #include "base/integer.h"
+#include "base/tuning.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 
 enum { HUGE_PAGE_BYTES = 2 * MIB };
+
+typedef struct cpu_device {
+    device base;
+    background calls;
+} cpu_device;
+
+struct CUevent_st {
+    int64_t posted; /* functions before it */
+};
+
+static background *calls_of(device *self) {
+    return &((cpu_device *)self)->calls;
+}
 
 static ferry_status cpu_open(device **opened, const ferry_context_options *options,
                              const workers *pool) {
@@ -17,17 +32,18 @@ static ferry_status cpu_open(device **opened, const ferry_context_options *optio
     int64_t memory_bytes = SIZE_LIMIT;
     if (!sysinfo(&system))
         memory_bytes = (int64_t)((system.totalram + system.totalswap) * system.mem_unit);
-    *opened = malloc(sizeof **opened);
+    *opened = malloc(sizeof(cpu_device));
     if (!*opened) return FAIL_HOST_MEMORY("a context");
-    /* Fresh pages cost more than the copy into them, so large blocks are kept too. */
+    background_open(calls_of(*opened));
     **opened = (device){.backend = &cpu_backend,
                         .workers = pool,
                         .memory_bytes = memory_bytes,
-                        .cache_bytes = min64(memory_bytes / 16, (int64_t)1024 * MIB)};
+                        .cache_bytes = min64(memory_bytes / KEPT_MEMORY_DIVISOR, KEPT_HOST_BYTES)};
     return FERRY_OK;
 }
 
 static void cpu_close(device *self) {
+    background_close(calls_of(self));
     free(self);
 }
 
@@ -82,8 +98,46 @@ static memory_kind cpu_classify(device *self, const void *address, size_t bytes)
 }
 
 static ferry_status cpu_wait(device *self, queue *busy) {
-    (void)self, (void)busy;
+    (void)busy;
+    background_wait(calls_of(self), calls_of(self)->posted);
     return FERRY_OK;
+}
+
+static ferry_status cpu_event_create(device *self, event **created) {
+    (void)self;
+    *created = calloc(1, sizeof **created);
+    return *created ? FERRY_OK : FAIL_HOST_MEMORY("an event");
+}
+
+static void cpu_event_destroy(device *self, event *unused) {
+    (void)self;
+    free(unused);
+}
+
+static ferry_status cpu_event_record(device *self, event *mark, queue *in) {
+    (void)in;
+    mark->posted = calls_of(self)->posted;
+    return FERRY_OK;
+}
+
+static ferry_status cpu_event_poll(device *self, event *mark, bool *reached) {
+    *reached = calls_of(self)->done >= mark->posted;
+    return FERRY_OK;
+}
+
+static ferry_status cpu_event_wait(device *self, event *mark) {
+    background_wait(calls_of(self), mark->posted);
+    return FERRY_OK;
+}
+
+static ferry_status cpu_queue_wait(device *self, queue *in, event *mark) {
+    (void)self, (void)in, (void)mark;
+    return FERRY_OK;
+}
+
+static ferry_status cpu_call(device *self, void (*function)(void *), void *user, queue *in) {
+    (void)in;
+    return background_post(calls_of(self), function, user);
 }
 
 static ferry_status cpu_copy(device *self, void *to, const void *from, size_t bytes, queue *in) {
@@ -124,6 +178,13 @@ const backend cpu_backend = {
     .unpin = cpu_unpin,
     .classify = cpu_classify,
     .wait = cpu_wait,
+    .event_create = cpu_event_create,
+    .event_destroy = cpu_event_destroy,
+    .event_record = cpu_event_record,
+    .event_poll = cpu_event_poll,
+    .event_wait = cpu_event_wait,
+    .queue_wait = cpu_queue_wait,
+    .call = cpu_call,
     .copy = cpu_copy,
     .launch = cpu_launch,
 };

@@ -11,12 +11,14 @@ static pthread_once_t search_once = PTHREAD_ONCE_INIT;
 static cudaError_t search_error;
 static int device_count;
 
-static void find_call(void *slot, const char *name) {
+static void find_call(void *slot, const char *name, unsigned version) {
     void *address = NULL;
     if (search_error) return;
 #if CUDART_VERSION >= 12050
-    search_error = cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault, NULL);
+    search_error =
+        cudaGetDriverEntryPointByVersion(name, &address, version, cudaEnableDefault, NULL);
 #else
+    (void)version;
     search_error = cudaGetDriverEntryPoint(name, &address, cudaEnableDefault, NULL);
 #endif
     if (!search_error && !address) search_error = cudaErrorInsufficientDriver;
@@ -26,15 +28,20 @@ static void find_call(void *slot, const char *name) {
 static void search(void) {
     search_error = cudaGetDeviceCount(&device_count);
     if (!search_error && device_count == 0) search_error = cudaErrorNoDevice;
-    find_call(&driver.get_device, "cuDeviceGet");
-    find_call(&driver.retain_primary, "cuDevicePrimaryCtxRetain");
-    find_call(&driver.release_primary, "cuDevicePrimaryCtxRelease");
-    find_call(&driver.get_current, "cuCtxGetCurrent");
-    find_call(&driver.set_current, "cuCtxSetCurrent");
-    find_call(&driver.context_id, "cuCtxGetId");
-    find_call(&driver.stream_context, "cuStreamGetCtx");
-    find_call(&driver.current_device, "cuCtxGetDevice");
-    find_call(&driver.pointer_attributes, "cuPointerGetAttributes");
+    find_call(&driver.get_device, "cuDeviceGet", 12000);
+    find_call(&driver.retain_primary, "cuDevicePrimaryCtxRetain", 12000);
+    find_call(&driver.release_primary, "cuDevicePrimaryCtxRelease", 12000);
+    find_call(&driver.get_current, "cuCtxGetCurrent", 12000);
+    find_call(&driver.set_current, "cuCtxSetCurrent", 12000);
+    find_call(&driver.context_id, "cuCtxGetId", 12000);
+    find_call(&driver.stream_context, "cuStreamGetCtx", 12000);
+    find_call(&driver.current_device, "cuCtxGetDevice", 12000);
+    find_call(&driver.pointer_attributes, "cuPointerGetAttributes", 12000);
+#if CUDART_VERSION >= 12050
+    int version = 0;
+    if (!cudaDriverGetVersion(&version) && version >= 12050)
+        find_call(&driver.record_context, "cuCtxRecordEvent", 12050);
+#endif
 }
 
 int cuda_device_count(void) {

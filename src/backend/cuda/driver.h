@@ -19,6 +19,7 @@ typedef struct driver_calls {
     CUresult (*current_device)(CUdevice *device);
     CUresult (*pointer_attributes)(unsigned count, CUpointer_attribute *attributes, void **data,
                                    CUdeviceptr pointer);
+    CUresult (*record_context)(CUcontext context, CUevent mark); /* NULL before CUDA 12.5 */
 } driver_calls;
 
 /* Valid once cuda_find_devices has succeeded. */

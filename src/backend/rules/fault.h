@@ -19,7 +19,7 @@ FOLDED void report_fault(fault_word word, unsigned long long item) {
     while (item < seen && !__atomic_compare_exchange_n(word.lowest, &seen, item, true,
                                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         continue;
-    if (seen == ~0ULL) *word.is_set = 1;
+    if (seen == ~0ULL) __atomic_store_n(word.is_set, 1, __ATOMIC_RELAXED);
 #endif
 }
 

@@ -12,7 +12,7 @@
 #include <ferry/detail/sweep.h>
 
 typedef struct rearrange_job {
-    ferry_shape to, from;
+    ferry_shape to, from; /* a `to` with no element size takes nothing: values are only checked */
     ferry_type to_type, from_type; /* equal when nothing is converted */
     int unit_bytes;
     int64_t units_per_element;
@@ -57,6 +57,9 @@ FOLDED element_run run_from(const ferry_shape *shape, int64_t ordinal, int64_t r
 FOLDED void convert_run(const rearrange_job *job, element_run to, ferry_type to_type,
                         element_run from, ferry_type from_type, int64_t ordinal,
                         int64_t ordinal_step, int64_t count) {
+    uint64_t dropped;
+    if (conversion_can_fail(to_type, from_type) && !job->to.element_size)
+        to.first = (char *)&dropped;
     for (int64_t i = 0; i < count; i++)
         if (!convert_number(to.first + i * to.step_bytes, to_type, from.first + i * from.step_bytes,
                             from_type))
@@ -112,6 +115,8 @@ FOLDED void move_run(const rearrange_job *job, element_run to, element_run from,
         convert_run(job, to, FERRY_FLOAT32, from, FERRY_FLOAT64, ordinal, ordinal_step, count);
     else if (job->to_type == FERRY_FLOAT64 && job->from_type == FERRY_FLOAT32)
         convert_run(job, to, FERRY_FLOAT64, from, FERRY_FLOAT32, ordinal, ordinal_step, count);
+    else if (job->to_type == FERRY_INT32 && job->from_type == FERRY_INT64)
+        convert_run(job, to, FERRY_INT32, from, FERRY_INT64, ordinal, ordinal_step, count);
     else if (job->to_type != job->from_type)
         convert_run(job, to, job->to_type, from, job->from_type, ordinal, ordinal_step, count);
 #ifndef __CUDA_ARCH__

@@ -104,10 +104,11 @@ HOT int64_t move_table_as(char **position, const char *end, const row_table rows
         if (!rows.lengths[i]) continue;
         const span row = table_row(&rows, i);
         if (row.bytes > end - packed || row.first == address_plus(NULL, rows.start_bytes)) break;
-        if (__builtin_expect(row.bytes <= SHORT_BYTES, 1))
-            move_short(packed, row, gathers);
+        const span moved = {row.first, gathers ? row.bytes : row.bytes - rows.end_bytes};
+        if (__builtin_expect(moved.bytes <= SHORT_BYTES, 1))
+            move_short(packed, moved, gathers);
         else
-            copy(gathers ? packed : row.first, gathers ? row.first : packed, row.bytes, false);
+            copy(gathers ? packed : row.first, gathers ? row.first : packed, moved.bytes, false);
         packed += row.bytes;
     }
     *position = packed;

@@ -22,6 +22,7 @@ typedef struct row_table {
     int64_t item_bytes;
     int64_t start_bytes; /* from where a pointer points to its row's first item */
     int64_t count;
+    int64_t end_bytes; /* of each row, which scattering leaves alone */
 } row_table;
 
 typedef struct length_summary {
@@ -52,10 +53,6 @@ typedef struct simd_loops {
 
 /* The best set that the processor has; FERRY_SIMD=portable or avx2 in the environment caps it. */
 const simd_loops *simd(void);
-
-/* Moves lines from this core's caches to the shared one, where the processor can. */
-bool cache_can_demote(void);
-void cache_demote(char *first, int64_t bytes);
 
 extern const simd_loops portable_loops, avx2_loops, avx512_loops;
 
