@@ -75,13 +75,26 @@ function(ferry_add_objects objects)
   endif()
 endfunction()
 
+# A minor release may change what is compiled into users' kernels, so it is part of the soname. The
+# names of src/extend.h get a private version, which is that of this very release.
 function(ferry_add_shared target objects)
-  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  set(soversion ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  set(private_names)
+  if(target STREQUAL "ferry")
+    set(header ${PROJECT_SOURCE_DIR}/src/extend.h)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+    file(READ ${header} text)
+    string(REGEX MATCHALL "\nFERRY_API[^(]+" private_names "${text}")
+    list(TRANSFORM private_names REPLACE ".*[ *\n]" "")
+    string(APPEND private_names ";")
+  endif()
+  set(exports ${CMAKE_CURRENT_BINARY_DIR}/${target}.map)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/exports.map.in ${exports} @ONLY)
   add_library(${target} SHARED)
   target_link_libraries(${target} PRIVATE ${objects})
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:--as-needed)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports}
-                        VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                        VERSION ${PROJECT_VERSION} SOVERSION ${soversion}
                         INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 

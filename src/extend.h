@@ -1,12 +1,22 @@
-/* What the core exports for Ferry's own libraries: FFT, MPI and Python. It is not installed. */
+/* What the core exports for Ferry's own libraries: FFT, MPI and Python. It is not installed, and
+ * its symbols have a private version, so a library loads only beside the core of its own release.
+ * Apart from this, the libraries use the public headers and the inline helpers of base/. */
 #ifndef EXTEND_H
 #define EXTEND_H
+
+#include "context/options.h"
 
 #include <ferry/detail/support.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* ---- Errors ---- */
+
+/* Sets this thread's ferry_last_error, which may be one of the arguments, and returns `status`. */
+FERRY_API ferry_status ferry_fail(ferry_status status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Sets this thread's ferry_last_needed, to go with a FERRY_ERROR_CAPACITY. */
 FERRY_API void ferry_set_needed(int64_t needed);
@@ -17,6 +27,13 @@ typedef struct ferry_row_name {
 
 /* "rows[3][7]" for `count` subscripts, as Ferry's messages name a row. */
 FERRY_API ferry_row_name ferry_name_row(int count, const int64_t *subscripts);
+
+/* options_settle for a call on `count` arrays, which may be none. It accepts the options that made
+ * any of them. With OPTIONS_NEW, it checks that they suit a new array made from the first. */
+FERRY_API ferry_status ferry_settle_options(const ferry_options **options, option_use use,
+                                            const ferry_array *const *arrays, int count);
+
+/* ---- Work on a device ---- */
 
 /* The GPUs that this process sees, or 0; and its cores, by its affinity mask and cgroup quota. */
 FERRY_API int ferry_device_count(void);
@@ -42,8 +59,46 @@ FERRY_API ferry_status ferry_work_begin(ferry_work *work, const ferry_array *arr
  * `status`, or the wait's error if `status` is FERRY_OK. */
 FERRY_API ferry_status ferry_work_end(ferry_work *work, ferry_status status);
 
-/* Refuses an options.into that overlaps the array that a new one is made from. */
-FERRY_API ferry_status ferry_check_apart(const ferry_options *options, const ferry_array *source);
+/* Blocks until the work's stream is empty. */
+FERRY_API ferry_status ferry_work_wait(const ferry_work *work);
+
+/* Queues a copy between two layouts of the same lengths and element size. */
+FERRY_API ferry_status ferry_queue_copy(const ferry_work *work, const ferry_shape *to,
+                                        const ferry_shape *from);
+
+/* Queues to = from * factor, for shapes of floats or doubles. `to` may be `from`. If `row_factors`
+ * is not NULL, it is device memory with a factor for each entry of axis 0, to use instead. */
+FERRY_API ferry_status ferry_queue_scale(const ferry_work *work, const ferry_shape *to,
+                                         const ferry_shape *from, double factor,
+                                         const void *row_factors);
+
+/* Device memory for the work that is queued between these two calls, in the work's stream. The
+ * context keeps it for later calls until it is trimmed. Borrowing may trim the context. */
+typedef struct ferry_scratch ferry_scratch;
+FERRY_API ferry_status ferry_scratch_borrow(ferry_scratch **scratch, char **memory,
+                                            const ferry_work *work, int64_t bytes);
+
+/* Returns `status`, or else its own error. After any failure, and if the caller gave no stream, it
+ * has waited for the work. A NULL `scratch` is ignored. */
+FERRY_API ferry_status ferry_scratch_return(ferry_scratch *scratch, const ferry_work *work,
+                                            ferry_status status);
+
+/* The start of what a library keeps in a context, such as plans. Both functions are called with the
+ * device current, unless `is_lost`: then the device is out of reach, and only host memory goes. */
+typedef struct ferry_annex {
+    void (*trim)(struct ferry_annex *annex); /* by ferry_trim, and when device memory runs out */
+    void (*close)(struct ferry_annex *annex, int is_lost); /* when the context ends */
+    /* The core sets these. */
+    ferry_status (*open)(struct ferry_annex **annex, const ferry_work *work);
+    struct ferry_annex *next;
+} ferry_annex;
+
+/* Finds the context's annex that `open` made, calling it the first time. */
+FERRY_API ferry_status ferry_annex_of(ferry_annex **annex, const ferry_work *work,
+                                      ferry_status (*open)(ferry_annex **annex,
+                                                           const ferry_work *work));
+
+/* ---- Arrays ---- */
 
 /* Adds an owner to an array, and returns it. Each owner calls ferry_free, on any thread. */
 FERRY_API ferry_array *ferry_retain(const ferry_array *array);
@@ -62,22 +117,6 @@ FERRY_API ferry_status ferry_create_alias(ferry_array **alias, const ferry_array
  * It is NULL if there is none. Resizing it to 0 removes it; a new size leaves it to be written. */
 FERRY_API void *ferry_note(const ferry_array *array, size_t *bytes);
 FERRY_API ferry_status ferry_resize_note(ferry_array *array, size_t bytes);
-
-/* The start of what a library keeps in a context, such as plans. Both functions are called with the
- * device current, unless `is_lost`: then the device is out of reach, and only host memory goes. */
-typedef struct ferry_annex {
-    void (*trim)(struct ferry_annex *annex); /* by ferry_trim, and when device memory runs out */
-    void (*close)(struct ferry_annex *annex, int is_lost); /* when the context ends */
-    /* Ferry's own. */
-    ferry_status (*open)(struct ferry_annex **annex, const ferry_work *work);
-    struct ferry_annex *next;
-    uint64_t reserved[4];
-} ferry_annex;
-
-/* Finds the context's annex that `open` made, calling it the first time. */
-FERRY_API ferry_status ferry_annex_of(ferry_annex **annex, const ferry_work *work,
-                                      ferry_status (*open)(ferry_annex **annex,
-                                                           const ferry_work *work));
 
 #ifdef __cplusplus
 }

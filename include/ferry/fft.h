@@ -38,8 +38,7 @@ FERRY_API ferry_status ferry_fft(ferry_array **result, const ferry_array *input,
 
 /* The same into an existing array, with no allocation once the transform has run before. It is in
  * place if the two share memory. A real `result` makes the inverse a real one of its own lengths,
- * whatever `input` remembers. It reads `options.stream` alone; for jagged rows it may block on it.
- */
+ * whatever `input` remembers. For jagged rows it may block on its stream. */
 FERRY_API ferry_status ferry_fft_into(ferry_array *result, const ferry_array *input, int dimensions,
                                       unsigned flags, const ferry_options *options);
 

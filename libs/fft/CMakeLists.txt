@@ -6,13 +6,13 @@ if(NOT FERRY_FFT)
   return()
 endif()
 
-set(sources fft.c check.c route.c groups.c cache.c)
+set(sources fft.c check.c execute.c groups.c cache.c)
 set(libraries)
 set(packages)
 set(definitions)
 
 if(FERRY_CUFFT AND FERRY_WITH_CUDA AND TARGET CUDA::cufft)
-  list(APPEND sources cufft.c kernels.cu)
+  list(APPEND sources cufft.c)
   list(APPEND libraries CUDA::cufft)
   list(APPEND packages CUDAToolkit)
   list(APPEND definitions FERRY_WITH_CUFFT)
@@ -43,5 +43,7 @@ ferry_add_library(fft DESCRIPTION "Fourier transforms of Ferry's arrays" SOURCES
 target_compile_definitions(ferry_fft_objects PUBLIC ${definitions})
 if("FERRY_WITH_FFTW" IN_LIST definitions)
   target_include_directories(ferry_fft_objects SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
+  # FFTW keeps the addresses of the functions that lock its planner, so they must stay loaded.
+  target_link_options(ferry_fft PRIVATE LINKER:-z,nodelete)
 endif()
 target_include_directories(ferry_fft_objects PUBLIC ${PROJECT_SOURCE_DIR}/libs)

@@ -7,22 +7,21 @@ static void drop_plan(const fft_cache *self, kept_plan *kept) {
     kept->last_use = 0;
 }
 
+/* A cache that is in use is left alone: the trim may come from this very thread, whose transform
+ * has run out of memory. */
 static void trim(ferry_annex *annex) {
     fft_cache *self = (fft_cache *)annex;
-    pthread_mutex_lock(&self->lock);
+    if (pthread_mutex_trylock(&self->lock)) return;
     for (int set = 0; set < PLAN_SETS; set++)
         for (int way = 0; way < PLAN_WAYS; way++) drop_plan(self, &self->plans[set][way]);
-    self->library->trim(&self->scratch);
     grouping_release(&self->rows);
     pthread_mutex_unlock(&self->lock);
 }
 
-/* After a reset a plan names memory that may since have become someone else's, so it is left. The
- * scratch pool outlives a reset. */
+/* After a reset a plan names memory that may since have become someone else's, so it is left. */
 static void close_cache(ferry_annex *annex, int is_lost) {
     fft_cache *self = (fft_cache *)annex;
     if (!is_lost) trim(annex);
-    self->library->trim(&self->scratch);
     grouping_release(&self->rows);
     pthread_mutex_destroy(&self->lock);
     free(self);

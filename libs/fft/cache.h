@@ -1,12 +1,10 @@
-/* What a context keeps between transforms: a bounded set of plans, and scratch memory. */
+/* What a context keeps between transforms: a bounded set of plans, and room to group rows. */
 #ifndef FFT_CACHE_H
 #define FFT_CACHE_H
 
 #include "fft/groups.h"
 #include "fft/library.h"
-
-/* A key may sit in any way of one set, where it displaces the plan that was used longest ago. */
-enum { PLAN_SETS = 256, PLAN_WAYS = 16 };
+#include "fft/tuning.h"
 
 typedef struct kept_plan {
     plan_key key;
@@ -18,14 +16,13 @@ typedef struct fft_cache {
     ferry_annex annex;
     const fft_library *library;
     pthread_mutex_t lock;
-    scratch_store scratch;
     grouping rows;
     uint64_t uses;
+    /* A key may sit in any way of one set, where it displaces the plan used longest ago. */
     kept_plan plans[PLAN_SETS][PLAN_WAYS];
 } fft_cache;
 
-/* Locks the cache of the work's context. Nothing that may trim the context can be called until
- * cache_leave. */
+/* Locks the cache of the work's context. */
 ferry_status cache_enter(fft_cache **entered, const ferry_work *work);
 void cache_leave(fft_cache *self);
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 /* Lengths are read in blocks, so that comparing them allocates nothing. */
-enum { LENGTHS_AT_ONCE = 512 };
+enum { LENGTHS_AT_ONCE = 256 };
 
 static ferry_status look_at(side *self, const ferry_array *array) {
     *self = (side){array, ferry_info_of(array), ferry_shape_of(array)};
@@ -97,7 +97,7 @@ static ferry_status check_axis(const transform *self, int axis) {
     return FERRY_OK;
 }
 
-ferry_status transform_aim(transform *self, const ferry_array *result) {
+ferry_status transform_set_result(transform *self, const ferry_array *result) {
     REQUIRE(result);
     TRY(look_at(&self->to, result));
     TRY(check_kind(self));

@@ -1,4 +1,4 @@
-/* Transforms on the GPU. Plans own no work area: each run borrows one in its stream's order, so one
+/* Transforms on the GPU. Plans own no work area: each run is given one in scratch memory, so one
  * plan can be in flight on many streams, and none of them waits for another. */
 #include "fft/library.h"
 
@@ -6,13 +6,6 @@
 #include <cufft.h>
 #include <cufftXt.h>
 #include <inttypes.h>
-
-static ferry_status runtime_status(int error, const char *doing) {
-    if (error == cudaSuccess) return FERRY_OK;
-    return FAIL(FERRY_ERROR_DEVICE, "CUDA reported %s while %s a transform: %s",
-                cudaGetErrorName((cudaError_t)error), doing,
-                cudaGetErrorString((cudaError_t)error));
-}
 
 static ferry_status cufft_status(cufftResult result, const plan_key *key, const char *doing) {
     if (result == CUFFT_SUCCESS) return FERRY_OK;
@@ -100,84 +93,4 @@ static ferry_status execute(const ferry_work *work, fft_plan kept, const fft_bat
     return cufft_status(result, &batch->key, "running");
 }
 
-/* Leaves the store empty on a device that has no pools. */
-static cudaError_t create_pool(scratch_store *store) {
-    int device, is_supported = 0;
-    cudaError_t error = cudaGetDevice(&device);
-    if (!error)
-        error = cudaDeviceGetAttribute(&is_supported, cudaDevAttrMemoryPoolsSupported, device);
-    if (error || !is_supported) return error;
-    const struct cudaMemPoolProps properties = {
-        .allocType = cudaMemAllocationTypePinned,
-        .location = {.type = cudaMemLocationTypeDevice, .id = device}};
-    cudaMemPool_t pool;
-    error = cudaMemPoolCreate(&pool, &properties);
-    if (error) return error;
-    store->kept = pool;
-    uint64_t keep_all = UINT64_MAX;
-    int may_wait_for_other_streams = 0;
-    error = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all);
-    if (error) return error;
-    return cudaMemPoolSetAttribute(pool, cudaMemPoolReuseAllowInternalDependencies,
-                                   &may_wait_for_other_streams);
-}
-
-static ferry_status borrow(const ferry_work *work, scratch_store *store, char **memory,
-                           int64_t bytes) {
-    if (!store->kept) TRY(runtime_status(create_pool(store), "preparing"));
-    const bool was_clean = cudaPeekAtLastError() == cudaSuccess;
-    void *address = NULL;
-    const cudaError_t error =
-        store->kept ? cudaMallocFromPoolAsync(&address, (size_t)bytes, store->kept, work->stream)
-                    : cudaMalloc(&address, (size_t)bytes);
-    *memory = address;
-    if (error != cudaErrorMemoryAllocation) return runtime_status(error, "preparing");
-    /* The error is Ferry's to report, so it must not stay in a runtime that the caller shares. */
-    if (was_clean) cudaGetLastError();
-    return FAIL(FERRY_ERROR_DEVICE_MEMORY,
-                "out of device memory: the transform needs %" PRId64 " bytes of scratch", bytes);
-}
-
-static void give_back(const ferry_work *work, scratch_store *store, char *memory) {
-    if (store->kept)
-        cudaFreeAsync(memory, work->stream);
-    else
-        cudaFree(memory);
-}
-
-/* A pool that still has work in flight ends when that work does. */
-static void trim(scratch_store *store) {
-    if (!store->kept) return;
-    cudaMemPoolTrimTo(store->kept, 0);
-    cudaMemPoolDestroy(store->kept);
-    store->kept = NULL;
-}
-
-/* CUDA does not promise that a copy from pageable memory has read its source when it returns. */
-static ferry_status send(const ferry_work *work, void *to, const void *from, int64_t bytes) {
-    TRY(runtime_status(
-        cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyHostToDevice, work->stream),
-        "preparing"));
-    return runtime_status(cudaStreamSynchronize(work->stream), "preparing");
-}
-
-static ferry_status scale(const ferry_work *work, const scale_job *job, int64_t reals) {
-    return runtime_status(scale_on_cuda(job, reals, work->stream), "scaling");
-}
-
-static ferry_status move(const ferry_work *work, const move_job *job) {
-    return runtime_status(move_on_cuda(job, job->array.count, work->stream), "staging");
-}
-
-const fft_library cufft_library = {
-    .variant = batch_count,
-    .plan = plan,
-    .destroy = destroy,
-    .execute = execute,
-    .borrow = borrow,
-    .give_back = give_back,
-    .trim = trim,
-    .send = send,
-    .scale = scale,
-    .move = move,
-};
+const fft_library cufft_library = {batch_count, plan, destroy, execute};

@@ -1,6 +1,4 @@
 /* The public calls, and the array that a transform makes. */
-#include "base/error.h"
-#include "base/integer.h"
 #include "fft/transform.h"
 
 #include <stdlib.h>
@@ -13,12 +11,12 @@ typedef struct real_origin {
 } real_origin;
 
 static size_t origin_bytes(const side *data, bool is_jagged) {
-    const int64_t count = is_jagged ? rows_in(data, data->shape.rank - 1) : 1;
+    const int64_t count = is_jagged ? rows_in(data, last_axis(data)) : 1;
     return sizeof(real_origin) + (size_t)count * sizeof(int64_t);
 }
 
 static ferry_status note_origin(ferry_array *result, const transform *job) {
-    const int last = job->from.shape.rank - 1;
+    const int last = last_axis(&job->from);
     const bool is_jagged = job->from.shape.axes[last].offsets != NULL;
     size_t bytes = origin_bytes(&job->from, is_jagged);
     TRY(ferry_resize_note(result, bytes));
@@ -50,13 +48,11 @@ static ferry_status find_origin(const real_origin **found, const transform *job)
 
 static ferry_status run_once(const transform *job, const ferry_options *options) {
     ferry_work work;
-    TRY(ferry_work_begin(&work, job->from.array,
-                         &(ferry_options){.stream = options ? options->stream : NULL}));
+    TRY(ferry_work_begin(&work, job->from.array, &(ferry_options){.stream = options->stream}));
     return ferry_work_end(&work, transform_run(job, &work));
 }
 
-static ferry_status run(transform *job, ferry_array *result, const ferry_options *options) {
-    TRY(transform_aim(job, result));
+static ferry_status run(const transform *job, ferry_array *result, const ferry_options *options) {
     /* Making a note can fail, so it comes first. Removing one cannot. */
     if (side_is_real(&job->from)) TRY(note_origin(result, job));
     ferry_status status = run_once(job, options);
@@ -70,6 +66,8 @@ ferry_status ferry_fft_into(ferry_array *result, const ferry_array *input, int d
                             unsigned flags, const ferry_options *options) {
     transform job;
     TRY(transform_start(&job, input, dimensions, flags));
+    TRY(transform_set_result(&job, result));
+    TRY(ferry_settle_options(&options, OPTIONS_ORDER, (const ferry_array *[]){input, result}, 2));
     return run(&job, result, options);
 }
 
@@ -88,12 +86,9 @@ static ferry_status copy_rule(ferry_length_rule *rule, int64_t **lengths, const 
     return FERRY_OK;
 }
 
-static ferry_status describe_result(ferry_host *shape, int64_t **lengths, const side *from,
-                                    const real_origin *origin) {
-    const int last = from->shape.rank - 1;
-    *shape =
-        (ferry_host){.element = ferry_element_of(number_type(origin != NULL, side_is_double(from))),
-                     .rank = last + 1};
+static ferry_status describe_axes(ferry_host *shape, int64_t **lengths, const side *from,
+                                  const real_origin *origin) {
+    const int last = last_axis(from);
     for (int axis = 0; axis <= last; axis++) {
         ferry_axis *own = &shape->axes[axis];
         own->lower = from->shape.axes[axis].lower;
@@ -122,7 +117,7 @@ static bool rows_coincide(const ferry_shape *alias, const ferry_shape *owner) {
 /* The complex array over real input, or the real one over a spectrum. */
 static ferry_status create_alias(ferry_array **result, const ferry_host *shape, const side *from,
                                  ferry_options options) {
-    const ferry_shape_axis last = from->shape.axes[from->shape.rank - 1];
+    const ferry_shape_axis last = from->shape.axes[last_axis(from)];
     const int64_t room = from->shape.starts_axis < 0 && from->shape.count
                              ? max64(from->info.leading_dimension, last.extent)
                              : 0;
@@ -144,36 +139,45 @@ static ferry_status create_alias(ferry_array **result, const ferry_host *shape, 
                 "FERRY_IN_PLACE");
 }
 
-static ferry_status check_options(const transform *job, const ferry_options *options) {
-    if (options->type)
-        return FAIL(FERRY_ERROR_ARGUMENT,
-                    "a transform keeps its precision: leave options.type at 0");
-    if (job->flags & FERRY_IN_PLACE &&
-        (options->layout || options->order[0] || options->order[1] || options->width ||
-         options->row_alignment || options->capacity || options->row_capacity || options->into))
-        return FAIL(FERRY_ERROR_ARGUMENT,
-                    "with FERRY_IN_PLACE the result lies where the input does, so the options "
-                    "cannot lay it out");
-    return ferry_check_apart(options, job->from.array);
+static ferry_status settle_options(const ferry_options **options, const transform *job,
+                                   ferry_type result_type) {
+    const ferry_array *const *input = &job->from.array;
+    if (job->flags & FERRY_IN_PLACE) {
+        const bool is_alias = result_type != job->from.info.element.type;
+        const ferry_status status =
+            ferry_settle_options(options, is_alias ? OPTIONS_WRAP : OPTIONS_ORDER, input, 1);
+        return status ? FAIL(status, "with FERRY_IN_PLACE, %s", ferry_last_error()) : FERRY_OK;
+    }
+    TRY(ferry_settle_options(options, OPTIONS_NEW, input, 1));
+    if (!(*options)->type || (*options)->type == result_type) return FERRY_OK;
+    return FAIL(FERRY_ERROR_ARGUMENT,
+                "a transform keeps its precision, and this one gives %s: leave options.type at 0",
+                ferry_type_name(result_type));
 }
 
+/* Settles the options too. */
 static ferry_status create_result(ferry_array **result, const transform *job,
-                                  const ferry_options *given) {
+                                  const ferry_options **given) {
     const side *from = &job->from;
-    ferry_options options = given ? *given : (ferry_options){0};
-    TRY(check_options(job, &options));
     const real_origin *origin;
     TRY(find_origin(&origin, job));
+    const ferry_type type = number_type(origin != NULL, side_is_double(from));
+    TRY(settle_options(given, job, type));
     const bool is_in_place = job->flags & FERRY_IN_PLACE;
-    if (is_in_place && !origin && !side_is_real(from)) {
+    if (is_in_place && type == from->info.element.type) {
         *result = ferry_retain(from->array);
         return FERRY_OK;
     }
+    ferry_options options = **given;
+    /* In place, any other field only repeats how the input was made. */
+    if (is_in_place)
+        options = (ferry_options){
+            .stream = options.stream, .depth = options.depth, .offsets32 = options.offsets32};
     options.context = from->info.context;
     if (!options.depth && from->info.depth == 1) options.depth = 1;
-    ferry_host shape;
+    ferry_host shape = {.element = ferry_element_of(type), .rank = from->shape.rank};
     int64_t *lengths[FERRY_MAX_RANK] = {0};
-    ferry_status status = describe_result(&shape, lengths, from, origin);
+    ferry_status status = describe_axes(&shape, lengths, from, origin);
     if (!status)
         status = is_in_place ? create_alias(result, &shape, from, options)
                              : ferry_create(result, &shape, &options);
@@ -187,10 +191,12 @@ ferry_status ferry_fft(ferry_array **result, const ferry_array *input, int dimen
     *result = NULL;
     transform job;
     TRY(transform_start(&job, input, dimensions, flags));
-    ferry_status status = create_result(result, &job, options);
+    ferry_status status = create_result(result, &job, &options);
+    if (!status) status = transform_set_result(&job, *result);
     if (!status) status = run(&job, *result, options);
-    if (!status) return FERRY_OK;
-    ferry_free_on(*result, options ? options->stream : NULL);
-    *result = NULL;
+    if (status && *result) {
+        ferry_free_on(*result, options->stream);
+        *result = NULL;
+    }
     return status;
 }

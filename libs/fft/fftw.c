@@ -1,11 +1,11 @@
 /* Transforms on the CPU. A plan is for one transform, and the context's threads share a batch. */
 #include "fft/library.h"
+#include "fft/tuning.h"
 
 #include <fftw3.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
-enum { ELEMENTS_PER_TASK = 1 << 15, SIMD_ALIGNMENT = 16, STACK_BYTES = 8 * MIB };
+enum { SIMD_ALIGNMENT = 16, STACK_BYTES = 8 * MIB };
 
 /* FFTW has each call once for floats and once for doubles. */
 #define FFTW(key, call, ...)                                                                       \
@@ -50,20 +50,42 @@ static ferry_status check_room(int64_t bytes) {
     return FERRY_OK;
 }
 
-static int cores;
+/* FFTW has these for its own threads library, and leaves them out of its header. */
+void fftw_set_planner_hooks(void (*before)(void), void (*after)(void));
+void fftwf_set_planner_hooks(void (*before)(void), void (*after)(void));
 
-/* The program may be planning transforms of its own on another thread. */
-static void start_up(void) {
-    cores = ferry_core_count();
+static pthread_mutex_t planner_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_planner(void) {
+    pthread_mutex_lock(&planner_lock);
+}
+
+static void unlock_planner(void) {
+    pthread_mutex_unlock(&planner_lock);
+}
+
+/* All contexts and the program itself share FFTW's one planner, so it must be locked from before
+ * any of them plans. fftw_make_planner_thread_safe replaces our lock by FFTW's own, which a later
+ * call by the program then leaves alone. But it does nothing if the program links libfftw3_omp, and
+ * then our lock stays. */
+__attribute__((constructor)) static void guard_planner(void) {
+    fftw_set_planner_hooks(lock_planner, unlock_planner);
+    fftwf_set_planner_hooks(lock_planner, unlock_planner);
     fftw_make_planner_thread_safe();
     fftwf_make_planner_thread_safe();
+}
+
+static int cores;
+
+static void count_cores(void) {
+    cores = ferry_core_count();
 }
 
 static ferry_status plan(fft_plan *made, const plan_key *key) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     *made = (fft_plan){.own_bytes = own_bytes(key)};
     TRY(check_room(made->own_bytes));
-    pthread_once(&once, start_up);
+    pthread_once(&once, count_cores);
     const int rank = key->dimensions;
     fftw_iodim64 axes[3] = {0};
     for (int axis = rank - 1; axis >= 0; axis--) {
@@ -93,13 +115,13 @@ static void destroy(fft_plan unused, const plan_key *key) {
     FFTW(key, destroy_plan, (void *)unused.handle);
 }
 
-typedef struct execution {
+typedef struct batch_run {
     void *plan;
     const fft_batch *batch;
-} execution;
+} batch_run;
 
 static void execute_range(void *user, int64_t first, int64_t last) {
-    const execution *run = user;
+    const batch_run *run = user;
     const plan_key *key = &run->batch->key;
     for (int64_t i = first; i < last; i++) {
         void *to = run->batch->to + i * step_bytes(key, key->to_pitch, REAL_INVERSE);
@@ -116,74 +138,15 @@ static void execute_range(void *user, int64_t first, int64_t last) {
 static ferry_status execute(const ferry_work *work, fft_plan kept, const fft_batch *batch,
                             void *work_area) {
     (void)work_area;
+    /* FFTW runs at once, so what was queued before it must be done. */
+    TRY(ferry_work_wait(work));
     const int64_t grain = ELEMENTS_PER_TASK / key_distance(&batch->key, batch->key.from_pitch);
-    /* A helper may have yet to get its stack. */
+    /* A helper thread that has not started yet also needs memory for its stack. */
     const int64_t helpers = min64(divide_up(batch->count, max64(grain, 1)), cores) - 1;
     TRY(check_room(kept.own_bytes + helpers * (kept.own_bytes + STACK_BYTES)));
     ferry_parallel_for_(work->context, batch->count, grain, execute_range,
-                        &(execution){(void *)kept.handle, batch});
+                        &(batch_run){(void *)kept.handle, batch});
     return FERRY_OK;
 }
 
-static void trim(scratch_store *store) {
-    free(store->kept);
-    *store = (scratch_store){0};
-}
-
-static ferry_status borrow(const ferry_work *work, scratch_store *store, char **memory,
-                           int64_t bytes) {
-    (void)work;
-    if (bytes > store->kept_bytes) {
-        trim(store);
-        store->kept = aligned_alloc(SCRATCH_ALIGNMENT, (size_t)round_up(bytes, SCRATCH_ALIGNMENT));
-        if (!store->kept) return FAIL_HOST_MEMORY("the scratch of a transform");
-        store->kept_bytes = bytes;
-    }
-    *memory = store->kept;
-    return FERRY_OK;
-}
-
-static void give_back(const ferry_work *work, scratch_store *store, char *memory) {
-    (void)work, (void)store, (void)memory;
-}
-
-static ferry_status send(const ferry_work *work, void *to, const void *from, int64_t bytes) {
-    (void)work;
-    memcpy(to, from, (size_t)bytes);
-    return FERRY_OK;
-}
-
-static void scale_range(void *user, int64_t first, int64_t last) {
-    const scale_job *job = user;
-    const int64_t at = first * (job->is_double ? 8 : 4);
-    scale_reals(address_plus(job->to, at), address_plus(job->from, at), last - first, job->factor,
-                job->is_double);
-}
-
-static ferry_status scale(const ferry_work *work, const scale_job *job, int64_t reals) {
-    ferry_parallel_for_(work->context, reals, ELEMENTS_PER_TASK, scale_range, (void *)job);
-    return FERRY_OK;
-}
-
-static void move_range(void *job, int64_t first, int64_t last) {
-    move_items(job, first, last);
-}
-
-static ferry_status move(const ferry_work *work, const move_job *job) {
-    ferry_parallel_for_(work->context, job->array.count, ELEMENTS_PER_TASK, move_range,
-                        (void *)job);
-    return FERRY_OK;
-}
-
-const fft_library fftw_library = {
-    .variant = is_unaligned,
-    .plan = plan,
-    .destroy = destroy,
-    .execute = execute,
-    .borrow = borrow,
-    .give_back = give_back,
-    .trim = trim,
-    .send = send,
-    .scale = scale,
-    .move = move,
-};
+const fft_library fftw_library = {is_unaligned, plan, destroy, execute};

@@ -35,39 +35,64 @@ static ferry_status count_row(grouping *self, int64_t length) {
     return FERRY_OK;
 }
 
-static ferry_status make_room(grouping *self, int64_t rows) {
-    if (rows <= self->row_room) return FERRY_OK;
-    free(self->row_starts);
-    self->row_starts = malloc((size_t)rows * sizeof *self->row_starts);
-    self->row_room = self->row_starts ? rows : 0;
-    return self->row_starts ? FERRY_OK : FAIL_HOST_MEMORY("the lengths of a transform");
+static ferry_status resize_tables(grouping *self, int64_t words) {
+    self->table_words = words;
+    if (words <= self->table_room) return FERRY_OK;
+    int64_t *tables = realloc(self->tables, (size_t)words * sizeof *tables);
+    if (!tables) return FAIL_HOST_MEMORY("the lengths of a transform");
+    self->tables = tables;
+    self->table_room = words;
+    return FERRY_OK;
+}
+
+/* Lays the groups end to end, and leaves each one's `start` at its end. */
+static void place_groups(grouping *self, const side *logical) {
+    int64_t *offsets = self->tables + self->group_offsets_at;
+    char *factors = (char *)(self->tables + self->group_factors_at);
+    offsets[0] = self->stage_size = 0;
+    for (int64_t i = 0; i < self->group_count; i++) {
+        row_group *group = &self->groups[i];
+        group->start = self->stage_size += group->rows * staged_row_size(logical, group->length);
+        offsets[i + 1] = 2 * self->stage_size;
+        if (side_is_double(logical))
+            STORE_AS(double, factors + i * sizeof(double), 1 / (double)group->length);
+        else
+            STORE_AS(float, factors + i * sizeof(float), 1 / (double)group->length);
+    }
+}
+
+/* Replaces each row's length in the first table by its start. Each group is filled from its end,
+ * which moves its `start` back to where it begins. */
+static void place_rows(grouping *self, const side *logical, int64_t rows) {
+    for (int64_t row = rows - 1; row >= 0; row--) {
+        const int64_t length = self->tables[row];
+        if (length)
+            self->tables[row] = self->groups[group_at(self, length)].start -=
+                staged_row_size(logical, length);
+        if (side_is_real(logical)) self->tables[self->real_starts_at + row] = 2 * self->tables[row];
+    }
 }
 
 ferry_status grouping_sort(grouping *self, const side *logical) {
-    const int last = logical->shape.rank - 1;
+    const int last = last_axis(logical);
     const int64_t rows = rows_in(logical, last);
-    TRY(make_room(self, rows));
-    /* Each row's place holds its length until its start is known. */
-    int64_t *lengths = self->row_starts;
-    TRY(ferry_read_lengths(lengths, logical->array, last, 0, rows));
-    self->group_count = self->stage_bytes = 0;
+    TRY(resize_tables(self, rows));
+    TRY(ferry_read_lengths(self->tables, logical->array, last, 0, rows));
+    self->group_count = 0;
     for (int64_t row = 0; row < rows; row++)
-        if (lengths[row]) TRY(count_row(self, lengths[row]));
+        if (self->tables[row]) TRY(count_row(self, self->tables[row]));
 
-    /* A group fills from its end, which leaves its start behind. */
-    for (row_group *group = self->groups; group < self->groups + self->group_count; group++)
-        group->start_bytes = self->stage_bytes +=
-            group->rows * staged_row_bytes(logical, group->length);
-    for (int64_t row = rows - 1; row >= 0; row--) {
-        if (!lengths[row]) continue;
-        row_group *group = &self->groups[group_at(self, lengths[row])];
-        self->row_starts[row] = group->start_bytes -= staged_row_bytes(logical, group->length);
-    }
+    self->real_starts_at = rows;
+    self->group_offsets_at = side_is_real(logical) ? 2 * rows : rows;
+    self->group_factors_at = self->group_offsets_at + self->group_count + 1;
+    TRY(resize_tables(self, self->group_factors_at + self->group_count));
+    place_groups(self, logical);
+    place_rows(self, logical, rows);
     return FERRY_OK;
 }
 
 void grouping_release(grouping *self) {
     free(self->groups);
-    free(self->row_starts);
+    free(self->tables);
     *self = (grouping){0};
 }

@@ -1,11 +1,9 @@
-/* What a transform needs from cuFFT or FFTW, and from the device that it runs on. */
+/* What a transform needs from cuFFT or FFTW. Everything else is done by the core. */
 #ifndef FFT_LIBRARY_H
 #define FFT_LIBRARY_H
 
 #include "base/error.h"
-#include "fft/move.h"
-
-enum { SCRATCH_ALIGNMENT = 256 };
+#include "base/integer.h"
 
 typedef enum fft_kind { COMPLEX_FORWARD, COMPLEX_INVERSE, REAL_FORWARD, REAL_INVERSE } fft_kind;
 
@@ -28,15 +26,9 @@ typedef struct fft_batch {
 
 typedef struct fft_plan {
     intptr_t handle;
-    int64_t work_bytes;
-    int64_t own_bytes; /* the most that the library allocates for itself, for one transform */
+    int64_t work_bytes; /* of scratch memory that executing it needs */
+    int64_t own_bytes;  /* the most that the library allocates for itself, for one transform */
 } fft_plan;
-
-/* A context's scratch memory, as its library keeps it. */
-typedef struct scratch_store {
-    void *kept;
-    int64_t kept_bytes;
-} scratch_store;
 
 /* Calls come one at a time for each context. */
 typedef struct fft_library {
@@ -45,17 +37,6 @@ typedef struct fft_library {
     void (*destroy)(fft_plan plan, const plan_key *key);
     ferry_status (*execute)(const ferry_work *work, fft_plan plan, const fft_batch *batch,
                             void *work_area);
-
-    /* Device memory for the work that is queued from now until `give_back`. */
-    ferry_status (*borrow)(const ferry_work *work, scratch_store *store, char **memory,
-                           int64_t bytes);
-    void (*give_back)(const ferry_work *work, scratch_store *store, char *memory);
-    void (*trim)(scratch_store *store);
-
-    /* Host memory to the device. `from` is free again when it returns. */
-    ferry_status (*send)(const ferry_work *work, void *to, const void *from, int64_t bytes);
-    ferry_status (*scale)(const ferry_work *work, const scale_job *job, int64_t reals);
-    ferry_status (*move)(const ferry_work *work, const move_job *job);
 } fft_library;
 
 extern const fft_library cufft_library, fftw_library;

@@ -7,6 +7,7 @@
 
 #include <ferry/fft.h>
 
+/* The input or the result. */
 typedef struct side {
     const ferry_array *array;
     ferry_info info;
@@ -24,7 +25,7 @@ ferry_status transform_start(transform *self, const ferry_array *input, int dime
                              unsigned flags);
 
 /* Refuses a result of another device, type or shape than the transform gives. */
-ferry_status transform_aim(transform *self, const ferry_array *result);
+ferry_status transform_set_result(transform *self, const ferry_array *result);
 
 /* Queues the transform in the work's stream. */
 ferry_status transform_run(const transform *self, const ferry_work *work);
@@ -44,6 +45,10 @@ static inline ferry_type number_type(bool is_real, bool is_double) {
 
 static inline int64_t bins_of(int64_t real_length) {
     return real_length ? real_length / 2 + 1 : 0;
+}
+
+static inline int last_axis(const side *self) {
+    return self->shape.rank - 1;
 }
 
 static inline int64_t rows_in(const side *self, int axis) {

@@ -1,5 +1,5 @@
 /* The calls of extend.h that work on arrays. */
-#include "array/array.h"
+#include "array/placement.h"
 #include "base/error.h"
 
 #include <stdlib.h>
@@ -10,8 +10,28 @@ ferry_status ferry_work_begin(ferry_work *work, const ferry_array *array,
     return array_enter(work, array, &options, OPTIONS_ORDER, STREAM_QUEUE);
 }
 
-ferry_status ferry_check_apart(const ferry_options *options, const ferry_array *source) {
-    return array_check_apart(options, source);
+ferry_status ferry_work_wait(const ferry_work *work) {
+    return work_wait(work, work->stream);
+}
+
+ferry_status ferry_settle_options(const ferry_options **options, option_use use,
+                                  const ferry_array *const *arrays, int count) {
+    if (!count) return options_settle(options, use, NULL);
+    /* Options that suit none of the arrays are refused in terms of the first. */
+    const ferry_array *made = arrays[0];
+    for (int i = count - 1; *options && i >= 0; i--)
+        if (options_fit(*options, use, &arrays[i]->made_with) &&
+            (!(*options)->context || (*options)->context == arrays[i]->context))
+            made = arrays[i];
+    TRY(array_settle(made, options, use));
+    return use == OPTIONS_NEW ? array_check_apart(*options, arrays[0]) : FERRY_OK;
+}
+
+ferry_status ferry_queue_copy(const ferry_work *work, const ferry_shape *to,
+                              const ferry_shape *from) {
+    const int64_t size = from->element_size;
+    return conversion_queue(&(conversion){.work = work}, to, from, 0, from->count * size, size,
+                            work->stream);
 }
 
 ferry_array *ferry_retain(const ferry_array *array) {

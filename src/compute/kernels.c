@@ -3,42 +3,35 @@
 
 #include "compute/map_rule.h"
 #include "compute/reduce_rule.h"
-#include "compute/walk.h"
+#include "compute/row_iterator.h"
 
 /* Where a run of elements starts in one array, and how far apart they are. */
 typedef struct run {
     int64_t position, stride;
 } run;
 
-static inline run run_at(const ferry_shape *shape, const walk *at) {
+static inline run run_at(const ferry_shape *shape, const row_iterator *at) {
     const int last = shape->rank - 1;
     const int64_t stride = row_stride(shape), row = last ? at->ordinals[last - 1] : 0;
     return (run){row_position(shape, row) + at->index[last] * stride, stride};
 }
 
-FOLDED void map_run(const map_job *whole, map_operation operation, ferry_type type,
-                    const walk *at) {
-    const run result = run_at(&whole->result, at), a = run_at(&whole->a, at),
-              b = run_at(&whole->b, at);
+FOLDED void map_run(const map_job *job, map_operation operation, ferry_type type,
+                    const row_iterator *at) {
+    const run result = run_at(&job->result, at), a = run_at(&job->a, at), b = run_at(&job->b, at);
     const int64_t count = at->count;
-    /* A copy that no store can reach stays in registers. */
-    map_job job;
-    job.result.values = whole->result.values;
-    job.a.values = whole->a.values;
-    job.b.values = whole->b.values;
-    job.element = whole->element;
-    job.first = whole->first;
-    job.step = whole->step;
+    /* Stores to the result might alias the job, but not this copy, so it stays in registers. */
+    const map_operands operands = job->operands;
     if (result.stride == 1 && a.stride == 1 && b.stride == 1) /* so that it is vectorised */
         for (int64_t i = 0; i < count; i++)
-            map_at(&job, operation, type, result.position + i, a.position + i, b.position + i);
+            map_at(&operands, operation, type, result.position + i, a.position + i, b.position + i);
     else
         for (int64_t i = 0; i < count; i++)
-            map_at(&job, operation, type, result.position + i * result.stride,
+            map_at(&operands, operation, type, result.position + i * result.stride,
                    a.position + i * a.stride, b.position + i * b.stride);
 }
 
-FOLDED void map_typed_run(const map_job *job, ferry_type type, const walk *at) {
+FOLDED void map_typed_run(const map_job *job, ferry_type type, const row_iterator *at) {
 #define MAP_OPERATION(operation)                                                                   \
     case operation: map_run(job, operation, type, at); break;
     switch (job->operation) { MAP_OPERATIONS(MAP_OPERATION) }
@@ -48,7 +41,8 @@ static void map_on_host(const void *argument, int64_t first, int64_t last) {
     const map_job job = *(const map_job *)argument;
 #define MAP_TYPE(type)                                                                             \
     case type: map_typed_run(&job, type, &at); break;
-    for (walk at = walk_start(&job.result, job.result.rank, first, last); at.count; walk_next(&at))
+    for (row_iterator at = iterator_start(&job.result, job.result.rank, first, last); at.count;
+         iterator_next(&at))
         switch (job.type) {
             ARITHMETIC_TYPES(MAP_TYPE)
         default: break;
@@ -108,8 +102,8 @@ static void reduce_seams_on_host(const void *argument, int64_t first, int64_t la
     }
 }
 
-const kernel map_kernel = {sizeof(map_job), 65536, map_on_host, ON_CUDA(map_on_cuda)};
-const kernel reduce_spans_kernel = {sizeof(reduce_job), 32, reduce_spans_on_host,
-                                    ON_CUDA(reduce_spans_on_cuda)};
-const kernel reduce_seams_kernel = {sizeof(reduce_job), 16384, reduce_seams_on_host,
-                                    ON_CUDA(reduce_seams_on_cuda)};
+const kernel map_kernel = {sizeof(map_job), MAP_HOST_GRAIN, map_on_host, ON_CUDA(map_on_cuda)};
+const kernel reduce_spans_kernel = {sizeof(reduce_job), REDUCE_HOST_SPANS_GRAIN,
+                                    reduce_spans_on_host, ON_CUDA(reduce_spans_on_cuda)};
+const kernel reduce_seams_kernel = {sizeof(reduce_job), REDUCE_HOST_SEAMS_GRAIN,
+                                    reduce_seams_on_host, ON_CUDA(reduce_seams_on_cuda)};

@@ -2,13 +2,11 @@
 #include "array/array.h"
 #include "base/error.h"
 #include "compute/order.h"
-#include "compute/walk.h"
+#include "compute/row_iterator.h"
+#include "compute/tuning.h"
 
 #include <ferry/kernel.h>
 #include <inttypes.h>
-
-/* A body may be cheap or dear, so the host cuts any launch into about this many shares. */
-enum { HOST_SHARES = 256 };
 
 typedef struct launch {
     ferry_code_ code;
@@ -20,7 +18,8 @@ typedef struct launch {
 static void run_share(void *user, int64_t first, int64_t last) {
     const launch *self = user;
     const int depth = self->code.depth;
-    for (walk at = walk_start(self->shape, depth, first, last); at.count; walk_next(&at)) {
+    for (row_iterator at = iterator_start(self->shape, depth, first, last); at.count;
+         iterator_next(&at)) {
         int64_t subscripts[FERRY_MAX_RANK];
         for (int axis = 0; axis < depth; axis++)
             subscripts[axis] = at.index[axis] + self->shape->axes[axis].lower;
@@ -28,15 +27,14 @@ static void run_share(void *user, int64_t first, int64_t last) {
     }
 }
 
-enum { LONGEST_STRIP = 32, WARP_LANES = 32, WANTED_THREADS = 1 << 18 };
-
-/* How long a strip along an axis can be. Along the innermost, a warp must still be neighbours. */
+/* How long a strip along an axis can be. Along the innermost one, at least a warp of threads must
+ * share the row, so that their accesses coalesce. */
 static int64_t longest_strip(const ferry_shape *shape, int axis, int innermost) {
-    return clamp64(shape->axes[axis].extent / (axis == innermost ? WARP_LANES : 1), 1,
-                   LONGEST_STRIP);
+    return clamp64(shape->axes[axis].extent / (axis == innermost ? FERRY_WARP_LANES_ : 1), 1,
+                   STRIP_MOST_ENTRIES);
 }
 
-/* -1 where a sweep is better: jagged rows whose entries are neighbours. */
+/* Returns -1 if a sweep is better, as it is for jagged rows whose entries are adjacent. */
 static int choose_strip_axis(const ferry_shape *shape, const int *order, int depth) {
     const int innermost = order[depth - 1];
     int along = order[0];
@@ -50,19 +48,18 @@ static int choose_strip_axis(const ferry_shape *shape, const int *order, int dep
 }
 
 static ferry_strips_ plan_strips(const ferry_shape *shape, int depth) {
-    /* A box with more padding than this for each entry takes longer than scattered accesses do. */
-    enum { BOX_SLOTS_AN_ENTRY = 8 };
     const int64_t most_threads = (int64_t)1 << 38;
     int order[FERRY_MAX_RANK];
     if (!order_by_storage(order, shape, depth)) return (ferry_strips_){0};
     const int along = choose_strip_axis(shape, order, depth);
     const int64_t slots = order_as_box(shape, order, depth).count;
-    if (along < 0 || slots > min64(shape->axes[depth - 1].total * BOX_SLOTS_AN_ENTRY, most_threads))
+    if (along < 0 ||
+        slots > min64(shape->axes[depth - 1].total * STRIP_MOST_SLOTS_AN_ENTRY, most_threads))
         return (ferry_strips_){0};
 
     const int64_t extent = shape->axes[along].extent;
     const int64_t longest = longest_strip(shape, along, order[depth - 1]);
-    const int64_t step = divide_up(extent, clamp64(slots / WANTED_THREADS, 1, longest));
+    const int64_t step = divide_up(extent, clamp64(slots / STRIP_WANTED_THREADS, 1, longest));
     ferry_strips_ strips = {.threads = slots / extent * step};
     strips.steps[along] = step;
     for (int place = 0; place < depth; place++) {
@@ -78,12 +75,19 @@ static ferry_sweep_ plan_sweep(const launch *self) {
     ferry_sweep_ sweep = {.table = self->table, .strips = plan_strips(shape, depth)};
     memcpy(sweep.axes, shape->axes, sizeof sweep.axes);
     if (depth == shape->rank && (shape->packed || sweep.strips.threads) &&
-        shape->element_size <= PREFETCHED_ELEMENT_BYTES) {
+        shape->element_size <= SWEEP_PREFETCHED_ELEMENT_BYTES) {
         sweep.values = shape->values;
         sweep.element_size = (int)shape->element_size;
     }
     sweep.pace = order_pace(shape->axes[depth - 1].total, sweep.element_size);
     return sweep;
+}
+
+static int launch_on_cuda(const void *job, int64_t count, queue *stream) {
+    (void)count;
+    const launch *self = job;
+    const ferry_sweep_ sweep = plan_sweep(self);
+    return self->code.on_cuda(self->call, &sweep, stream);
 }
 
 static ferry_status run(const ferry_work *work, launch self) {
@@ -93,19 +97,28 @@ static ferry_status run(const ferry_work *work, launch self) {
                     "the data is on a GPU, but this file was not compiled by nvcc, so the kernel "
                     "has no GPU code: compile it with nvcc -x cu, or set FERRY_BACKEND=cpu");
     if (!count) return FERRY_OK;
-    if (work->backend == FERRY_BACKEND_CUDA) {
-        const ferry_sweep_ sweep = plan_sweep(&self);
-        return self.code.on_cuda(self.call, &sweep, work->stream);
-    }
+    static const kernel users_kernel = {.job_bytes = sizeof(launch), .on_cuda = launch_on_cuda};
+    if (work->backend == FERRY_BACKEND_CUDA)
+        return work_launch(work, &users_kernel, &self, count, work->stream);
     /* The call lives in the caller's frame, so it cannot be queued. */
     if (!work->waits) TRY(work_wait(work, work->stream));
-    ferry_parallel_for_(work->context, count, divide_up(count, HOST_SHARES), run_share, &self);
+    ferry_parallel_for_(work->context, count, divide_up(count, LAUNCH_HOST_SHARES), run_share,
+                        &self);
     return FERRY_OK;
+}
+
+static ferry_status check_call(ferry_code_ code, int64_t failures) {
+    if (ferry_pointer_failures_() != failures) return ferry_last_status();
+    if (code.version == FERRY_SWEEP_VERSION_) return FERRY_OK;
+    return FAIL(FERRY_ERROR_UNSUPPORTED,
+                "the kernel was compiled with the headers of another release of Ferry (sweep "
+                "version %d, not %d): compile it again",
+                code.version, FERRY_SWEEP_VERSION_);
 }
 
 ferry_status ferry_for_each_(const ferry_array *array, ferry_code_ code, const void *call,
                              int64_t failures, const ferry_options *options) {
-    if (ferry_pointer_failures_() != failures) return ferry_last_status();
+    TRY(check_call(code, failures));
     TRY(array_check(array));
     if (code.depth > array->shape.rank)
         return FAIL(FERRY_ERROR_SHAPE, "the kernel has %d subscripts, but the array has %d axes",
@@ -120,14 +133,13 @@ ferry_status ferry_for_each_(const ferry_array *array, ferry_code_ code, const v
 
 ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const void *call, int64_t failures,
                               const ferry_options *options) {
-    if (ferry_pointer_failures_() != failures) return ferry_last_status();
+    TRY(check_call(code, failures));
     if (code.depth != 1)
         return FAIL(FERRY_ERROR_SHAPE,
                     "the kernel has %d subscripts, but ferry_for_count gives it one", code.depth);
     if (count < 0 || count > SIZE_LIMIT)
         return FAIL(FERRY_ERROR_ARGUMENT, "the count is %" PRId64 "; it must be 0 to 2^48", count);
-    const ferry_shape items = {
-        .count = count, .rank = 1, .starts_axis = -1, .axes = {{.extent = count, .total = count}}};
+    const ferry_shape items = order_as_row(NULL, 0, count);
     ferry_work work;
     TRY(options_settle(&options, OPTIONS_ORDER, NULL));
     TRY(work_enter(&work, NULL, options, STREAM_QUEUE));

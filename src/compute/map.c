@@ -35,7 +35,8 @@ static bool is_rectangle(const ferry_shape *shape) {
     return true;
 }
 
-/* Rectangles are walked in the order that the result is stored in, and packed arrays as one row. */
+/* Rectangles are visited in the order that the result is stored in, and packed arrays as one row.
+ */
 static void simplify(map_job *job) {
     ferry_shape *const shapes[] = {&job->result, &job->a, &job->b};
     const int rank = job->result.rank;
@@ -46,42 +47,62 @@ static void simplify(map_job *job) {
         job->b_is_one_a_row = false;
     }
     if (!job->result.packed || !job->a.packed || !job->b.packed) return;
-    const int64_t count = job->result.count;
-    for (int i = 0; i < 3; i++) {
-        shapes[i]->rank = 1;
-        shapes[i]->axes[0] = (ferry_shape_axis){.extent = count, .total = count, .stride = 1};
-    }
+    for (int i = 0; i < 3; i++)
+        *shapes[i] = order_as_row(shapes[i]->values, shapes[i]->element_size, job->result.count);
 }
 
 /* An operation with fewer operands repeats one that it has. */
-static map_job job_of(map_operation operation, const ferry_array *result, const ferry_array *a,
-                      const ferry_array *b) {
-    const ferry_type type = result->layout.element.type;
-    return (map_job){.result = result->shape,
-                     .a = operation == MAP_COUNT ? ordinals_of(a->shape) : a->shape,
-                     .b = broadcast(b->shape, &a->shape),
-                     .b_is_one_a_row = b->shape.packed && b->shape.rank == a->shape.rank - 1,
+static map_job job_of(map_operation operation, ferry_type type, const ferry_shape *result,
+                      const ferry_shape *a, const ferry_shape *b) {
+    return (map_job){.result = *result,
+                     .a = operation == MAP_COUNT ? ordinals_of(*a) : *a,
+                     .b = broadcast(*b, a),
+                     .b_is_one_a_row = b->packed && b->rank == a->rank - 1,
                      .operation = operation,
                      .type = type_is_signed(type) ? type - FERRY_INT8 + FERRY_UINT8 : type};
 }
 
-static ferry_status run(map_job *job, const ferry_array *result, const ferry_options *options) {
-    const int64_t count = result->shape.count;
+static ferry_status queue_job(const ferry_work *work, map_job *job) {
+    const int64_t count = job->result.count;
+    job->operands.result = job->result.values;
+    job->operands.a = job->a.values;
+    job->operands.b = job->b.values;
+    job->pace = order_pace(count, (int)job->result.element_size);
     if (count) simplify(job);
-    job->pace = order_pace(count, (int)result->shape.element_size);
+    return work_launch(work, &map_kernel, job, count, work->stream);
+}
+
+ferry_status ferry_queue_scale(const ferry_work *work, const ferry_shape *to,
+                               const ferry_shape *from, double factor, const void *row_factors) {
+    const ferry_type type = to->element_size == sizeof(float) ? FERRY_FLOAT32 : FERRY_FLOAT64;
+    const ferry_shape factors =
+        order_as_row((void *)row_factors, to->element_size, to->axes[0].extent);
+    map_job job = row_factors ? job_of(MAP_MULTIPLY, type, to, from, &factors)
+                              : job_of(MAP_SCALE, type, to, from, from);
+    store_number(&job.operands.element, type, real_number(factor));
+    return queue_job(work, &job);
+}
+
+static ferry_status run(map_operation operation, map_operands numbers, const ferry_array *result,
+                        const ferry_array *a, const ferry_array *b, const ferry_options *options) {
+    TRY(ferry_settle_options(&options, OPTIONS_ORDER, (const ferry_array *[]){result, a, b}, 3));
+    map_job job =
+        job_of(operation, result->layout.element.type, &result->shape, &a->shape, &b->shape);
+    job.operands = numbers;
     ferry_work work;
-    TRY(ferry_work_begin(&work, result, options));
-    return ferry_work_end(&work, work_launch(&work, &map_kernel, job, count, work.stream));
+    TRY(work_enter(&work, result->context, options, STREAM_QUEUE));
+    return ferry_work_end(&work, queue_job(&work, &job));
 }
 
 static ferry_status run_with_number(map_operation operation, ferry_array *result,
                                     const ferry_array *a, long double value, const char *name,
                                     const ferry_options *options) {
-    map_job job = job_of(operation, result, a, a);
+    const ferry_type type = result->layout.element.type;
     number checked;
-    TRY(check_number(&checked, value, name, result->layout.element.type));
-    store_number(&job.element, job.type, checked);
-    return run(&job, result, options);
+    TRY(check_number(&checked, value, name, type));
+    map_operands numbers = {0};
+    store_number(&numbers.element, type, checked);
+    return run(operation, numbers, result, a, a, options);
 }
 
 ferry_status ferry_fill(ferry_array *array, long double value, const ferry_options *options) {
@@ -93,12 +114,12 @@ ferry_status ferry_fill_counting(ferry_array *array, long double first, long dou
                                  const ferry_options *options) {
     TRY(check_numeric(array, "array"));
     const ferry_type type = array->layout.element.type;
-    map_job job = job_of(MAP_COUNT, array, array, array);
-    TRY(check_number(&job.first, first, "first value", type));
+    map_operands numbers = {0};
+    TRY(check_number(&numbers.first, first, "first value", type));
     /* Unsigned integers can count down too. */
     const ferry_type step_type = type_is_integer(type) && step < 0 ? FERRY_INT64 : type;
-    TRY(check_number(&job.step, step, "step", step_type));
-    return run(&job, array, options);
+    TRY(check_number(&numbers.step, step, "step", step_type));
+    return run(MAP_COUNT, numbers, array, array, array, options);
 }
 
 static ferry_status check_result(const ferry_array *result, const ferry_array *a) {
@@ -118,8 +139,7 @@ static ferry_status combine(map_operation operation, ferry_array *result, const 
     TRY(check_result(result, a));
     TRY(check_numeric(b, "b"));
     TRY(check_alike(b, "b", a, (int)min64(b->layout.rank, a->layout.rank)));
-    map_job job = job_of(operation, result, a, b);
-    return run(&job, result, options);
+    return run(operation, (map_operands){0}, result, a, b, options);
 }
 
 ferry_status ferry_add(ferry_array *result, const ferry_array *a, const ferry_array *b,

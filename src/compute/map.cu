@@ -2,12 +2,12 @@
 #include "compute/kernels.h"
 #include "compute/map_rule.h"
 #include "compute/rows.cuh"
+#include "compute/tuning.h"
 
 namespace {
 
 /* Adjacent, aligned elements: a thread loads all its vectors before it stores any. */
-constexpr int THREAD_VECTORS = 2;
-constexpr int BLOCK_VECTORS = THREAD_VECTORS * BLOCK_THREADS;
+constexpr int BLOCK_VECTORS = MAP_THREAD_VECTORS * BLOCK_THREADS;
 
 template <ferry_type Type> struct native;
 template <> struct native<FERRY_UINT8> { using type = uint8_t; };
@@ -29,27 +29,27 @@ __device__ __forceinline__ void map_vectors(const map_job &job, int64_t count) {
     constexpr int ELEMENTS = sizeof(uint4) / BYTES_OF<Type>;
     const int64_t vectors = count / ELEMENTS;
     const int64_t first = static_cast<int64_t>(blockIdx.x) * BLOCK_VECTORS + threadIdx.x;
-    vector<Type> a[THREAD_VECTORS] = {}, b[THREAD_VECTORS] = {};
+    vector<Type> a[MAP_THREAD_VECTORS] = {}, b[MAP_THREAD_VECTORS] = {};
 #pragma unroll
-    for (int turn = 0; turn < THREAD_VECTORS; turn++) {
+    for (int turn = 0; turn < MAP_THREAD_VECTORS; turn++) {
         const int64_t at = first + turn * BLOCK_THREADS;
         if (at >= vectors) break;
         if (map_reads_a(Operation)) a[turn].whole = static_cast<const uint4 *>(job.a.values)[at];
         if (map_reads_b(Operation)) b[turn].whole = static_cast<const uint4 *>(job.b.values)[at];
     }
 #pragma unroll
-    for (int turn = 0; turn < THREAD_VECTORS; turn++) {
+    for (int turn = 0; turn < MAP_THREAD_VECTORS; turn++) {
         const int64_t at = first + turn * BLOCK_THREADS;
         if (at >= vectors) break;
         vector<Type> result;
 #pragma unroll
         for (int i = 0; i < ELEMENTS; i++)
-            map_element(&job, Operation, Type, &result.elements[i], &a[turn].elements[i],
+            map_element(&job.operands, Operation, Type, &result.elements[i], &a[turn].elements[i],
                         &b[turn].elements[i], at * ELEMENTS + i);
         static_cast<uint4 *>(job.result.values)[at] = result.whole;
     }
     const int64_t rest = vectors * ELEMENTS + threadIdx.x;
-    if (blockIdx.x == 0 && rest < count) map_at(&job, Operation, Type, rest, rest, rest);
+    if (blockIdx.x == 0 && rest < count) map_at(&job.operands, Operation, Type, rest, rest, rest);
 }
 
 template <ferry_type Type> __global__ void map_flat(IN_PLACE map_job job, int64_t count) {
@@ -78,7 +78,7 @@ template <ferry_type Type, map_operation Operation> struct row_mapper {
     __device__ void visit(const entry &at) const {
         const element b = from_lane(value, at.holder);
         if (at.exists)
-            map_element(&job, Operation, Type,
+            map_element(&job.operands, Operation, Type,
                         static_cast<element *>(job.result.values) + at.ordinal,
                         static_cast<const element *>(job.a.values) + at.ordinal, &b, 0);
     }
@@ -100,7 +100,7 @@ template <ferry_type Type> struct general_mapper {
     __device__ void visit(const entry &at) const {
         const int64_t to = result.position(job.result, at), left = a.position(job.a, at);
         const int64_t right = b.position(job.b, at);
-        if (at.exists) map_at(&job, job.operation, Type, to, left, right);
+        if (at.exists) map_at(&job.operands, job.operation, Type, to, left, right);
     }
 };
 

@@ -1,5 +1,6 @@
 #include "compute/order.h"
 
+#include "compute/tuning.h"
 #include "plan/layout.h"
 #include "plan/steps.h"
 
@@ -23,17 +24,21 @@ ferry_shape order_as_box(const ferry_shape *shape, const int *order, int depth) 
     return box;
 }
 
-/* Spans are long enough to pay for their search, unless that would leave a large GPU idle.
- * Prefetching further ahead was measured to be slower. */
+ferry_shape order_as_row(void *values, int64_t element_size, int64_t count) {
+    return (ferry_shape){.values = values,
+                         .count = count,
+                         .element_size = element_size,
+                         .rank = 1,
+                         .starts_axis = -1,
+                         .packed = 1,
+                         .axes = {{.extent = count, .total = count, .stride = 1}}};
+}
+
 ferry_pace_ order_pace(int64_t entries, int element_size) {
-    enum {
-        LANES = 32,
-        LONG_SPAN = 2048,
-        PREFETCH_BYTES = 256,
-        WANTED_SPANS = 1 << 15,
-        MOST_SPANS = 1 << 30
-    };
-    const int64_t span = max64(min64(entries / WANTED_SPANS, LONG_SPAN), entries / MOST_SPANS + 1);
-    const int64_t ahead = element_size ? divide_up(PREFETCH_BYTES, element_size) : 0;
-    return (ferry_pace_){(int)round_up(span, LANES), (int)round_up(ahead, LANES)};
+    enum { MOST_SPANS = 1 << 30 }; /* that a grid can hold */
+    const int64_t span =
+        max64(min64(entries / SWEEP_WANTED_SPANS, SWEEP_LONG_SPAN), entries / MOST_SPANS + 1);
+    const int64_t ahead = element_size ? divide_up(SWEEP_PREFETCH_BYTES, element_size) : 0;
+    return (ferry_pace_){(int)round_up(span, FERRY_WARP_LANES_),
+                         (int)round_up(ahead, FERRY_WARP_LANES_)};
 }

@@ -15,7 +15,8 @@ enum {
     FULL_ENTRIES = 1000, /* an array with more on any axis is abbreviated, */
     EDGE_ENTRIES = 3,    /* to this many at each end of each row */
     SHOWN_CHARACTERS = 64,
-    SHOWN_BYTES = 16, /* of an element: all of any number */
+    SHOWN_BYTES = 16,      /* of an element: all of any number */
+    FETCHED_ELEMENTS = 64, /* at a time, which keeps the recursion's frames small */
     LINE_COLUMNS = 80
 };
 
@@ -103,10 +104,12 @@ static ferry_status fetch_string(printer *self, ferry_row row) {
 static ferry_status fetch_elements(printer *self, ferry_row row, int64_t first, int64_t count) {
     const ferry_element element = self->array->layout.element;
     const int64_t bytes = min64((int64_t)element.size, SHOWN_BYTES);
-    unsigned char elements[FULL_ENTRIES * SHOWN_BYTES];
-    TRY(fetch(self, elements, row, first, count, bytes));
+    unsigned char elements[FETCHED_ELEMENTS * SHOWN_BYTES];
     for (int64_t i = 0; i < count; i++) {
-        const cell made = format_element(elements + i * bytes, element);
+        const int64_t place = i % FETCHED_ELEMENTS;
+        if (!place)
+            TRY(fetch(self, elements, row, first + i, min64(count - i, FETCHED_ELEMENTS), bytes));
+        const cell made = format_element(elements + place * bytes, element);
         self->width = (int)max64(self->width, (int64_t)strlen(made.text));
         keep_cell(self, &made);
     }

@@ -6,12 +6,12 @@
 
 #include <ferry/ops.h>
 
-/* Only the shape decides the spans, and with them the order of the additions. One warp joins all
- * the spans of a row, so a giant row gets fewer. */
+/* Only the shape decides the spans, and with them the order of the additions. */
 static int64_t choose_span_steps(int64_t path_steps, int64_t longest) {
-    enum { LEAST_STEPS = 1024, MOST_STEPS = 1 << 24, SPANS = 1 << 15, SPANS_A_ROW = 1 << 13 };
-    const int64_t steps = max64(path_steps / SPANS, longest / SPANS_A_ROW);
-    return clamp64(steps & -LEAST_STEPS, LEAST_STEPS, MOST_STEPS);
+    enum { MOST_STEPS = 1 << 24 }; /* the kernel counts a span's bytes in an int */
+    const int64_t steps =
+        max64(path_steps / REDUCE_WANTED_SPANS, longest / REDUCE_MOST_SPANS_A_ROW);
+    return clamp64(steps & -REDUCE_LEAST_STEPS, REDUCE_LEAST_STEPS, MOST_STEPS);
 }
 
 static reduce_job job_of(const ferry_array *array, ferry_reduction reduction) {
@@ -51,24 +51,15 @@ static ferry_status make_result(ferry_array **result, const ferry_work *work,
 static ferry_status run_kernels(const ferry_work *work, reduce_job *job) {
     const int64_t spans = divide_up(job->path_steps, job->span_steps);
     if (!spans) return FERRY_OK;
-    memory_block seams;
-    TRY(memory_allocate(&work->context->memory, &seams, 3 * spans * (int64_t)sizeof(number)));
-    job->heads = (number *)seams.address;
+    ferry_scratch *scratch;
+    char *seams;
+    TRY(ferry_scratch_borrow(&scratch, &seams, work, 3 * spans * (int64_t)sizeof(number)));
+    job->heads = (number *)seams;
     job->tails = job->heads + spans;
     job->head_rows = (int64_t *)(job->tails + spans);
-
-    first_error error;
-    first_error_start(&error);
-    first_error_offer(&error, 0, work_launch(work, &reduce_spans_kernel, job, spans, work->stream));
-    if (!error.failed)
-        first_error_offer(&error, 1,
-                          work_launch(work, &reduce_seams_kernel, job, spans, work->stream));
-    const bool waits = work->waits || error.failed;
-    if (waits) first_error_offer(&error, 2, work_wait(work, work->stream));
-    first_error_offer(&error, 3,
-                      memory_release(&work->context->memory, seams, waits ? NULL : work->stream));
-    if (!waits && error.failed) first_error_offer(&error, 4, work_wait(work, work->stream));
-    return first_error_finish(&error);
+    ferry_status status = work_launch(work, &reduce_spans_kernel, job, spans, work->stream);
+    if (!status) status = work_launch(work, &reduce_seams_kernel, job, spans, work->stream);
+    return ferry_scratch_return(scratch, work, status);
 }
 
 /* The options must give a packed result of the job's type. */

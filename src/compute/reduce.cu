@@ -8,26 +8,23 @@
 
 namespace {
 
-constexpr int CHUNK_BYTES = 2048;
-/* A lane reduces this many values alone sooner than the warp can share them out. */
-constexpr int SHORT_RUN = 32;
 /* Turing has room for no more than four. */
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750
 constexpr int RESIDENT_BLOCKS = 4;
 #else
-constexpr int RESIDENT_BLOCKS = 6;
+constexpr int RESIDENT_BLOCKS = REDUCE_RESIDENT_BLOCKS;
 #endif
 
 /* Reduces values `first` to `end` - 1 for each lane. The whole warp calls it. */
 template <reduce_method Method>
 __device__ __forceinline__ number reduce_runs(reduce_source source, const char *values, int size,
                                               int first, int end) {
-    const bool is_long = end - first > SHORT_RUN;
+    const bool is_long = end - first > REDUCE_SHORT_RUN;
     number own = reduce_run(Method, source, values + first * size, is_long ? 0 : end - first, size);
     for (unsigned waiting = __ballot_sync(ALL_LANES, is_long); waiting; waiting &= waiting - 1) {
         const int owner = __ffs(static_cast<int>(waiting)) - 1;
         const int start = from_lane(first, owner) + own_lane();
-        const int count = (from_lane(end, owner) - start + WARP_LANES - 1) >> 5;
+        const int count = (from_lane(end, owner) - start + WARP_LANES - 1) >> FERRY_WARP_SHIFT_;
         number shared = reduce_run(Method, source, values + start * size, count, WARP_LANES * size);
 #pragma unroll
         for (int distance = WARP_LANES / 2; distance; distance /= 2)
@@ -66,9 +63,9 @@ constexpr ferry_type ANY_ARRAY = FERRY_OPAQUE;
 __device__ __forceinline__ void copy_chunk(char *chunk, const char *from, int bytes) {
     constexpr int VECTOR = sizeof(uint4);
     const int own = own_lane() * VECTOR;
-    if (bytes == CHUNK_BYTES) {
+    if (bytes == REDUCE_CHUNK_BYTES) {
 #pragma unroll
-        for (int at = 0; at < CHUNK_BYTES; at += WARP_LANES * VECTOR)
+        for (int at = 0; at < REDUCE_CHUNK_BYTES; at += WARP_LANES * VECTOR)
             __pipeline_memcpy_async(chunk + own + at, from + own + at, VECTOR);
     } else {
 #pragma unroll 1
@@ -104,7 +101,7 @@ __device__ __forceinline__ path_point find_point(const ferry_shape_axis &axis, i
 template <reduce_method Method, ferry_type Type>
 __global__ void __launch_bounds__(BLOCK_THREADS, Type == ANY_ARRAY ? 3 : RESIDENT_BLOCKS)
     reduce_spans(IN_PLACE reduce_job job, int64_t spans) {
-    __shared__ uint4 chunks[SWEEP_WARPS][CHUNK_BYTES / sizeof(uint4)];
+    __shared__ uint4 chunks[SWEEP_WARPS][REDUCE_CHUNK_BYTES / sizeof(uint4)];
     char *chunk = reinterpret_cast<char *>(chunks[warp_in_block()]);
     const int64_t span = own_warp(), rows = last_axis_rows(&job.shape);
     if (span >= spans) return;
@@ -115,7 +112,7 @@ __global__ void __launch_bounds__(BLOCK_THREADS, Type == ANY_ARRAY ? 3 : RESIDEN
 
     /* From here on, elements count from an aligned `base`, and rows from the span's first. */
     const reduce_source source = {Type == ANY_ARRAY ? job.source.type : Type, job.source.flip};
-    const int size = number_bytes(source.type), room = CHUNK_BYTES / size;
+    const int size = number_bytes(source.type), room = REDUCE_CHUNK_BYTES / size;
     const int64_t base = from.ordinal & -WARP_LANES;
     const int count = static_cast<int>(to.ordinal - base);
     const int last_row = static_cast<int>(to.row - from.row);

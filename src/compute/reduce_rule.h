@@ -10,6 +10,7 @@
 
 #include "compute/numbers.h"
 #include "compute/rows.h"
+#include "compute/tuning.h"
 
 #include <math.h>
 
@@ -69,18 +70,17 @@ FOLDED number reduce_load(reduce_method method, ferry_type type, uint64_t flip, 
     return real_number(type_is_signed(type) ? (double)(int64_t)value.whole : (double)value.whole);
 }
 
-/* For the host: the elements in chains that do not wait for each other. */
-enum { CHAINS = 8 };
-
+/* For the host: several partial results, whose additions do not wait for each other. */
 FOLDED number reduce_chains(reduce_method method, ferry_type type, uint64_t flip, const char *first,
                             int count, int64_t step_bytes) {
-    number chains[CHAINS];
-    for (int k = 0; k < CHAINS; k++) chains[k] = reduce_identity(method);
-    for (int64_t i = 0; i < count; i += CHAINS)
-        for (int k = 0; k < CHAINS; k++)
+    number chains[REDUCE_HOST_CHAINS];
+    for (int k = 0; k < REDUCE_HOST_CHAINS; k++) chains[k] = reduce_identity(method);
+    for (int64_t i = 0; i < count; i += REDUCE_HOST_CHAINS)
+        for (int k = 0; k < REDUCE_HOST_CHAINS; k++)
             chains[k] = reduce_combine(
                 method, chains[k], reduce_load(method, type, flip, first + (i + k) * step_bytes));
-    for (int k = 1; k < CHAINS; k++) chains[0] = reduce_combine(method, chains[0], chains[k]);
+    for (int k = 1; k < REDUCE_HOST_CHAINS; k++)
+        chains[0] = reduce_combine(method, chains[0], chains[k]);
     return chains[0];
 }
 
@@ -91,7 +91,7 @@ FOLDED number reduce_typed_run(reduce_method method, ferry_type type, uint64_t f
 #ifdef __CUDA_ARCH__
 #pragma unroll 4
 #else
-    if (count >= 4 * CHAINS) i = count - count % CHAINS;
+    if (count >= 4 * REDUCE_HOST_CHAINS) i = count - count % REDUCE_HOST_CHAINS;
     if (i && step_bytes == number_bytes(type)) /* so that it is vectorised */
         partial = reduce_chains(method, type, flip, first, i, number_bytes(type));
     else if (i)

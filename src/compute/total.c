@@ -4,6 +4,7 @@
 
 #include <ferry/ops.h>
 
+/* The temporary arrays, in the order that they are made. */
 enum { PACKED, ROW, REDUCED, STEPS };
 
 static ferry_host describe_run(const void *first, ferry_element element, int64_t count) {

@@ -87,6 +87,32 @@ static void check_reductions(ferry_array *a) {
     CHECK(!result);
 }
 
+/* The options that made any of a call's arrays are accepted, and no other field that it ignores. */
+static void check_options(ferry_array *a) {
+    ferry_context *other = test_context(&(ferry_context_options){.threads = 1});
+    const ferry_options padded = {.width = 7, .fill = -1};
+    const ferry_options interleaved = {.layout = FERRY_INTERLEAVED, .context = other};
+    const ferry_host rows = ferry_csr(values, 3, offsets);
+    ferry_array *b = upload(rows, padded), *result = upload(rows, interleaved);
+    CHECK_OK(ferry_scale(result, b, 0, &padded));
+    CHECK_OK(ferry_add(result, result, b, &padded));
+    CHECK_OK(ferry_add(b, a, result, &interleaved));
+    CHECK_FAILS(ferry_add(b, a, a, &interleaved), FERRY_ERROR_ARGUMENT,
+                "options.layout does nothing");
+    CHECK_FAILS(ferry_scale(b, a, 0, &(ferry_options){.type = FERRY_INT8}), FERRY_ERROR_ARGUMENT,
+                "options.type does nothing");
+    CHECK_FAILS(ferry_fill(b, 0, &(ferry_options){.context = other}), FERRY_ERROR_ARGUMENT,
+                "options.context names another");
+    int sum;
+    CHECK_FAILS(ferry_reduce(&sum, a, FERRY_SUM, &padded), FERRY_ERROR_ARGUMENT, "options.width");
+    CHECK_FAILS(ferry_print(stdout, a, &padded), FERRY_ERROR_ARGUMENT, "options.width");
+    CHECK_OK(ferry_reduce(&sum, b, FERRY_SUM, &padded));
+    CHECK_EQUAL(sum, 2 * 45);
+    CHECK_OK(ferry_free(b));
+    CHECK_OK(ferry_free(result));
+    ferry_context_destroy(other);
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     ferry_array *a = upload(ferry_csr(values, 3, offsets), (ferry_options){0});
@@ -94,6 +120,7 @@ int main(int argc, char **argv) {
     check_refreshed(a);
     check_numbers(a);
     check_reductions(a);
+    check_options(a);
     int after[9];
     test_read_device(after, ferry_values(a), sizeof after);
     CHECK(!memcmp(after, values, sizeof after));

@@ -3,6 +3,7 @@
 #include "samples.h"
 
 #include <complex.h>
+#include <limits.h>
 #include <math.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -146,6 +147,33 @@ static void from_many_threads(void) {
     for (int i = 0; i < 6; i++) pthread_join(threads[i], NULL);
 }
 
+/* Sizes for which FFTW puts buffers on the stack, and jagged rows, which take the most steps. */
+static void *transform_sizes(void *unused) {
+    const int64_t lengths[] = {6410, 0, 173, 4096, 173};
+    samples data = samples_make(FERRY_FLOAT32, 2, (const int64_t[]){5, 0}, lengths);
+    const ferry_options columns = {.layout = FERRY_COLUMN_MAJOR};
+    ferry_array *input = samples_upload(&data, NULL), *spectrum, *back;
+    CHECK_OK(ferry_fft(&spectrum, input, 1, FERRY_FORWARD, &columns));
+    CHECK_OK(ferry_fft(&back, spectrum, 1, FERRY_INVERSE, NULL));
+    CHECK_NEAR(back, &data);
+    CHECK_OK(ferry_free(input));
+    CHECK_OK(ferry_free(spectrum));
+    CHECK_OK(ferry_free(back));
+    samples_free(&data);
+    check_forward(45, 216, NULL);
+    return unused;
+}
+
+static void on_small_stack(void) {
+    pthread_attr_t small;
+    pthread_t thread;
+    pthread_attr_init(&small);
+    CHECK_EQUAL(pthread_attr_setstacksize(&small, max64(64 << 10, PTHREAD_STACK_MIN)), 0);
+    CHECK_EQUAL(pthread_create(&thread, &small, transform_sizes, NULL), 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&small);
+}
+
 static void across_shutdown_and_fork(void) {
     samples data = samples_make(FERRY_FLOAT32, 2, (const int64_t[]){4, 5}, NULL);
     ferry_array *input = samples_upload(&data, NULL), *spectrum;
@@ -174,6 +202,7 @@ int main(int argc, char **argv) {
     origin_follows_contents();
     plans_are_kept_until_trimmed();
     from_many_threads();
+    on_small_stack();
     ferry_context *context = test_context(&(ferry_context_options){.threads = 2});
     check_forward(4, 5, &(ferry_options){.context = context});
     ferry_context_destroy(context);

@@ -29,17 +29,18 @@ static void wrong_inputs(void) {
         ferry_options options;
         ferry_status status;
         const char *message;
-    } cases[] = {{0, 0, {0}, FERRY_ERROR_ARGUMENT, "1 to 3 dimensions, not 0"},
-                 {4, 0, {0}, FERRY_ERROR_ARGUMENT, "1 to 3 dimensions, not 4"},
-                 {3, 0, {0}, FERRY_ERROR_SHAPE, "the array has 2 axes"},
-                 {2, 8, {0}, FERRY_ERROR_ARGUMENT, "the flags, 0x8,"},
-                 {2, FERRY_INVERSE, {0}, FERRY_ERROR_TYPE, "needs a complex spectrum"},
-                 {2, FERRY_IN_PLACE, {0}, FERRY_ERROR_UNSUPPORTED, "options.layout = FERRY_FFT"},
-                 {2, FERRY_IN_PLACE, {.width = 9}, FERRY_ERROR_ARGUMENT, "cannot lay it out"},
-                 {2, FERRY_IN_PLACE, {.order = {1, 0}}, FERRY_ERROR_ARGUMENT, "cannot lay it out"},
-                 {2, 0, {.type = FERRY_COMPLEX128}, FERRY_ERROR_ARGUMENT, "keeps its precision"},
-                 {2, 0, {.width = 2}, FERRY_ERROR_CAPACITY, "options.width must be at least 3"},
-                 {2, 0, {.reserved = {1}}, FERRY_ERROR_ARGUMENT, "ferry_options"}};
+    } cases[] = {
+        {0, 0, {0}, FERRY_ERROR_ARGUMENT, "1 to 3 dimensions, not 0"},
+        {4, 0, {0}, FERRY_ERROR_ARGUMENT, "1 to 3 dimensions, not 4"},
+        {3, 0, {0}, FERRY_ERROR_SHAPE, "the array has 2 axes"},
+        {2, 8, {0}, FERRY_ERROR_ARGUMENT, "the flags, 0x8,"},
+        {2, FERRY_INVERSE, {0}, FERRY_ERROR_TYPE, "needs a complex spectrum"},
+        {2, FERRY_IN_PLACE, {0}, FERRY_ERROR_UNSUPPORTED, "options.layout = FERRY_FFT"},
+        {2, FERRY_IN_PLACE, {.width = 9}, FERRY_ERROR_ARGUMENT, "options.width does nothing"},
+        {2, FERRY_IN_PLACE, {.order = {1, 0}}, FERRY_ERROR_ARGUMENT, "options.order does nothing"},
+        {2, 0, {.type = FERRY_COMPLEX128}, FERRY_ERROR_ARGUMENT, "keeps its precision"},
+        {2, 0, {.width = 2}, FERRY_ERROR_CAPACITY, "options.width must be at least 3"},
+        {2, 0, {.reserved = {1}}, FERRY_ERROR_ARGUMENT, "ferry_options"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         refuse_new(zeros(FERRY_FLOAT32, 2, 4, 5), cases[i].dimensions, cases[i].flags,
                    &cases[i].options, cases[i].status, cases[i].message);
@@ -110,6 +111,42 @@ static void wrong_jagged_rows(void) {
     samples_free(&data);
 }
 
+/* A program may keep one struct for all the calls on an array, but no field may be ignored. */
+static void idle_options(void) {
+    samples data = samples_make(FERRY_FLOAT32, 2, (const int64_t[]){4, 5}, NULL);
+    samples expected = samples_transform(&data, 2, false);
+    ferry_context *other = test_context(&(ferry_context_options){.threads = 1});
+    const ferry_options padded = {.layout = FERRY_FFT, .fill = 7, .type = FERRY_FLOAT32};
+    const ferry_options columns = {.layout = FERRY_COLUMN_MAJOR, .context = other};
+    ferry_array *real = samples_upload(&data, &padded), *made;
+    ferry_array *spectrum = samples_create(&expected, &columns);
+    CHECK_OK(ferry_fft_into(spectrum, real, 2, FERRY_FORWARD, &padded));
+    CHECK_OK(ferry_fft_into(spectrum, real, 2, FERRY_FORWARD, &columns));
+    CHECK_FAILS(ferry_fft_into(real, spectrum, 2, 1, &(ferry_options){.width = 9}),
+                FERRY_ERROR_ARGUMENT, "options.width does nothing");
+    CHECK_FAILS(ferry_fft_into(real, spectrum, 2, 1, &(ferry_options){.reserved = {1}}),
+                FERRY_ERROR_ARGUMENT, "reserved");
+    CHECK_NEAR(spectrum, &expected);
+
+    CHECK_FAILS(ferry_fft(&made, real, 2, FERRY_FORWARD, &columns), FERRY_ERROR_ARGUMENT,
+                "options.context names another");
+    CHECK_FAILS(ferry_fft(&made, real, 2, FERRY_IN_PLACE, &(ferry_options){.fill = 1}),
+                FERRY_ERROR_ARGUMENT, "with FERRY_IN_PLACE, options.fill does nothing");
+    CHECK_FAILS(ferry_fft(&made, spectrum, 2, FERRY_IN_PLACE, &(ferry_options){.offsets32 = 1}),
+                FERRY_ERROR_ARGUMENT, "options.offsets32 does nothing");
+    CHECK_SAME(real, &data);
+    CHECK_OK(ferry_fft(&made, real, 2, FERRY_FORWARD, &(ferry_options){.type = FERRY_COMPLEX64}));
+    CHECK_OK(ferry_free(made));
+    CHECK_OK(ferry_fft(&made, real, 2, FERRY_IN_PLACE, &padded));
+    CHECK_NEAR(made, &expected);
+    CHECK_OK(ferry_free(made));
+    CHECK_OK(ferry_free(spectrum));
+    CHECK_OK(ferry_free(real));
+    ferry_context_destroy(other);
+    samples_free(&data);
+    samples_free(&expected);
+}
+
 static void other_device(void) {
     ferry_array *real = zeros(FERRY_FLOAT32, 2, 4, 5), *spectrum = zeros(FERRY_COMPLEX64, 2, 4, 3);
     ferry_array *on_host;
@@ -127,6 +164,7 @@ int main(int argc, char **argv) {
     wrong_results();
     wrong_inverses();
     wrong_jagged_rows();
+    idle_options();
     if (test_backend_is("cuda")) other_device();
     return test_finish();
 }

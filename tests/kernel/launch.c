@@ -226,6 +226,13 @@ static void check_refusals(void) {
                 FERRY_ERROR_TYPE, "the array holds int32");
     CHECK_FAILS(ferry_for_count(1, add_up(ferry_pointer(array, totals, 1)), NULL), FERRY_ERROR_TYPE,
                 "the array holds int32");
+    ferry_options wide = FERRY_DEFAULTS;
+    wide.width = 9;
+    CHECK_FAILS(ferry_for_each(array, add_up(NULL), &wide), FERRY_ERROR_ARGUMENT, "options.width");
+    CHECK_FAILS(ferry_for_count(1, add_up(NULL), &wide), FERRY_ERROR_ARGUMENT, "options.width");
+    const ferry_code_ later = {FERRY_SWEEP_VERSION_ + 1, 1, NULL, NULL};
+    CHECK_FAILS(ferry_for_each_(array, later, NULL, ferry_pointer_failures_(), NULL),
+                FERRY_ERROR_UNSUPPORTED, "the headers of another release");
 #ifndef __CUDACC__
     if (test_backend_is("cuda"))
         CHECK_FAILS(ferry_for_each(array, add_up(NULL), NULL), FERRY_ERROR_UNSUPPORTED,

@@ -110,7 +110,7 @@ static __global__ void __launch_bounds__(SWEEP_THREADS)
 }
 
 template <class Call, size_t... Axis>
-static ferry_status run_on_cuda(const void *call, const ferry_sweep_ *plan, cudaStream_t stream) {
+static int run_on_cuda(const void *call, const ferry_sweep_ *plan, cudaStream_t stream) {
     constexpr int depth = sizeof...(Axis);
     auto code = for_each<Call, Axis...>;
     int64_t blocks = sweep_blocks(plan->axes[depth - 1].total, plan->pace);
@@ -120,12 +120,9 @@ static ferry_status run_on_cuda(const void *call, const ferry_sweep_ *plan, cuda
             blocks = (plan->strips.threads - 1) / SWEEP_THREADS + 1;
         }
     void *arguments[] = {const_cast<void *>(call), const_cast<ferry_sweep_ *>(plan)};
-    const cudaError_t error =
-        cudaLaunchKernel(reinterpret_cast<const void *>(code), dim3(static_cast<unsigned>(blocks)),
-                         dim3(SWEEP_THREADS), arguments, 0, stream);
-    if (!error) return FERRY_OK;
-    return ferry_fail(FERRY_ERROR_DEVICE, "the kernel could not be launched: %s",
-                      cudaGetErrorString(error));
+    return cudaLaunchKernel(reinterpret_cast<const void *>(code),
+                            dim3(static_cast<unsigned>(blocks)), dim3(SWEEP_THREADS), arguments, 0,
+                            stream);
 }
 
 } // namespace detail

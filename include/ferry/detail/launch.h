@@ -11,12 +11,13 @@ extern "C" {
 
 /* A kernel as the library sees it. `call` holds its arguments. */
 typedef struct ferry_code_ {
-    int depth; /* its number of subscripts */
+    int version; /* the FERRY_SWEEP_VERSION_ that it was compiled with */
+    int depth;   /* its number of subscripts */
     /* Runs `count` entries of one row, from the subscripts `index` on. */
     void (*on_host)(const void *call, const int64_t *index, int64_t count);
     /* NULL without nvcc. It launches from the caller's file, as only the copy of the CUDA runtime
-     * that is linked there knows the kernel. */
-    ferry_status (*on_cuda)(const void *call, const ferry_sweep_ *plan, struct CUstream_st *stream);
+     * that is linked there knows the kernel. It returns a cudaError_t. */
+    int (*on_cuda)(const void *call, const ferry_sweep_ *plan, struct CUstream_st *stream);
 } ferry_code_;
 
 /* `failures` is what ferry_pointer_failures_ gave before the call was made. */
@@ -115,7 +116,9 @@ FERRY_API ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const v
             ferry_body_##name(FERRY_EACH_SUBSCRIPT_(FERRY_AS_INDEX_, subscripts)                   \
                                   FERRY_EACH_(FERRY_AS_FIELD_, __VA_ARGS__));                      \
     }                                                                                              \
-    FERRY_MAKER_(name, ({FERRY_DEPTH_(subscripts), ferry_host_##name, NULL}), __VA_ARGS__)         \
+    FERRY_MAKER_(name,                                                                             \
+                 ({FERRY_SWEEP_VERSION_, FERRY_DEPTH_(subscripts), ferry_host_##name, NULL}),      \
+                 __VA_ARGS__)                                                                      \
     FERRY_BODY_(name, subscripts, __VA_ARGS__)
 
 #define FERRY_LAUNCH_(launch, over, call, ...)                                                     \

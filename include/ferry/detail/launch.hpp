@@ -32,9 +32,10 @@ static void run_on_host(const void *saved, const int64_t *index, int64_t count) 
 
 template <class Call, size_t... Axis> static ferry_code_ code_of(std::index_sequence<Axis...>) {
 #ifdef __CUDACC__
-    return {sizeof...(Axis), run_on_host<Call, Axis...>, run_on_cuda<Call, Axis...>};
+    return {FERRY_SWEEP_VERSION_, sizeof...(Axis), run_on_host<Call, Axis...>,
+            run_on_cuda<Call, Axis...>};
 #else
-    return {sizeof...(Axis), run_on_host<Call, Axis...>, nullptr};
+    return {FERRY_SWEEP_VERSION_, sizeof...(Axis), run_on_host<Call, Axis...>, nullptr};
 #endif
 }
 

@@ -8,10 +8,6 @@
 extern "C" {
 #endif
 
-/* Sets this thread's ferry_last_error, which may be one of the arguments, and returns `status`. */
-FERRY_API ferry_status ferry_fail(ferry_status status, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-
 /* How often ferry_pointer and its like have failed on this thread. A launch compares it before and
  * after evaluating its arguments, and so never runs a kernel on such a pointer. */
 FERRY_API int64_t ferry_pointer_failures_(void);

@@ -1,13 +1,16 @@
-/* The balanced walk on CUDA. A warp takes a span of consecutive entries, 32 at a time, so its
+/* A sweep visits all the entries of an axis, with as much work for each warp as for any other.
+ * A warp takes a span of consecutive entries, 32 at a time, so its
  * accesses are coalesced. It searches once for the span's first row. From there its lanes hold a
  * window of 32 rows, and a mask with a bit at each row's end tells every entry which is its own. */
 #ifndef FERRY_DETAIL_SWEEP_CUH
 #define FERRY_DETAIL_SWEEP_CUH
 
+#include "sweep.h"
+
 namespace ferry {
 namespace detail {
 
-constexpr int WARP_LANES = 32;
+constexpr int WARP_LANES = FERRY_WARP_LANES_;
 constexpr int SWEEP_WARPS = 8;
 constexpr int SWEEP_THREADS = SWEEP_WARPS * WARP_LANES;
 constexpr unsigned ALL_LANES = ~0U;
@@ -59,7 +62,8 @@ template <int RowWeight = 0>
 static __device__ __forceinline__ int64_t search_rows(const ferry_shape_axis &axis, int64_t target,
                                                       int64_t low, int64_t high) {
     while (high - low > 1) {
-        const int64_t step = (high - low + WARP_LANES - 1) >> 5, probe = low + own_lane() * step;
+        const int64_t step = (high - low + WARP_LANES - 1) >> FERRY_WARP_SHIFT_,
+                      probe = low + own_lane() * step;
         const bool is_before =
             probe < high && ferry_axis_offset(axis, probe) + probe * RowWeight <= target;
         low += (__popc(__ballot_sync(ALL_LANES, is_before)) - 1) * step;
@@ -102,12 +106,12 @@ struct entry {
     int64_t row, index, ordinal;
 };
 
-/* Walks `count` entries of an axis that has `rows` rows, from ordinal `first`. The whole warp calls
- *   visitor.enter(row)       with a row for each lane, before it visits their entries;
+/* Visits `count` entries of an axis that has `rows` rows, from ordinal `first`. The whole warp
+ * calls visitor.enter(row)       with a row for each lane, before it visits their entries;
  *   visitor.visit(entry)     with an entry for each lane;
  * and a lane calls
- *   visitor.expect(from, n)  `ahead` entries before it visits ordinal from + n, if `ahead` is not
- * 0. A visit cannot start its loads before the last one's stores, which might alias them. So the
+ *   visitor.expect(from, n)  `ahead` entries before it visits ordinal from + n, unless that is 0.
+ * A visit cannot start its loads before the last one's stores, which might alias them. So the
  * prefetches of `expect` are what keeps enough memory in flight. */
 template <class Visitor>
 static __device__ __forceinline__ void sweep_span(const ferry_shape_axis &axis, int64_t rows,
@@ -151,7 +155,7 @@ static __device__ __forceinline__ void sweep_span(const ferry_shape_axis &axis, 
     }
 }
 
-/* Walks this warp's span of all the axis's entries. */
+/* Visits this warp's span of all the axis's entries. */
 template <class Visitor>
 static __device__ __forceinline__ void sweep(const ferry_shape_axis &axis, int64_t rows,
                                              ferry_pace_ pace, Visitor &visitor) {

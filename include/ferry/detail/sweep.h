@@ -2,15 +2,21 @@
 #ifndef FERRY_DETAIL_SWEEP_H
 #define FERRY_DETAIL_SWEEP_H
 
+#include "warp.h"
+
+/* These structs are compiled into programs, and the library refuses a kernel of another version. A
+ * field that older kernels can ignore goes in `reserved`; any other change needs a new version. */
+#define FERRY_SWEEP_VERSION_ 1
+
 /* Each warp takes `span` consecutive entries of the last axis. */
 typedef struct ferry_pace_ {
     int span;
     int ahead; /* entries by which its prefetches lead; 0 for none */
 } ferry_pace_;
 
-/* A permuted layout is not swept. Along one axis, which in a jagged array is the last, its entries
- * are dealt out in turn to several threads, whose strips they make. The threads are numbered in
- * storage order, so that neighbours visit neighbouring entries. */
+/* A permuted layout is not swept. One axis is chosen, which in a jagged array is the last, and each
+ * row of it is shared by n threads: a thread takes every nth entry, which is its "strip". Threads
+ * are numbered in storage order, so that neighbouring threads visit neighbouring entries. */
 typedef struct ferry_strips_ {
     int64_t threads;                 /* 0 for a sweep */
     int64_t steps[FERRY_MAX_RANK];   /* of each subscript within a strip: 0 but along that axis */
@@ -25,6 +31,7 @@ typedef struct ferry_sweep_ {
     void *const *table; /* to prefetch each row's pointer from; or NULL */
     ferry_strips_ strips;
     ferry_shape_axis axes[FERRY_MAX_RANK];
+    uint64_t reserved[4];
 } ferry_sweep_;
 
 /* The row that holds an ordinal, given that it is row `low` or not far after it. */
