@@ -35,8 +35,9 @@ FERRY_API ferry_status ferry_offsets_to_dlpack(struct DLManagedTensorVersioned *
 
 /* Makes an array over a writable tensor, with no copy. With `offsets`, which may be NULL, row i is
  * values[offsets[i]] up to values[offsets[i + 1]]. On success the array owns the tensors, and calls
- * their deleters when it ends; on failure they are still the caller's. The options are those of
- * ferry_wrap, and the device is the tensor's. */
+ * their deleters when it ends; on failure they are still the caller's. Read-only offsets are
+ * copied. The options are those of ferry_wrap, and the device is the tensor's. Managed memory has
+ * none of its own, so there the options choose the GPU. */
 FERRY_API ferry_status ferry_from_dlpack(ferry_array **array,
                                          struct DLManagedTensorVersioned *values,
                                          struct DLManagedTensorVersioned *offsets,

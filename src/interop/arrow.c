@@ -53,7 +53,8 @@ static ferry_status export_schema(struct ArrowSchema *schema, const ferry_array 
                                   bool offsets32) {
     schema_node *node = calloc(1, sizeof *node);
     if (!node) return FAIL_HOST_MEMORY("an Arrow schema");
-    /* Nothing is null, but consumers' usual types are nullable, and others would not match them. */
+    /* Nothing is null, but Arrow's types are nullable by default, and a consumer that compares
+     * types would find any other unequal. */
     *schema = (struct ArrowSchema){.format = node->format,
                                    .name = axis ? "item" : "",
                                    .flags = ARROW_FLAG_NULLABLE,
@@ -99,7 +100,7 @@ typedef struct array_node {
     struct ArrowArray child, *children[1];
     const void *buffers[MOST_BUFFERS]; /* the first is the validity bitmap, which stays NULL */
     ferry_array *owners[MOST_BUFFERS];
-    ferry_context *context; /* of `ready`, which only a root has */
+    ferry_context *context; /* that made `ready`; only the root node has these two */
     event *ready;
 } array_node;
 
@@ -108,7 +109,7 @@ static void destroy_event(const array_node *node) {
     void *saved[3];
     if (context_refuse_fork()) return;
     const ferry_status status = target->backend->enter(target, NULL, saved);
-    /* A capture does not mind this, and a reset has done it already. */
+    /* An event may be destroyed during a capture. After a device reset it is gone already. */
     if (node->ready && (!status || status == FERRY_ERROR_CAPTURE))
         target->backend->event_destroy(target, node->ready);
     if (!status) target->backend->leave(target, saved);
@@ -205,8 +206,8 @@ static ferry_status export_data(struct ArrowDeviceArray *exported, const ferry_a
     return mark_ready(exported, array, options);
 }
 
-static ferry_status begin(struct ArrowSchema *schema, const ferry_array *array,
-                          const ferry_options **options) {
+static ferry_status begin_export(struct ArrowSchema *schema, const ferry_array *array,
+                                 const ferry_options **options) {
     if (schema) *schema = (struct ArrowSchema){0};
     TRY(share_begin(array, options));
     return check_arrow_can_hold(array);
@@ -229,7 +230,7 @@ ferry_status ferry_to_arrow_device(struct ArrowSchema *schema, struct ArrowDevic
                                    const ferry_array *array, const ferry_options *options) {
     REQUIRE(exported);
     *exported = (struct ArrowDeviceArray){0};
-    TRY(begin(schema, array, &options));
+    TRY(begin_export(schema, array, &options));
     return export_both(schema, exported, array, options);
 }
 
@@ -237,7 +238,7 @@ ferry_status ferry_to_arrow(struct ArrowSchema *schema, struct ArrowArray *expor
                             const ferry_array *array, const ferry_options *options) {
     REQUIRE(exported);
     *exported = (struct ArrowArray){0};
-    TRY(begin(schema, array, &options));
+    TRY(begin_export(schema, array, &options));
     ferry_array *rows = NULL;
     if (is_on_gpu(array))
         TRY(ferry_download_new(&rows, array, &(ferry_options){.stream = options->stream}));

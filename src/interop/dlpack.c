@@ -35,7 +35,7 @@ static void delete_exported(DLManagedTensorVersioned *tensor) {
     free(tensor);
 }
 
-/* Makes a tensor with no axes yet. It takes over the buffer's ownership, even when it fails. */
+/* Makes a tensor with no axes yet. It takes over the buffer's reference, even when it fails. */
 static ferry_status export_buffer(DLManagedTensorVersioned **tensor, shared_buffer buffer,
                                   ferry_type type) {
     exported_tensor *self = calloc(1, sizeof *self);
@@ -102,13 +102,19 @@ ferry_status ferry_offsets_to_dlpack(DLManagedTensorVersioned **offsets, const f
 
 typedef struct imported_tensors {
     DLManagedTensorVersioned *values, *offsets;
+    void *offsets_copy; /* in host memory; NULL unless the offsets are read-only */
 } imported_tensors;
 
 static void delete_imported(void *owner) {
     imported_tensors *self = owner;
     if (self->values->deleter) self->values->deleter(self->values);
     if (self->offsets && self->offsets->deleter) self->offsets->deleter(self->offsets);
+    free(self->offsets_copy);
     free(self);
+}
+
+static bool needs_gpu(DLDevice place) {
+    return place.device_type == kDLCUDA || place.device_type == kDLCUDAManaged;
 }
 
 static char *first_element(const DLTensor *tensor) {
@@ -129,7 +135,7 @@ static ferry_status check_tensor(const DLManagedTensorVersioned *managed, const 
                     "Ferry has no type for the %s: DLPack code %d, with %d bits and %d lanes", name,
                     tensor->dtype.code, tensor->dtype.bits, tensor->dtype.lanes);
     const int place = tensor->device.device_type;
-    if (place != kDLCPU && place != kDLCUDAHost && place != kDLCUDA)
+    if (place != kDLCPU && place != kDLCUDAHost && !needs_gpu(tensor->device))
         return FAIL(FERRY_ERROR_UNSUPPORTED,
                     "the %s are on DLPack device type %d, which is neither the CPU nor CUDA", name,
                     place);
@@ -152,7 +158,7 @@ static ferry_status describe_values(ferry_host *memory, const DLTensor *tensor) 
         if (!stride)
             return FAIL(FERRY_ERROR_UNSUPPORTED,
                         "axis %d of the values is broadcast, with a stride of 0", axis);
-        /* What overflows stays out of range, for ferry_wrap to refuse. */
+        /* A huge stride is clamped so that the product cannot overflow. ferry_wrap refuses it. */
         own->step_bytes =
             clamp64(stride, -2 * SIZE_LIMIT, 2 * SIZE_LIMIT) * (int64_t)memory->element.size;
     }
@@ -166,6 +172,7 @@ static ferry_status describe_rows(ferry_host *memory, const DLManagedTensorVersi
     if (!type_is_integer(type))
         return FAIL(FERRY_ERROR_TYPE, "the offsets are %s, not integers", ferry_type_name(type));
     const int64_t count = offsets->shape[0];
+    if (count > SIZE_LIMIT) return FAIL(FERRY_ERROR_ARGUMENT, "there are too many offsets");
     if (count < 1 || (count > 1 && offsets->strides && offsets->strides[0] != 1))
         return FAIL(FERRY_ERROR_ARGUMENT, "the offsets must be adjacent, and at least one");
     memory->axes[0].length = ferry_fixed(count - 1);
@@ -174,13 +181,32 @@ static ferry_status describe_rows(ferry_host *memory, const DLManagedTensorVersi
     return FERRY_OK;
 }
 
-/* The context of the tensor's device, which the caller releases. */
-static ferry_status find_context(ferry_context **found, DLDevice place, ferry_options options) {
-    const bool wants_gpu = place.device_type == kDLCUDA;
-    if (!wants_gpu && !options.context) return context_on_cpu(found);
-    if (wants_gpu && (place.device_id < 0 || place.device_id > INT32_MAX - FERRY_DEVICE(0)))
+/* Only a tensor in one GPU's memory decides the device: DLPack gives managed memory no ordinal. */
+static ferry_status choose_device(ferry_options *options, DLDevice place, const char *name) {
+    if (place.device_type != kDLCUDA) return FERRY_OK;
+    if (place.device_id < 0 || place.device_id > INT32_MAX - FERRY_DEVICE(0))
         return FAIL(FERRY_ERROR_NO_DEVICE, "there is no device %d", place.device_id);
-    if (wants_gpu) options.device = FERRY_DEVICE(place.device_id);
+    if (options->device && options->device != FERRY_DEVICE(place.device_id))
+        return FAIL(FERRY_ERROR_ARGUMENT,
+                    "the %s are on device %d, but the array is to be on device %d", name,
+                    place.device_id, options->device - FERRY_DEVICE(0));
+    options->device = FERRY_DEVICE(place.device_id);
+    return FERRY_OK;
+}
+
+/* The context of the tensors' device, which the caller releases. */
+static ferry_status find_context(ferry_context **found, const imported_tensors *tensors,
+                                 ferry_options options) {
+    const DLDevice place = tensors->values->dl_tensor.device;
+    const bool wants_gpu = needs_gpu(place);
+    TRY(choose_device(&options, place, "values"));
+    if (tensors->offsets) {
+        const DLDevice own = tensors->offsets->dl_tensor.device;
+        if (needs_gpu(own) && !wants_gpu)
+            return FAIL(FERRY_ERROR_ARGUMENT, "the offsets are on a GPU, but the values are not");
+        TRY(choose_device(&options, own, "offsets"));
+    }
+    if (!wants_gpu && !options.context) return context_on_cpu(found);
     TRY(context_for(found, &options));
     const ferry_backend kind = (*found)->device->backend->kind;
     if (wants_gpu == (kind == FERRY_BACKEND_CUDA)) return FERRY_OK;
@@ -189,7 +215,7 @@ static ferry_status find_context(ferry_context **found, DLDevice place, ferry_op
                 wants_gpu ? "GPU" : "host", ferry_backend_name(kind));
 }
 
-static ferry_status check_reach(const ferry_array *array, const DLTensor *values) {
+static ferry_status check_offsets_fit(const ferry_array *array, const DLTensor *values) {
     const int64_t entry_bytes = array->shape.axes[1].stride * array->shape.element_size;
     if (!array->shape.count) return FERRY_OK;
     const int64_t end =
@@ -200,27 +226,36 @@ static ferry_status check_reach(const ferry_array *array, const DLTensor *values
                 values->shape[0]);
 }
 
-static ferry_status wrap_tensors(ferry_array **array, imported_tensors tensors,
+/* A wrapped array shares its offsets where it can, and its exports are writable. */
+static ferry_status copy_read_only_offsets(imported_tensors *tensors, ferry_length_rule *rule,
+                                           const ferry_options *options) {
+    const DLManagedTensorVersioned *offsets = tensors->offsets;
+    if (!offsets || !(offsets->flags & DLPACK_FLAG_BITMASK_READ_ONLY) || !rule->data)
+        return FERRY_OK;
+    const size_t bytes = (size_t)offsets->dl_tensor.shape[0] * ferry_element_of(rule->type).size;
+    tensors->offsets_copy = malloc(bytes);
+    if (!tensors->offsets_copy) return FAIL_HOST_MEMORY("a copy of the offsets");
+    TRY(ferry_memcpy(tensors->offsets_copy, rule->data, bytes,
+                     &(ferry_options){.stream = options->stream, .context = options->context}));
+    rule->data = tensors->offsets_copy;
+    return FERRY_OK;
+}
+
+static ferry_status wrap_tensors(ferry_array **array, imported_tensors *tensors,
                                  ferry_options options) {
-    const DLTensor *values = &tensors.values->dl_tensor;
-    ferry_host memory = {.rank = tensors.offsets != NULL};
-    TRY(check_tensor(tensors.values, "values", FERRY_MAX_RANK - memory.rank));
-    if (tensors.values->flags & DLPACK_FLAG_BITMASK_READ_ONLY)
+    const DLTensor *values = &tensors->values->dl_tensor;
+    ferry_host memory = {.rank = tensors->offsets != NULL};
+    TRY(check_tensor(tensors->values, "values", FERRY_MAX_RANK - memory.rank));
+    if (tensors->values->flags & DLPACK_FLAG_BITMASK_READ_ONLY)
         return FAIL(FERRY_ERROR_UNSUPPORTED, "the values are read-only, and an array is not");
     TRY(describe_values(&memory, values));
-    if (tensors.offsets) {
-        TRY(describe_rows(&memory, tensors.offsets));
-        const DLDevice own = tensors.offsets->dl_tensor.device;
-        if (own.device_type == kDLCUDA && memcmp(&own, &values->device, sizeof own) != 0)
-            return FAIL(FERRY_ERROR_ARGUMENT, "the offsets are on another device than the values");
-    }
-    ferry_context *context;
-    TRY(find_context(&context, values->device, options));
-    options.context = context;
-    ferry_status status = ferry_wrap(array, &memory, &options);
-    context_release(context);
-    if (status || !tensors.offsets) return status;
-    return array_keep(array, check_reach(*array, values));
+    if (tensors->offsets) TRY(describe_rows(&memory, tensors->offsets));
+    TRY(find_context(&options.context, tensors, options));
+    ferry_status status = copy_read_only_offsets(tensors, &memory.axes[1].length, &options);
+    if (!status) status = ferry_wrap(array, &memory, &options);
+    context_release(options.context);
+    if (status || !tensors->offsets) return status;
+    return array_keep(array, check_offsets_fit(*array, values));
 }
 
 ferry_status ferry_from_dlpack(ferry_array **array, DLManagedTensorVersioned *values,
@@ -231,11 +266,13 @@ ferry_status ferry_from_dlpack(ferry_array **array, DLManagedTensorVersioned *va
     TRY(options_settle(&options, OPTIONS_WRAP, NULL));
     imported_tensors *tensors = malloc(sizeof *tensors);
     if (!tensors) return FAIL_HOST_MEMORY("an array");
-    *tensors = (imported_tensors){values, offsets};
-    ferry_status status = wrap_tensors(array, *tensors, *options);
-    if (status)
+    *tensors = (imported_tensors){.values = values, .offsets = offsets};
+    const ferry_status status = wrap_tensors(array, tensors, *options);
+    if (status) {
+        free(tensors->offsets_copy);
         free(tensors);
-    else
+    } else {
         ferry_on_free(*array, delete_imported, tensors);
+    }
     return status;
 }

@@ -9,7 +9,8 @@ ferry_status share_begin(const ferry_array *array, const ferry_options **options
     TRY(array_check(array));
     TRY(array_settle(array, options, OPTIONS_EXPORT));
     device *target = array->context->device;
-    /* With a stream there is nothing to wait for, but entering is what reports a reset. */
+    /* With a stream there is nothing to wait for. The context is then entered only to get the
+     * error for a device that was reset. */
     if ((*options)->stream && !target->backend->is_lost(target)) return FERRY_OK;
     ferry_work work;
     TRY(work_enter(&work, array->context, *options, STREAM_WAIT));
@@ -69,7 +70,8 @@ ferry_status strings_without_ends(ferry_array **strings, const ferry_array *text
     TRY(array_enter_new(&work, strings, text, &own, OPTIONS_NEW));
     ferry_status status = array_new_shaped(strings, &work, &shape, own, NULL, NULL);
     if (!status) {
-        /* To the copy, each NUL is padding between rows that start at the old offsets. */
+        /* The source is described as rows of the new lengths that start at the old offsets, so the
+         * copy skips each NUL as it would skip padding. */
         ferry_shape source = (*strings)->shape;
         source.values = text->values;
         source.starts = text->shape.axes[last].offsets;

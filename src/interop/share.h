@@ -1,4 +1,5 @@
-/* What every export does with the array that it keeps alive. */
+/* What the DLPack and Arrow exports have in common: checks, and buffers that keep an array alive.
+ */
 #ifndef INTEROP_SHARE_H
 #define INTEROP_SHARE_H
 
@@ -6,7 +7,7 @@
 
 #include <ferry/interop.h>
 
-/* Device memory, and one ownership of the array that it lies in. */
+/* Device memory, and a reference to the array that holds it, which ferry_free drops. */
 typedef struct shared_buffer {
     ferry_array *owner;
     const void *address;
@@ -21,7 +22,7 @@ shared_buffer share_values(const ferry_array *array);
 ferry_status share_offsets(shared_buffer *offsets, const ferry_array *array, int axis,
                            const ferry_options *options);
 
-/* A packed array of two axes, with all the strings of a packed text array less their NULs. */
+/* Copies the strings of a packed text array, without their NULs, into one jagged array of bytes. */
 ferry_status strings_without_ends(ferry_array **strings, const ferry_array *text,
                                   const ferry_options *options);
 

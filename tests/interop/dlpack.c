@@ -219,6 +219,25 @@ static void imports_rows(void) {
     CHECK_OK(ferry_free(offsets.memory));
 }
 
+static void copies_read_only_offsets(unsigned flags) {
+    foreign values, offsets;
+    make_foreign(&values, twelve, 12);
+    DLTensor *tensor = make_foreign(&offsets, twelve, 1);
+    CHECK_OK(ferry_free(offsets.memory));
+    const int64_t starts[] = {0, 5, 12};
+    offsets.memory = upload_sample(ferry_dense1(starts, 3), NULL);
+    tensor->data = ferry_values(offsets.memory);
+    tensor->dtype.bits = 64;
+    tensor->shape[0] = 3;
+    offsets.managed.flags = flags;
+    ferry_array *array;
+    CHECK_OK(ferry_from_dlpack(&array, &values.managed, &offsets.managed, NULL));
+    CHECK_EQUAL(ferry_offsets(array, 1) == tensor->data, !flags);
+    CHECK_HOLDS(ferry_offsets(array, 1), int64_t, 0, 5, 12);
+    CHECK_OK(ferry_free(array));
+    CHECK(!ferry_free(values.memory) && !ferry_free(offsets.memory));
+}
+
 /* Changes a good pair of tensors in one way. */
 #define CHECK_REFUSED(change, with_offsets, status, message)                                       \
     do {                                                                                           \
@@ -244,9 +263,45 @@ static void refuses_values(void) {
     CHECK_REFUSED(values.strides[0] = 0, 0, FERRY_ERROR_UNSUPPORTED, "broadcast");
     CHECK_REFUSED(values.strides[0] = INT64_MAX, 0, FERRY_ERROR_ARGUMENT, "overflows");
     CHECK_REFUSED(values.shape[0] = -1, 0, FERRY_ERROR_ARGUMENT, "-1");
-    if (!test_backend_is("cuda"))
-        CHECK_REFUSED(values.managed.dl_tensor.device.device_type = kDLCUDA, 0,
-                      FERRY_ERROR_ARGUMENT, "in GPU memory, but the backend is cpu");
+    if (test_backend_is("cuda")) return;
+    CHECK_REFUSED(values.managed.dl_tensor.device.device_type = kDLCUDA, 0, FERRY_ERROR_ARGUMENT,
+                  "in GPU memory, but the backend is cpu");
+    CHECK_REFUSED(values.managed.dl_tensor.device.device_type = kDLCUDAManaged, 0,
+                  FERRY_ERROR_ARGUMENT, "in GPU memory, but the backend is cpu");
+}
+
+static void refuses_other_devices(void) {
+    const DLDevice host = {kDLCPU, 0}, first = {kDLCUDA, 0}, second = {kDLCUDA, 1};
+    CHECK_REFUSED(
+        (values.managed.dl_tensor.device = host, offsets.managed.dl_tensor.device = first), 1,
+        FERRY_ERROR_ARGUMENT, "the offsets are on a GPU, but the values are not");
+    CHECK_REFUSED(
+        (values.managed.dl_tensor.device = first, offsets.managed.dl_tensor.device = second), 1,
+        FERRY_ERROR_ARGUMENT, "the offsets are on device 1, but the array is to be on device 0");
+    foreign values;
+    make_foreign(&values, twelve, 12)->device = first;
+    ferry_array *array;
+    const ferry_options options = {.device = FERRY_DEVICE(1)};
+    CHECK_FAILS(ferry_from_dlpack(&array, &values.managed, NULL, &options), FERRY_ERROR_ARGUMENT,
+                "the values are on device 0, but the array is to be on device 1");
+    CHECK_OK(ferry_free(values.memory));
+}
+
+/* Programs keep one struct of options for all the calls on an array. */
+static void exports_with_the_options_of_the_upload(void) {
+    const ferry_options options = {.width = 4, .fill = -1, .type = FERRY_INT16, .offsets32 = 1};
+    ferry_array *array = upload_three_rows(&options);
+    DLManagedTensorVersioned *tensor;
+    CHECK_OK(ferry_offsets_to_dlpack(&tensor, array, 1, &options));
+    CHECK_HOLDS(tensor->dl_tensor.data, int32_t, 0, 3, 3, 5);
+    tensor->deleter(tensor);
+    struct ArrowArray lists;
+    CHECK_OK(ferry_to_arrow(NULL, &lists, array, &options));
+    CHECK(memcmp(lists.children[0]->buffers[1], (int16_t[]){1, 2, 3, 4, 5}, 10) == 0);
+    lists.release(&lists);
+    CHECK_FAILS(ferry_to_dlpack(&tensor, array, &(ferry_options){.type = FERRY_FLOAT32}),
+                FERRY_ERROR_ARGUMENT, "options.type does nothing");
+    CHECK_OK(ferry_free(array));
 }
 
 static void refuses_offsets(void) {
@@ -270,6 +325,10 @@ int main(int argc, char **argv) {
     imports_a_matrix((int64_t[]){1, 4}, 2, (int[]){2, 6, 10, 3, 7, 11});
     imports_a_matrix((int64_t[]){-6, 2}, 6, (int[]){6, 8, 10, 0, 2, 4});
     imports_rows();
+    copies_read_only_offsets(0);
+    copies_read_only_offsets(DLPACK_FLAG_BITMASK_READ_ONLY);
+    exports_with_the_options_of_the_upload();
+    refuses_other_devices();
     refuses_values();
     refuses_offsets();
     return test_finish();

@@ -58,6 +58,40 @@ static void postpones_a_free_during_capture() {
     CHECK_EQUAL(cudaStreamDestroy(stream), 0);
 }
 
+static DLManagedTensorVersioned managed_tensor(void *data, int64_t *length, uint8_t bits) {
+    DLManagedTensorVersioned tensor = {};
+    tensor.version.major = 1;
+    tensor.dl_tensor.data = data;
+    tensor.dl_tensor.device.device_type = kDLCUDAManaged;
+    tensor.dl_tensor.ndim = 1;
+    tensor.dl_tensor.dtype = {kDLInt, bits, 1};
+    tensor.dl_tensor.shape = length;
+    return tensor;
+}
+
+static void imports_managed_memory(cudaStream_t stream) {
+    int *numbers;
+    int64_t *starts, three = 3;
+    CHECK_EQUAL(cudaMallocManaged(&numbers, 3 * sizeof *numbers), 0);
+    CHECK_EQUAL(cudaMallocManaged(&starts, 3 * sizeof *starts), 0);
+    for (int i = 0; i < 3; i++) numbers[i] = i + 1;
+    for (int64_t i = 0; i < 3; i++) starts[i] = i * (i + 1) / 2;
+    DLManagedTensorVersioned values = managed_tensor(numbers, &three, 32),
+                             offsets = managed_tensor(starts, &three, 64);
+    write_late<<<1, 1, 0, stream>>>(numbers);
+    ferry_array *array;
+    CHECK_OK(ferry_from_dlpack(&array, &values, &offsets, nullptr));
+    CHECK(ferry_values(array) == numbers);
+    CHECK_EQUAL(ferry_info_of(array).backend, FERRY_BACKEND_CUDA);
+    int first[1] = {}, last[2] = {}, *rows[] = {first, last}, lengths[] = {1, 2};
+    const ferry_host host = ferry_jagged(rows, 2, lengths);
+    CHECK_OK(ferry_download(&host, array, nullptr));
+    CHECK(first[0] == 9 && last[0] == 2 && last[1] == 3);
+    CHECK_OK(ferry_free(array));
+    CHECK_EQUAL(cudaFree(numbers), 0);
+    CHECK_EQUAL(cudaFree(starts), 0);
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     cudaStream_t stream;
@@ -66,6 +100,7 @@ int main(int argc, char **argv) {
     signals_when_the_stream_is_done(stream, 4);
     waits_without_a_stream(stream);
     postpones_a_free_during_capture();
+    imports_managed_memory(stream);
     CHECK_EQUAL(cudaStreamDestroy(stream), 0);
     return test_finish();
 }
