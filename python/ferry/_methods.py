@@ -26,6 +26,12 @@ def to_torch(array: Array) -> Any:
     )
 
 
+def to_jax(tensor: Tensor) -> Any:
+    """Without this, jax.numpy.asarray would take __cuda_array_interface__, aligned or not."""
+    return import_module("jax.numpy").from_dlpack(tensor)
+
+
+# Stored pickles name the next two functions, so keep their names and arguments.
 def _restore(rows: Any, options: dict[str, Any], is_tensor: bool) -> Array | Tensor:
     array = upload(rows, **options)
     return array.values if is_tensor else array
@@ -36,7 +42,7 @@ def _restore_no_rows(values: Tensor, offsets_dtype: str) -> Array:
 
 
 def reduce(data: Array | Tensor) -> tuple[Callable[..., Array | Tensor], tuple[Any, ...]]:
-    """A process that cannot pickle a result never sends it, and a DataLoader then waits forever."""
+    """Pickles a download, which unpickling uploads again."""
     options: dict[str, Any] = {"dtype": str(data.dtype), "device": data.device}
     if isinstance(data, Array) and data.nested_offsets:
         if not len(data) and len(data.shape) > 2:  # an empty list cannot tell the trailing shape

@@ -36,9 +36,9 @@ static ferry_status wait_for_device(const ferry_array *array) {
     return status ? status : ferry_work_end(&work, FERRY_OK);
 }
 
-bool array_settle(array_object *self, struct CUstream_st *stream) {
+bool array_wait_ready(array_object *self, struct CUstream_st *stream) {
     if (!self->pending || (stream == self->pending && stream != PER_THREAD_STREAM)) return true;
-    /* The stream itself may have been destroyed by now. */
+    /* The pending stream may have been destroyed by now, so this waits for the whole device. */
     if (!WITHOUT_GIL(wait_for_device(self->array))) return false;
     self->pending = NULL;
     return true;
@@ -130,7 +130,7 @@ static PyObject *reduce_rows(array_object *self, ferry_reduction reduction, PyOb
     ferry_options options = {.depth = 1, .offsets32 = self->offsets32};
     ferry_array *reduced;
     if (!parse_dtype_and_stream(&options, arguments, keywords) ||
-        !array_settle(self, options.stream) ||
+        !array_wait_ready(self, options.stream) ||
         !WITHOUT_GIL(ferry_reduce_rows(&reduced, self->array, reduction, &options)))
         return NULL;
     array_object *result = array_adopt(reduced, self->offsets32);
@@ -159,7 +159,7 @@ static PyObject *mean(array_object *self, PyObject *arguments, PyObject *keyword
 }
 
 static PyObject *to_torch(PyObject *self, PyObject *Py_UNUSED(none)) {
-    return call_python("to_torch", self);
+    return call_python(METHODS, "to_torch", self);
 }
 
 static PyMethodDef methods[] = {

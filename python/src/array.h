@@ -7,9 +7,10 @@
 typedef struct array_object {
     PyObject ob_base;
     ferry_array *array;
-    DLManagedTensorVersioned *values; /* owns `array`, so that it ends as every export does */
+    DLManagedTensorVersioned *values; /* an export of `array`, which keeps it alive */
     int last_jagged;                  /* axes 1 to this one are jagged, and the others are not */
     bool offsets32;
+    bool may_be_read_only;       /* the values are shared with a producer that could not say */
     PyObject *fill;              /* NULL unless the rows are padded */
     struct CUstream_st *pending; /* where the values are still being computed; or NULL */
 } array_object;
@@ -17,8 +18,8 @@ typedef struct array_object {
 typedef struct tensor_object {
     PyObject ob_base;
     array_object *owner;
-    int axis;             /* whose offsets it views; 0 for the values */
-    int64_t offset_bytes; /* into those */
+    int axis;             /* it views the offsets of this axis, or with 0 the values */
+    int64_t offset_bytes; /* where in them it starts */
     ferry_type type;
     int rank;
     int64_t shape[FERRY_MAX_RANK], strides[FERRY_MAX_RANK];
@@ -30,7 +31,7 @@ extern PyTypeObject array_class, tensor_class;
 array_object *array_adopt(ferry_array *array, bool offsets32);
 
 /* Makes sure that work queued in `stream`, or with NULL in any, sees the finished values. */
-bool array_settle(array_object *self, struct CUstream_st *stream);
+bool array_wait_ready(array_object *self, struct CUstream_st *stream);
 
 PyObject *array_device(const array_object *self);
 

@@ -27,6 +27,9 @@ static bool choose_offsets(int *offsets32, PyObject *requested) {
     const struct ArrowSchema *schema = PyCapsule_GetPointer(requested, "arrow_schema");
     if (!schema) return false;
     if (!schema->release) return REFUSE(PyExc_ValueError, "the requested schema was released");
+    if (strcmp(schema->format, "+s") == 0)
+        return REFUSE(PyExc_ValueError,
+                      "the requested schema is a struct, but an Array has no fields");
     if (strcmp(schema->format, "+l") == 0 || strcmp(schema->format, "u") == 0) *offsets32 = 1;
     if (strcmp(schema->format, "+L") == 0 || strcmp(schema->format, "U") == 0) *offsets32 = 0;
     return true;

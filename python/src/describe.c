@@ -1,5 +1,5 @@
-/* A collected batch as a ferry_host. */
-#include "batch.h"
+/* Makes a collected input safe to read without the GIL, and describes it as a ferry_host. */
+#include "input.h"
 
 static inline char *copy_elements(char *to, const char *from, int64_t count, int64_t step,
                                   size_t size) {
@@ -26,7 +26,7 @@ static char *pack_axes(char *to, const char *from, const int64_t *shape, const i
 }
 
 static void pack_rows(void *user, int64_t first, int64_t last) {
-    const batch *self = user;
+    const input *self = user;
     char **addresses = self->rows.addresses;
     int64_t shape[FERRY_MAX_RANK];
     memcpy(shape, self->model.shape, sizeof shape);
@@ -40,41 +40,73 @@ static void pack_rows(void *user, int64_t first, int64_t last) {
     }
 }
 
-bool batch_pack(batch *self) {
-    enum { SHARE_BYTES = 64 * 1024 };
-    if (!self->steps_differ || !self->strided.count) return true;
-    ferry_context *threads = host_context();
-    if (!threads) return false;
+static bool pack_strided_rows(input *self) {
+    enum { GRAIN_BYTES = 64 * 1024 };
     self->packed = malloc((size_t)self->strided_bytes);
     if (!self->packed) return REFUSE_MEMORY();
     const int64_t count = self->strided.count / strided_row_items(self);
-    const int64_t grain = 1 + SHARE_BYTES / (self->strided_bytes / count);
+    const int64_t grain = 1 + GRAIN_BYTES / (self->strided_bytes / count);
+    ferry_context *threads = host_context();
     PyThreadState *thread = PyEval_SaveThread();
     ferry_parallel_for_(threads, count, grain, pack_rows, self);
     PyEval_RestoreThread(thread);
     return true;
 }
 
-/* The lists' axes share one table of the rows' addresses, which their offsets index. */
-ferry_host batch_describe(const batch *self) {
+/* Only the thread with the GIL may take and drop references, while all of Ferry's can copy. In the
+ * time that a row's reference takes, each of them copies about BYTES_PER_REFERENCE. */
+static bool is_quicker_to_copy(const input *self) {
+    enum { BYTES_PER_REFERENCE = 16, MOST_THREADS = 16 };
+    if (self->rows.is_holding || self->rows.count < THREADED_ROWS || self->steps_differ)
+        return false;
+    double row_bytes = (double)self->rows.total_length / (double)self->rows.count;
+    for (int axis = 1; axis < self->model.rank; axis++)
+        row_bytes *= (double)self->model.shape[axis];
+    const int cores = ferry_core_count();
+    return row_bytes * (double)self->element_bytes <=
+           BYTES_PER_REFERENCE * Py_MIN(cores, MOST_THREADS);
+}
+
+/* It keeps the GIL, which is safe because the CPU backend never waits for a device. */
+static bool copy_rows(input *self) {
+    const ferry_host rows = input_describe(self);
+    ferry_options options = {.depth = 1};
+    return use_host_context(&options) && succeeded(ferry_upload(&self->copy, &rows, &options));
+}
+
+bool input_secure(input *self) {
+    if (is_quicker_to_copy(self)) return copy_rows(self);
+    row_list_hold(&self->rows);
+    return !self->steps_differ || !self->strided.count || pack_strided_rows(self);
+}
+
+ferry_host input_describe(const input *self) {
     const row *model = &self->model;
     const int depth = self->depth;
-    const int64_t *lengths = self->rows.lengths;
-    ferry_host host = {.root = depth ? (void *)self->rows.addresses : *self->rows.addresses,
-                       .element = ferry_element_of(model->type),
-                       .rank = depth + model->rank,
-                       .read_only = 1};
+    ferry_host host = {
+        .element = ferry_element_of(model->type), .rank = depth + model->rank, .read_only = 1};
+    const bool is_packed = self->steps_differ || self->copy;
     for (int axis = 0; axis < model->rank; axis++) {
         host.axes[depth + axis].length = ferry_fixed(model->shape[axis]);
-        if (!self->steps_differ) host.axes[depth + axis].step_bytes = self->shared_steps[axis];
+        host.axes[depth + axis].step_bytes = is_packed ? 0 : self->shared_steps[axis];
     }
-    if (!depth) return host;
+    if (!depth) {
+        host.root = self->rows.addresses[0];
+        return host;
+    }
     host.axes[0].length = ferry_fixed(self->index[0]);
     for (int axis = 1; axis < depth; axis++)
         host.axes[axis].length = ferry_offset_array(self->offsets[axis].items);
+    if (self->copy) {
+        host.root = ferry_values(self->copy);
+        host.axes[depth].length = ferry_offset_array(ferry_offsets(self->copy, depth));
+        return host;
+    }
+    /* The lists' axes share one table of the rows' addresses, which their offsets index. */
+    host.root = self->rows.addresses;
     host.axes[depth - 1].indirect = 1;
-    /* This rule is what marks an array as text. */
-    host.axes[depth].length =
-        model->is_text ? ferry_keep_end(ferry_until(uint8_t, 0)) : ferry_lengths(lengths);
+    /* Ferry knows an array for text by the rule of a kept NUL. */
+    host.axes[depth].length = model->is_text ? ferry_keep_end(ferry_until(uint8_t, 0))
+                                             : ferry_lengths(self->rows.lengths);
     return host;
 }

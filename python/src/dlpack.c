@@ -1,5 +1,6 @@
-/* DLPack capsules. The rest of the extension sees only versioned tensors. The deleters here use no
- * Python, since they may run on any thread, and after the interpreter has ended. */
+/* DLPack capsules. A legacy tensor is wrapped as a versioned one, the only kind that the rest of
+ * the extension handles. The deleters here use no Python, since they may run on any thread, and
+ * after the interpreter has ended. */
 #include "module.h"
 
 static const char versioned_name[] = "dltensor_versioned", legacy_name[] = "dltensor";
@@ -15,7 +16,7 @@ void dlpack_delete(DLManagedTensorVersioned *tensor) {
     PyErr_Restore(type, value, traceback);
 }
 
-/* ---- Giving ---- */
+/* ---- Export ---- */
 
 static void delete_as_legacy(DLManagedTensor *legacy) {
     DLManagedTensorVersioned *tensor = legacy->manager_ctx;
@@ -49,12 +50,16 @@ PyObject *dlpack_capsule(DLManagedTensorVersioned *tensor, bool is_versioned) {
     return capsule;
 }
 
-/* ---- Taking ---- */
+/* ---- Import ---- */
 
 static void delete_as_versioned(DLManagedTensorVersioned *tensor) {
     DLManagedTensor *legacy = tensor->manager_ctx;
     if (legacy->deleter) legacy->deleter(legacy);
     free(tensor);
+}
+
+bool dlpack_is_legacy(const DLManagedTensorVersioned *tensor) {
+    return tensor->deleter == delete_as_versioned;
 }
 
 static DLManagedTensorVersioned *take_legacy(PyObject *capsule) {

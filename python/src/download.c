@@ -3,14 +3,14 @@
 
 array_object *array_on_host(array_object *self, const ferry_options *options) {
     ferry_array *rows;
-    if (!array_settle(self, options->stream) ||
+    if (!array_wait_ready(self, options->stream) ||
         !WITHOUT_GIL(ferry_download_new(&rows, self->array, options)))
         return NULL;
     return array_adopt(rows, self->offsets32);
 }
 
 PyObject *decode_text(const char *first, int64_t bytes) {
-    /* A kernel may have written anything, and every byte should still come back. */
+    /* A kernel may have written bytes that are not UTF-8. They come back as surrogates. */
     return PyUnicode_DecodeUTF8(first, bytes, "surrogateescape");
 }
 

@@ -40,6 +40,8 @@ ferry_type type_of_descriptor(PyArray_Descr *descriptor) {
 ferry_type type_of_format(const char *format, Py_ssize_t item_bytes) {
     format += strspn(format, PY_LITTLE_ENDIAN ? "@=<" : "@=>!");
     if (strcmp(format, "Zf") == 0 || strcmp(format, "Zd") == 0) format = "D";
+    /* ctypes gives unions and packed structs this format, whatever their size. */
+    if (*format == 'B' && item_bytes != 1) return FERRY_OPAQUE;
     return strlen(format) == 1 ? type_of_letter(*format, item_bytes) : FERRY_OPAQUE;
 }
 

@@ -36,7 +36,7 @@ static PyObject *message_for(ferry_status status) {
 bool succeeded(ferry_status status) {
     if (!status) return true;
     PyObject *message = message_for(status);
-    /* The fields of ferry_options are keywords here. */
+    /* What the message calls options.width is the keyword width here. */
     if (message) Py_SETREF(message, PyObject_CallMethod(message, "replace", "ss", "options.", ""));
     if (message) PyErr_SetObject(exception_for(status), message);
     Py_XDECREF(message);
@@ -51,8 +51,8 @@ void watch_for_fork(void) {
     pthread_atfork(NULL, NULL, mark_child);
 }
 
-/* Workers that were forked before anything had started CUDA could each start it. But those of the
- * second epoch could not, so all are refused. */
+/* A DataLoader forks new workers for each epoch. The first ones could use CUDA if the parent had
+ * not started it yet, but later ones could not, so all are refused from the start. */
 bool refuse_forked_loader(void) {
     if (!is_forked) return true;
     PyObject *loaders = PyDict_GetItemString(PyImport_GetModuleDict(), "torch.utils.data");

@@ -2,7 +2,7 @@
 #include "array.h"
 
 /* Counts a negative subscript from the end. */
-static bool settle_index(int64_t *index, int64_t length) {
+static bool normalise_index(int64_t *index, int64_t length) {
     if (*index < -length || *index >= length)
         return REFUSE(PyExc_IndexError, "index %lld is out of range for a length of %lld",
                       (long long)*index, (long long)length);
@@ -54,7 +54,7 @@ static Py_ssize_t tensor_length(PyObject *self) {
 
 static PyObject *tensor_item(PyObject *self, Py_ssize_t subscript) {
     int64_t index = subscript;
-    if (!settle_index(&index, tensor_length(self))) return NULL;
+    if (!normalise_index(&index, tensor_length(self))) return NULL;
     tensor_object *view = narrowed((tensor_object *)self, (range){index, 1, 1});
     if (!view) return NULL;
     if (view->rank > 1) {
@@ -120,7 +120,7 @@ static PyObject *follow_subscripts(array_object *self, PyObject *const *keys, Py
     for (ferry_row above; axis < self->last_jagged && axis < count; axis++)
         if (!parse_index(&index[axis], keys[axis]) ||
             !succeeded(ferry_row_of(&above, self->array, axis, index)) ||
-            !settle_index(&index[axis], above.length))
+            !normalise_index(&index[axis], above.length))
             return NULL;
     if (count > ferry_info_of(self->array).rank)
         return PyErr_Format(PyExc_IndexError, "there are more subscripts than axes");

@@ -2,18 +2,25 @@
 #define DEFINES_NUMPY_API
 #include "array.h"
 
-PyObject *call_python(const char *function, PyObject *self) {
-    PyObject *result = PyImport_ImportModule("ferry._methods");
-    if (result) Py_SETREF(result, PyObject_CallMethod(result, function, "O", self));
-    return result;
+PyObject *call_python(python_module module, const char *function, PyObject *argument) {
+    static const char *const names[] = {[METHODS] = "ferry._methods", [INPUTS] = "ferry._inputs"};
+    static PyObject *modules[sizeof names / sizeof *names];
+    if (!modules[module]) modules[module] = PyImport_ImportModule(names[module]);
+    return modules[module] ? PyObject_CallMethod(modules[module], function, "(O)", argument) : NULL;
+}
+
+bool call_check(const char *function, PyObject *argument) {
+    PyObject *result = call_python(INPUTS, function, argument);
+    Py_XDECREF(result);
+    return result != NULL;
 }
 
 PyObject *represent(PyObject *self) {
-    return call_python("represent", self);
+    return call_python(METHODS, "represent", self);
 }
 
 PyObject *pickle_by_download(PyObject *self, PyObject *Py_UNUSED(none)) {
-    return call_python("reduce", self);
+    return call_python(METHODS, "reduce", self);
 }
 
 PyObject *tuple_of(const int64_t *numbers, int count) {
@@ -27,8 +34,9 @@ PyObject *tuple_of(const int64_t *numbers, int count) {
 }
 
 static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
-    ferry_context *on_host = host_context();
-    if (!on_host || !WITHOUT_GIL(ferry_trim(on_host)) || !WITHOUT_GIL(ferry_trim(NULL)))
+    ferry_options on_host = {0};
+    if (!use_host_context(&on_host) || !WITHOUT_GIL(ferry_trim(on_host.context)) ||
+        !WITHOUT_GIL(ferry_trim(NULL)))
         return NULL;
     Py_RETURN_NONE;
 }

@@ -47,7 +47,12 @@ bool refuse_forked_loader(void);
 
 /* ---- options.c ---- */
 
-/* Converters for PyArg_ParseTupleAndKeywords, to a ferry_type and a stream. None gives zero. */
+/* Accepts a bool alone, or None for false, as a truthy value such as "left" means something else.
+ */
+bool parse_flag(int *flag, const char *name, PyObject *object);
+
+/* Converters for PyArg_ParseTupleAndKeywords. None leaves the target as it is. */
+int parse_truth(PyObject *object, void *truth);
 int parse_dtype(PyObject *object, void *type);
 int parse_stream(PyObject *object, void *stream);
 
@@ -57,8 +62,9 @@ bool parse_dtype_and_stream(ferry_options *options, PyObject *arguments, PyObjec
 /* Sets the options' context or device, and says whether a GPU was asked for by name. */
 bool parse_device(ferry_options *options, bool *wants_gpu, PyObject *object);
 
-/* A context of the CPU backend, which lives as long as the process. */
+/* A context of the CPU backend, made on first use. If that fails, it is NULL and raises nothing. */
 ferry_context *host_context(void);
+bool use_host_context(ferry_options *options);
 
 /* cudaStreamLegacy: to Ferry, a stream of NULL means no stream at all. */
 #define LEGACY_STREAM ((struct CUstream_st *)1)
@@ -79,6 +85,9 @@ PyObject *dtype_of(ferry_type type);
 /* Calls an object's __dlpack__, and takes the tensor out of the capsule. */
 DLManagedTensorVersioned *dlpack_take(PyObject *producer);
 
+/* Whether the tensor came in a capsule from before DLPack 1, which cannot say if it is writable. */
+bool dlpack_is_legacy(const DLManagedTensorVersioned *tensor);
+
 /* A capsule that owns the tensor, which is deleted if there is no memory for one. */
 PyObject *dlpack_capsule(DLManagedTensorVersioned *tensor, bool is_versioned);
 
@@ -87,8 +96,13 @@ void dlpack_delete(DLManagedTensorVersioned *tensor);
 
 /* ---- module.c ---- */
 
-/* Calls a function of ferry._methods. */
-PyObject *call_python(const char *function, PyObject *self);
+/* The package's modules that the extension calls. */
+typedef enum python_module { METHODS, INPUTS } python_module;
+
+PyObject *call_python(python_module module, const char *function, PyObject *argument);
+
+/* Calls a function of INPUTS only for the exception that it may raise. */
+bool call_check(const char *function, PyObject *argument);
 
 /* __repr__ and __reduce__ of both classes. */
 PyObject *represent(PyObject *self);

@@ -1,16 +1,24 @@
 /* Rows that are lists of Python or NumPy numbers. */
 #include "row.h"
 
-/* Each kind can stand for those before it. */
+/* Each kind can hold the values of those before it. */
 enum { BOOLEAN, INTEGER, REAL, COMPLEX, NO_NUMBER };
 
 static int kind_of(PyObject *object) {
     if (PyLong_Check(object)) return PyBool_Check(object) ? BOOLEAN : INTEGER;
     if (PyFloat_CheckExact(object)) return REAL;
+    /* NumPy counts these as numbers, but they would lose their precision or their unit. */
+    if (PyArray_IsScalar(object, LongDouble) || PyArray_IsScalar(object, CLongDouble) ||
+        PyArray_IsScalar(object, Timedelta))
+        return NO_NUMBER;
     if (PyComplex_Check(object) || PyArray_IsScalar(object, ComplexFloating)) return COMPLEX;
     if (PyFloat_Check(object) || PyArray_IsScalar(object, Floating)) return REAL;
     if (PyArray_IsScalar(object, Integer)) return INTEGER;
     return PyArray_IsScalar(object, Bool) ? BOOLEAN : NO_NUMBER;
+}
+
+bool is_real_number(PyObject *object) {
+    return kind_of(object) <= REAL;
 }
 
 bool is_number(PyObject *object) {
@@ -58,7 +66,7 @@ static bool widen_for(row_reader *reader, PyObject *list) {
                           Py_TYPE(item)->tp_name);
         if (kind <= reader->number_kind) continue;
         reader->number_kind = kind;
-        reader->has_widened = true;
+        reader->must_restart = true;
     }
     return true;
 }

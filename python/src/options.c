@@ -1,5 +1,5 @@
-/* Keywords into ferry_options. Objects of PyTorch and CuPy are known by their attributes or their
- * text, so that neither library is imported. */
+/* Keywords into ferry_options. Objects of PyTorch and CuPy are recognised by their attributes or
+ * names, so that neither library is imported. */
 #include "module.h"
 
 static bool has_type_named(PyObject *object, const char *name) {
@@ -32,28 +32,35 @@ int parse_dtype(PyObject *object, void *type) {
     return REFUSE(PyExc_TypeError, "dtype must be a numeric type, not %R", object);
 }
 
+static bool is_bool(PyObject *object) {
+    return PyBool_Check(object) || PyArray_IsScalar(object, Bool);
+}
+
+int parse_truth(PyObject *object, void *truth) {
+    return object == Py_None || (*(int *)truth = PyObject_IsTrue(object)) >= 0;
+}
+
+bool parse_flag(int *flag, const char *name, PyObject *object) {
+    if (object == Py_None || is_bool(object)) return parse_truth(object, flag);
+    return REFUSE(PyExc_TypeError, "%s must be True or False, not %R", name, object);
+}
+
+/* The usual kinds of stream need no call to Python. */
 static PyObject *stream_handle(PyObject *object) {
-    if (PyIndex_Check(object)) return PyNumber_Index(object);
+    if (PyIndex_Check(object) && !is_bool(object)) return PyNumber_Index(object);
     if (PyObject_HasAttrString(object, "cuda_stream"))
         return PyObject_GetAttrString(object, "cuda_stream");
-    if (PyObject_HasAttrString(object, "__cuda_stream__")) {
-        PyObject *pair = PyObject_CallMethod(object, "__cuda_stream__", NULL);
-        if (pair) Py_SETREF(pair, PySequence_GetItem(pair, 1));
-        return pair;
-    }
-    /* Older CuPy. Pointers to memory have a `ptr` too. */
-    if (PyObject_HasAttrString(object, "ptr") && PyObject_HasAttrString(object, "wait_event"))
-        return PyObject_GetAttrString(object, "ptr");
-    return PyErr_Format(PyExc_TypeError, "stream must be a CUDA stream or its handle, not %R",
-                        object);
+    return call_python(INPUTS, "stream_handle", object);
 }
 
 int parse_stream(PyObject *object, void *stream) {
     enum { FIRST_ADDRESS = 4096 };
     if (object == Py_None) return true;
     PyObject *number = stream_handle(object);
-    const long long handle = number ? PyLong_AsLongLong(number) : -1;
+    const bool is_none = number == Py_None;
+    const long long handle = number && !is_none ? PyLong_AsLongLong(number) : -1;
     Py_XDECREF(number);
+    if (is_none) return true;
     if (handle == -1 && PyErr_Occurred()) return false;
     if (handle < 0 || (handle > (intptr_t)PER_THREAD_STREAM && handle < FIRST_ADDRESS))
         return REFUSE(PyExc_ValueError, "%lld is not the handle of a CUDA stream", handle);
@@ -70,14 +77,20 @@ bool parse_dtype_and_stream(ferry_options *options, PyObject *arguments, PyObjec
 
 ferry_context *host_context(void) {
     static ferry_context *context;
-    const ferry_context_options options = {.backend = FERRY_BACKEND_CPU};
-    return context || succeeded(ferry_context_create(&context, &options)) ? context : NULL;
+    if (!context)
+        ferry_context_create(&context, &(ferry_context_options){.backend = FERRY_BACKEND_CPU});
+    return context;
+}
+
+bool use_host_context(ferry_options *options) {
+    options->context = host_context();
+    return options->context || succeeded(ferry_last_status());
 }
 
 static bool parse_device_name(ferry_options *options, bool *wants_gpu, const char *name) {
     enum { MOST_DIGITS = 6 };
-    *wants_gpu = strcmp(name, "cpu") != 0;
-    if (!*wants_gpu) return (options->context = host_context()) != NULL;
+    *wants_gpu = strcmp(name, "cpu") != 0 && strcmp(name, "cpu:0") != 0;
+    if (!*wants_gpu) return use_host_context(options);
     if (strcmp(name, "cuda") == 0) return true;
     const char *ordinal = name;
     if (strncmp(name, "cuda:", strlen("cuda:")) == 0) ordinal += strlen("cuda:");
@@ -92,7 +105,7 @@ static bool parse_device_name(ferry_options *options, bool *wants_gpu, const cha
 bool parse_device(ferry_options *options, bool *wants_gpu, PyObject *object) {
     *wants_gpu = false;
     if (object == Py_None) return true;
-    /* CuPy's devices are numbers in all but their text. */
+    /* A CuPy device gives its ordinal to int(), but not to str(). */
     PyObject *text = has_type_named(object, "cupy.cuda.device.Device") ? PyNumber_Long(object)
                                                                        : Py_NewRef(object);
     if (text) Py_SETREF(text, PyObject_Str(text));

@@ -29,12 +29,6 @@ static bool read_numpy(row *self, PyArrayObject *array, row_reader *reader) {
     return true;
 }
 
-static bool read_numpy_subclass(row *self, PyObject *object, row_reader *reader) {
-    if (PyObject_HasAttrString(object, "_mask"))
-        return REFUSE(PyExc_TypeError, "its mask would be lost; call its filled() first");
-    return read_numpy(self, (PyArrayObject *)object, reader);
-}
-
 static bool read_string(row *self, PyObject *string) {
     Py_ssize_t length;
     const char *text = PyUnicode_AsUTF8AndSize(string, &length);
@@ -46,10 +40,8 @@ static bool read_string(row *self, PyObject *string) {
     return true;
 }
 
-/* The view also stops the object, a bytearray say, from being resized. */
-static bool read_buffer(row *self, PyObject *object) {
-    self->owner = PyMemoryView_FromObject(object);
-    if (!self->owner) return false;
+/* The owner is a memoryview, which also stops its object, a bytearray say, from being resized. */
+static bool read_buffer(row *self) {
     const Py_buffer *view = PyMemoryView_GET_BUFFER(self->owner);
     self->type = view->suboffsets ? FERRY_OPAQUE : type_of_format(view->format, view->itemsize);
     if (!self->type)
@@ -66,7 +58,9 @@ static bool read_buffer(row *self, PyObject *object) {
 
 static bool read_tensor(row *self, const DLTensor *tensor, row_reader *reader) {
     if (tensor->device.device_type != kDLCPU && tensor->device.device_type != kDLCUDAHost)
-        return REFUSE(PyExc_TypeError, "it is on a device, and rows must be in host memory");
+        return REFUSE(PyExc_TypeError,
+                      "it is in a device's memory, and rows must be in the host's; "
+                      "ferry.from_dlpack takes device and managed memory");
     if (memcmp(&tensor->dtype, &reader->dlpack_type, sizeof tensor->dtype) != 0) {
         reader->dlpack_type = tensor->dtype;
         reader->tensor_type = ferry_dlpack_type(tensor->dtype);
@@ -80,7 +74,9 @@ static bool read_tensor(row *self, const DLTensor *tensor, row_reader *reader) {
         self->step_bytes[axis] = (tensor->strides ? tensor->strides[axis] : stride) * size;
     }
     self->first = (char *)((uintptr_t)tensor->data + tensor->byte_offset);
-    return true;
+    for (int axis = 0; !tensor->data && axis < self->rank; axis++)
+        if (!self->shape[axis]) return true;
+    return tensor->data || REFUSE(PyExc_ValueError, "it has elements, but no memory for them");
 }
 
 static bool read_by_capsule(row *self, PyObject *object, row_reader *reader) {
@@ -98,71 +94,106 @@ typedef struct exchange_table {
     int (*view_tensor)(void *object, DLTensor *view);
 } exchange_table;
 
-static bool has_exchange_table(PyObject *object, row_reader *reader) {
+static bool learn_class(row_reader *reader, PyObject *class) {
     static const char name[] = "dlpack_exchange_api";
-    if (Py_TYPE(object) == reader->tensor_class) return reader->view_tensor != NULL;
+    if (class == reader->last_class) return true;
+    Py_XSETREF(reader->last_class, Py_NewRef(class));
+    Py_XSETREF(reader->converter, call_python(INPUTS, "converter_for", class));
+    if (!reader->converter) return false;
+    reader->has_dlpack = PyObject_HasAttrString(class, "__dlpack__");
+    const bool is_torch = reader->converter != Py_None && PyObject_HasAttrString(class, "is_neg");
     PyObject *capsule =
-        PyObject_GetAttrString((PyObject *)Py_TYPE(object), "__dlpack_c_exchange_api__");
-    if (!capsule) PyErr_Clear();
+        is_torch ? PyObject_GetAttrString(class, "__dlpack_c_exchange_api__") : NULL;
+    PyErr_Clear();
     const exchange_table *table =
         PyCapsule_IsValid(capsule, name) ? PyCapsule_GetPointer(capsule, name) : NULL;
     Py_XDECREF(capsule);
-    Py_XSETREF(reader->tensor_class, (PyTypeObject *)Py_NewRef(Py_TYPE(object)));
     reader->view_tensor =
         table && table->version.major == DLPACK_MAJOR_VERSION ? table->view_tensor : NULL;
-    return reader->view_tensor != NULL;
+    return true;
 }
 
-/* PyTorch conjugates lazily, with a flag that DLPack does not carry. That leaves the memory of a
- * complex tensor unchanged, and that of its imaginary part, whose stride is never 1. */
-static bool may_be_lazy(const DLTensor *view) {
-    return view->dtype.code == kDLComplex || (view->dtype.code == kDLFloat && view->ndim &&
-                                              view->strides && view->strides[view->ndim - 1] != 1);
-}
-
-static bool read_by_exchange(row *self, PyObject *object, row_reader *reader) {
-    DLTensor view;
-    if (reader->view_tensor(object, &view)) return false;
-    self->owner = Py_NewRef(object);
-    if (may_be_lazy(&view) && PyObject_HasAttrString(object, "resolve_neg")) {
-        Py_SETREF(self->owner, PyObject_CallMethod(object, "resolve_neg", NULL));
-        if (self->owner)
-            Py_SETREF(self->owner, PyObject_CallMethod(self->owner, "resolve_conj", NULL));
-        if (!self->owner) return false;
-        if (!has_exchange_table(self->owner, reader))
-            return REFUSE(PyExc_TypeError, "resolving its conjugation gave no tensor");
-        if (reader->view_tensor(self->owner, &view)) return false;
+/* Sets `is_lazy` if the method of that name, which PyTorch's tensors have, says so of any owner. */
+static bool ask_tensors(bool *is_lazy, const char *name, const row_list *rows) {
+    PyTypeObject *class = NULL;
+    PyObject *method = NULL;
+    bool is_asked = true;
+    for (int64_t i = 0; i < rows->count && is_asked && !*is_lazy; i++) {
+        prefetch_owner(rows, i);
+        if (Py_TYPE(rows->owners[i]) != class) {
+            class = Py_TYPE(rows->owners[i]);
+            Py_XSETREF(method, PyObject_GetAttrString((PyObject *)class, name));
+            PyErr_Clear();
+        }
+        if (!method) continue;
+        PyObject *answer = PyObject_CallOneArg(method, rows->owners[i]);
+        is_asked = answer != NULL;
+        *is_lazy = answer == Py_True;
+        Py_XDECREF(answer);
     }
-    return read_tensor(self, &view, reader);
+    Py_XDECREF(method);
+    return is_asked;
 }
 
-static bool read_by_conversion(row *self, PyObject *object, row_reader *reader) {
-    PyObject *array = PyArray_FROM_O(object);
-    const bool is_read = array && read_numpy_subclass(self, array, reader);
-    Py_XDECREF(array);
-    return is_read;
+/* PyTorch conjugates a complex tensor, and negates its imaginary part, by setting a flag that
+ * DLPack does not carry. Asking about the flag releases the GIL, so it waits until every row is
+ * held. */
+bool row_reader_finish(row_reader *reader, const row_list *rows) {
+    const int code = reader->dlpack_type.code;
+    if (reader->must_restart || reader->converts_tensors || !reader->tensor_type ||
+        code == kDLInt || code == kDLUInt || code == kDLBool)
+        return true;
+    if (!ask_tensors(&reader->converts_tensors, "is_neg", rows) ||
+        (code == kDLComplex && !ask_tensors(&reader->converts_tensors, "is_conj", rows)))
+        return false;
+    reader->must_restart = reader->converts_tensors;
+    return true;
+}
+
+static bool refuse_class(PyObject *object) {
+    return REFUSE(PyExc_TypeError,
+                  "a row must be an array, tensor, buffer, string or list of numbers, not %s",
+                  Py_TYPE(object)->tp_name);
+}
+
+/* For an object that ferry._inputs has accepted, or made. */
+static bool read_by_protocol(row *self, PyObject *object, row_reader *reader) {
+    if (is_list(object)) return row_read_numbers(self, object, reader);
+    if (PyArray_Check(object)) return read_numpy(self, (PyArrayObject *)object, reader);
+    if (PyArray_IsScalar(object, Generic)) return refuse_class(object);
+    if (PyObject_CheckBuffer(object)) {
+        self->owner = PyMemoryView_FromObject(object);
+        if (self->owner) return read_buffer(self);
+        /* JAX and CuPy give no buffer for bfloat16 or a device's memory. */
+        if (!reader->has_dlpack) return false;
+        PyErr_Clear();
+    }
+    if (PyObject_HasAttrString(object, "__dlpack__")) return read_by_capsule(self, object, reader);
+    return refuse_class(object);
 }
 
 static bool read_any(row *self, PyObject *object, row_reader *reader) {
     if (PyUnicode_Check(object)) return read_string(self, object);
-    if (is_list(object)) return row_read_numbers(self, object, reader);
+    if (is_exact_list(object)) return row_read_numbers(self, object, reader);
     if (PyBytes_Check(object)) {
         row_set_flat(self, Py_NewRef(object), PyBytes_AS_STRING(object), FERRY_UINT8,
                      PyBytes_GET_SIZE(object));
         return true;
     }
-    if (has_exchange_table(object, reader)) return read_by_exchange(self, object, reader);
-    if (PyArray_Check(object)) return read_numpy_subclass(self, object, reader);
-    if (!is_number(object)) {
-        if (PyObject_CheckBuffer(object)) return read_buffer(self, object);
-        if (PyObject_HasAttrString(object, "__dlpack__"))
-            return read_by_capsule(self, object, reader);
-        if (PyObject_HasAttrString(object, "__array__"))
-            return read_by_conversion(self, object, reader);
+    if (!learn_class(reader, (PyObject *)Py_TYPE(object))) return false;
+    if (reader->converter == Py_None) return read_by_protocol(self, object, reader);
+    if (reader->view_tensor && !reader->converts_tensors) {
+        DLTensor view;
+        if (!reader->view_tensor(object, &view)) {
+            self->owner = Py_NewRef(object);
+            return read_tensor(self, &view, reader);
+        }
+        PyErr_Clear(); /* the converter says what is wrong more plainly */
     }
-    return REFUSE(PyExc_TypeError,
-                  "a row must be an array, tensor, buffer, string or list of numbers, not %s",
-                  Py_TYPE(object)->tp_name);
+    PyObject *converted = PyObject_CallOneArg(reader->converter, object);
+    const bool is_read = converted && read_by_protocol(self, converted, reader);
+    Py_XDECREF(converted);
+    return is_read;
 }
 
 bool row_read(row *self, PyObject *object, row_reader *reader) {
@@ -175,11 +206,4 @@ bool row_read(row *self, PyObject *object, row_reader *reader) {
     Py_DECREF(object);
     if (!is_read) Py_CLEAR(self->owner);
     return is_read;
-}
-
-bool is_array(PyObject *object) {
-    if (!PyArray_Check(object))
-        return PyObject_CheckBuffer(object) || PyObject_HasAttrString(object, "__dlpack__");
-    const char kind = PyArray_DESCR((PyArrayObject *)object)->kind;
-    return kind != 'O' && kind != 'U' && kind != 'S' && kind != 'T';
 }

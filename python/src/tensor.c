@@ -45,15 +45,25 @@ static PyObject *download(tensor_object *self, PyObject *arguments, PyObject *ke
     return tensor_download(self, options);
 }
 
-/* NumPy converts the result to its `dtype` itself. */
+/* The conversion to `dtype` is NumPy's, as its caller expects. */
 static PyObject *as_numpy(tensor_object *self, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"dtype", "copy", NULL};
-    PyObject *dtype, *copy = Py_None;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|OO", names, &dtype, &copy)) return NULL;
-    if (copy == Py_False)
+    PyObject *dtype = Py_None;
+    int may_copy = 1;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|OO&", names, &dtype, parse_truth,
+                                     &may_copy))
+        return NULL;
+    if (!may_copy)
         return PyErr_Format(PyExc_ValueError,
                             "a download is a copy; numpy.from_dlpack shares host memory");
-    return tensor_download(self, (ferry_options){0});
+    PyObject *array = tensor_download(self, (ferry_options){0});
+    if (array && dtype != Py_None)
+        Py_SETREF(array, PyObject_CallMethod(array, "astype", "(O)", dtype));
+    return array;
+}
+
+static PyObject *as_jax(PyObject *self, PyObject *Py_UNUSED(none)) {
+    return call_python(METHODS, "to_jax", self);
 }
 
 static PyMethodDef methods[] = {
@@ -64,6 +74,7 @@ static PyMethodDef methods[] = {
     WITH_KEYWORDS("__dlpack__", tensor_dlpack,
                   "__dlpack__($self, /, *, stream=None, max_version=None, dl_device=None, "
                   "copy=None)\n--\n\n"),
+    {"__jax_array__", as_jax, METH_NOARGS, NULL},
     {"__dlpack_device__", tensor_dlpack_device, METH_NOARGS, NULL},
     {"__reduce__", pickle_by_download, METH_NOARGS, NULL},
     {0}};

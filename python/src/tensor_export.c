@@ -5,7 +5,11 @@ static DLDevice device_of(const tensor_object *self) {
     return self->owner->values->dl_tensor.device;
 }
 
-/* A view has no more axes than the whole, so it fits in the whole's export. */
+static bool may_be_read_only(const tensor_object *self) {
+    return !self->axis && self->owner->may_be_read_only;
+}
+
+/* Exports all the values or offsets, and narrows that to the view, which has no more axes. */
 static DLManagedTensorVersioned *tensor_export(const tensor_object *self) {
     const ferry_array *array = self->owner->array;
     const ferry_options options = {.stream = LEGACY_STREAM, .offsets32 = self->owner->offsets32};
@@ -26,7 +30,7 @@ static DLManagedTensorVersioned *tensor_export(const tensor_object *self) {
 
 array_object *tensor_as_array(const tensor_object *self, struct CUstream_st *stream) {
     DLManagedTensorVersioned *managed =
-        array_settle(self->owner, stream) ? tensor_export(self) : NULL;
+        array_wait_ready(self->owner, stream) ? tensor_export(self) : NULL;
     const ferry_options options = {.stream = stream,
                                    .context = ferry_info_of(self->owner->array).context};
     ferry_array *array;
@@ -49,14 +53,31 @@ static DLManagedTensorVersioned *export_copy(const tensor_object *self, bool to_
     return managed;
 }
 
-/* The consumer names its own stream: None for the legacy one, or -1 to do without any order. */
-static bool settle_for_consumer(const tensor_object *self, PyObject *stream) {
-    if (stream == Py_None) return array_settle(self->owner, LEGACY_STREAM);
+/* `stream` is the consumer's: None means the legacy stream, and -1 asks for no waiting. */
+static bool wait_for_consumer(const tensor_object *self, PyObject *stream) {
+    if (stream == Py_None) return array_wait_ready(self->owner, LEGACY_STREAM);
     const long long handle = PyLong_AsLongLong(stream);
     if (handle == -1) return !PyErr_Occurred();
     if (handle <= 0)
         return REFUSE(PyExc_BufferError, "DLPack does not allow a stream of %lld", handle);
-    return array_settle(self->owner, (struct CUstream_st *)(intptr_t)handle);
+    return array_wait_ready(self->owner, (struct CUstream_st *)(intptr_t)handle);
+}
+
+/* JAX cannot take a view with gaps. It does take one that starts at any address, but its GPU
+ * kernels then fail. DLPack does not name the consumer, so this looks at the calling module. */
+static bool jax_needs_copy(const tensor_object *self, const DLTensor *view) {
+    enum { JAX_ALIGNMENT = 16 };
+    int64_t count = 1, span = 1;
+    for (int axis = 0; axis < self->rank; axis++) {
+        count *= self->shape[axis];
+        span += (self->shape[axis] - 1) * self->strides[axis];
+    }
+    if (!count || (count == span && (uintptr_t)view->data % JAX_ALIGNMENT == 0)) return false;
+    PyObject *globals = PyEval_GetGlobals();
+    PyObject *module = globals ? PyDict_GetItemString(globals, "__name__") : NULL;
+    const char *name = module ? PyUnicode_AsUTF8(module) : NULL;
+    PyErr_Clear();
+    return name && strncmp(name, "jax.", strlen("jax.")) == 0;
 }
 
 static int parse_pair(PyObject *object, void *pair) {
@@ -67,21 +88,32 @@ static int parse_pair(PyObject *object, void *pair) {
 PyObject *tensor_dlpack(tensor_object *self, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"stream", "max_version", "dl_device", "copy", NULL};
     const DLDevice own = device_of(self);
-    PyObject *stream = Py_None, *copy = Py_None;
+    enum { NEVER, ALWAYS, IF_NEEDED };
+    int copy = IF_NEEDED;
+    PyObject *stream = Py_None;
     int32_t version[2] = {0, 0}, place[2] = {own.device_type, own.device_id};
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|$OO&O&O", names, &stream, parse_pair,
-                                     version, parse_pair, place, &copy))
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|$OO&O&O&", names, &stream, parse_pair,
+                                     version, parse_pair, place, parse_truth, &copy))
         return NULL;
     const bool moves = place[0] != own.device_type || place[1] != own.device_id;
-    if (moves && (place[0] != kDLCPU || copy == Py_False))
+    if (moves && (place[0] != kDLCPU || copy == NEVER))
         return PyErr_Format(PyExc_BufferError,
                             "the tensor is on DLPack device (%d, %d), and can move only to the "
                             "host, as a copy",
                             (int)own.device_type, (int)own.device_id);
-    if (!settle_for_consumer(self, stream)) return NULL;
-    DLManagedTensorVersioned *managed =
-        moves || copy == Py_True ? export_copy(self, moves) : tensor_export(self);
-    return managed ? dlpack_capsule(managed, version[0] >= DLPACK_MAJOR_VERSION) : NULL;
+    if (!wait_for_consumer(self, stream)) return NULL;
+    DLManagedTensorVersioned *managed = tensor_export(self);
+    if (!managed) return NULL;
+    const bool copies =
+        moves || copy == ALWAYS || (copy == IF_NEEDED && jax_needs_copy(self, &managed->dl_tensor));
+    if (copies) {
+        dlpack_delete(managed);
+        managed = export_copy(self, moves);
+    }
+    /* A versioned capsule would have to say whether the memory is writable. */
+    const bool is_versioned =
+        version[0] >= DLPACK_MAJOR_VERSION && (copies || !may_be_read_only(self));
+    return managed ? dlpack_capsule(managed, is_versioned) : NULL;
 }
 
 PyObject *tensor_dlpack_device(PyObject *self, PyObject *Py_UNUSED(none)) {
@@ -98,7 +130,7 @@ PyObject *tensor_to_torch(PyObject *object, PyObject *Py_UNUSED(none)) {
         take_capsule = torch ? PyObject_GetAttrString(torch, "from_dlpack") : NULL;
         Py_XDECREF(torch);
     }
-    if (!take_capsule || !array_settle(self->owner, NULL)) return NULL;
+    if (!take_capsule || !array_wait_ready(self->owner, NULL)) return NULL;
     DLManagedTensorVersioned *managed = tensor_export(self);
     PyObject *result = managed ? dlpack_capsule(managed, false) : NULL;
     if (result) Py_SETREF(result, PyObject_CallOneArg(take_capsule, result));
@@ -112,7 +144,7 @@ PyObject *tensor_cuda_interface(PyObject *object, void *Py_UNUSED(closure)) {
         return PyErr_Format(PyExc_AttributeError,
                             "only a tensor on a GPU, of a NumPy type, has a CUDA array interface");
     DLManagedTensorVersioned *managed =
-        array_settle(self->owner, NULL) ? tensor_export(self) : NULL;
+        array_wait_ready(self->owner, NULL) ? tensor_export(self) : NULL;
     if (!managed) return NULL;
     void *first = managed->dl_tensor.data;
     dlpack_delete(managed);
@@ -123,5 +155,6 @@ PyObject *tensor_cuda_interface(PyObject *object, void *Py_UNUSED(closure)) {
     if (name) Py_SETREF(name, PyObject_GetAttrString(name, "str"));
     return Py_BuildValue("{sNsNsNs(NO)si}", "shape", tuple_of(self->shape, self->rank), "strides",
                          tuple_of(steps, self->rank), "typestr", name, "data",
-                         PyLong_FromVoidPtr(first), Py_False, "version", 3);
+                         PyLong_FromVoidPtr(first), may_be_read_only(self) ? Py_True : Py_False,
+                         "version", 3);
 }

@@ -12,6 +12,16 @@ DTYPES = [
 ]
 
 
+class OldProducer:
+    """Speaks DLPack as it was before version 1."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+
+    def __dlpack__(self) -> Any:
+        return self.data.__dlpack__()
+
+
 def make_rows(
     count: int, dtype: Any = "float32", trailing: tuple[int, ...] = (), longest: int = 9
 ) -> list[Any]:

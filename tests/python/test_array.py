@@ -117,6 +117,26 @@ def test_pickle_keeps_the_shape_of_no_rows() -> None:
     assert (restored.shape, restored.dtype) == ((0, None, 3), "int8")
 
 
+def test_pickles_of_version_1_still_open() -> None:
+    """Ferry 0.1.0 wrote the file, on the CPU backend. Never make it again."""
+    stored = pickle.loads(Path(__file__).with_name("version1.pickle").read_bytes())
+    assert {name: type(item).__name__ for name, item in stored.items()} == {
+        **dict.fromkeys(["jagged", "padded", "text", "block", "no_rows"], "Array"),
+        **dict.fromkeys(["row", "offsets"], "Tensor"),
+    }
+    assert_same(stored["jagged"].values, np.array([1, 2, 3, 4], "int16"))
+    for offsets in (stored["jagged"].offsets, stored["offsets"]):
+        assert_same(offsets, np.array([0, 3, 3, 4], "int32"))
+    assert_same(stored["row"], np.array([1, 3], "int16"))
+    padded = [[[1.5, -1, -1], [2, 3, -1]], [[4, -1, -1], [-1, -1, -1]]]
+    assert_same(stored["padded"].values, np.array(padded))
+    assert (stored["padded"].fill, stored["padded"].lengths.tolist()) == (-1, [1, 2, 1])
+    assert stored["text"].download() == ["Fähre", ""]
+    assert stored["block"].dtype == "bfloat16"
+    assert stored["block"].download().tolist() == [[1, 2], [3, 256]]
+    assert (stored["no_rows"].shape, stored["no_rows"].dtype) == ((0, None, 3), "int8")
+
+
 def test_classes_cannot_be_made_directly() -> None:
     for kind in (ferry.Array, ferry.Tensor):
         with pytest.raises(TypeError):
@@ -127,5 +147,5 @@ def test_stubs_match_the_extension(tmp_path: Path) -> None:
     if not find_spec("mypy"):
         pytest.skip("mypy is not installed")
     environment = {**os.environ, "PYTHONPATH": str(Path(ferry.__file__).resolve().parents[1])}
-    command = [sys.executable, "-m", "mypy.stubtest", "ferry"]
+    command = [sys.executable, "-m", "mypy.stubtest", "ferry._ferry"]
     subprocess.run(command, check=True, cwd=tmp_path, env=environment)

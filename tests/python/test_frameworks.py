@@ -51,10 +51,22 @@ def test_torch_views(torch: Any) -> None:
 
 
 def test_torch_lazy_conjugates(torch: Any) -> None:
-    row = torch.tensor([1 + 2j, 3 - 4j])
-    assert ferry.upload([row.conj()]).values.download().tolist() == [1 - 2j, 3 + 4j]
-    rows = [row.conj().imag, row[:1].conj().imag]
-    assert ferry.upload(rows).values.download().tolist() == [-2, 4, -2]
+    numbers = torch.tensor([1 + 2j, 3 - 4j])
+    imaginary = numbers.conj().imag
+    for row, expected in (
+        (numbers.conj(), [1 - 2j, 3 + 4j]),
+        (imaginary, [-2, 4]),
+        (imaginary[:, None], [[-2], [4]]),
+        (imaginary[:1].detach(), [-2]),
+        (imaginary.as_strided((2,), (1,)), [-2, -3]),
+        (torch.nn.Parameter(imaginary), [-2, 4]),
+    ):
+        assert ferry.upload(row).download().tolist() == expected
+        plain = torch.tensor(expected, dtype=row.dtype)
+        for rows in ([plain, row, plain.numpy()], [[plain.numpy()], [plain, row]]):
+            assert ferry.upload(rows).values.download().tolist() == 3 * expected
+        with pytest.raises(ValueError, match="negated or conjugated lazily"):
+            ferry.from_dlpack(row)
 
 
 def test_torch_options(torch: Any, device: str) -> None:
@@ -62,11 +74,28 @@ def test_torch_options(torch: Any, device: str) -> None:
     assert (batch.to_torch().dtype, batch.device) == (torch.bfloat16, device)
     assert ferry.upload([[1], [2, 3]], offsets32=True).offsets.to_torch().dtype == torch.int32
     assert ferry.upload([[], []]).values.to_torch().shape == (0,)
+    assert ferry.upload([[1]], device=torch.device("cpu", 0)).device == "cpu"
+    assert ferry.upload([[1]], stream=torch.Stream(device))[0, 0] == 1
 
 
+@pytest.mark.filterwarnings("ignore")
 def test_torch_refusals(torch: Any, device: str) -> None:
     good = torch.ones(2)
-    bad = [good.double(), good.to_sparse(), good.to("meta"), good.to(torch.float8_e5m2)]
+    for tensor, message in (
+        (good.to_sparse(), "the layout torch.sparse_coo is refused"),
+        (good[None].to_sparse_csr(), "the layout torch.sparse_csr is refused"),
+        (torch.quantize_per_tensor(good, 0.5, 0, torch.qint8), "a quantized tensor is refused"),
+        (good.to("meta"), "a tensor on the meta device has no values"),
+        (torch.nested.nested_tensor([good]), "a nested tensor is refused"),
+        (torch.nested.nested_tensor([good], layout=torch.jagged), "NestedTensor is refused"),
+        (torch.masked.masked_tensor(good, good > 0), "MaskedTensor is refused"),
+    ):
+        with pytest.raises(TypeError, match=rf"^rows\[1\]: {message}"):
+            ferry.upload([good, tensor])
+        for call in (ferry.upload, ferry.from_dlpack):
+            with pytest.raises(TypeError, match=message):
+                call(tensor)
+    bad = [good.double(), good.to(torch.float8_e5m2)]
     for row in bad if device == "cpu" else [*bad, good.cuda()]:
         with pytest.raises(TypeError, match=r"rows\[1\]"):
             ferry.upload([good, row])
@@ -106,6 +135,17 @@ def test_torch_streams(torch: Any) -> None:
 
 
 @pytest.mark.usefixtures("gpu")
+def test_work_is_queued_in_a_generic_torch_stream(torch: Any) -> None:
+    stream = torch.Stream("cuda")
+    batch = ferry.upload([[1.0, 2.0]], stream=stream)
+    values = torch.from_dlpack(batch.values)
+    with stream:
+        torch.cuda._sleep(50_000_000)
+        values += 1
+    assert batch.download(stream=stream)[0].tolist() == [2, 3]
+
+
+@pytest.mark.usefixtures("gpu")
 def test_an_upload_on_a_stream_waits_for_no_other(torch: Any) -> None:
     busy = torch.cuda.Stream()
     ferry.upload([[1.0]])
@@ -133,10 +173,51 @@ def test_cupy() -> None:
     assert_same(ferry.from_dlpack(values, offsets).download(), rows)
 
 
-def test_jax(device: str) -> None:
-    jax = pytest.importorskip("jax")
-    if device != "cpu" and jax.default_backend() != "gpu":
+@pytest.mark.usefixtures("gpu")
+def test_cupy_managed_memory(device: str) -> None:
+    cupy = pytest.importorskip("cupy")
+    with cupy.cuda.using_allocator(cupy.cuda.malloc_managed):
+        values, offsets = cupy.arange(5.0), cupy.array([0, 2, 5])
+    assert values.__dlpack_device__()[0] == 13  # kDLCUDAManaged
+    batch = ferry.from_dlpack(values, offsets)
+    assert (batch.device, address_of(batch.values)) == (device, values.data.ptr)
+    values += 1
+    assert batch.sum().download().tolist() == [3, 12]
+    assert batch[1].download().tolist() == [3, 4, 5]
+    assert [row.tolist() for row in batch.download()] == [[1, 2], [3, 4, 5]]
+    with pytest.raises(TypeError, match="from_dlpack takes device and managed memory"):
+        ferry.upload([values])
+
+
+@pytest.fixture
+def jax(device: str) -> Any:
+    module = pytest.importorskip("jax")
+    if device != "cpu" and module.default_backend() != "gpu":
         pytest.skip("this JAX has no CUDA")
+    return module
+
+
+def test_jax_computes_on_any_view(jax: Any) -> None:
+    rows = [np.arange(length, dtype="float32") for length in (1, 6)]
+    batch = ferry.upload(rows)
+    for view, expected in ((batch[1], rows[1]), (batch.values[::3], np.float32([0, 2, 5]))):
+        for take in (jax.numpy.from_dlpack, jax.numpy.asarray):
+            taken = take(view)
+            assert taken.unsafe_buffer_pointer() % 16 == 0
+            assert_same(taken * 2, expected * 2)
+    assert address_of(batch[1]) == address_of(batch.values) + 4
+
+
+def test_jax_arrays_stay_read_only(jax: Any) -> None:
+    batch = ferry.from_dlpack(jax.numpy.arange(3.0), jax.numpy.array([0, 1, 3]))
+    assert batch.sum().download().tolist() == [0, 3]
+    if batch.device == "cpu":
+        assert not np.from_dlpack(batch.values).flags.writeable
+    else:
+        assert batch.values.__cuda_array_interface__["data"][1]
+
+
+def test_jax(jax: Any) -> None:
     rows = make_rows(30, trailing=(3,))
     batch = ferry.upload(rows, offsets32=True)
     for tensor, expected in (
@@ -148,3 +229,5 @@ def test_jax(device: str) -> None:
         assert_same(shared, expected)
     short = np.array([1.5, -2], jax.numpy.bfloat16)
     assert ferry.upload([short]).values.download().tolist() == [1.5, -2]
+    if batch.device == "cpu":
+        assert ferry.upload([jax.numpy.asarray(short)]).values.download().tolist() == [1.5, -2]

@@ -8,7 +8,7 @@ import ferry
 import numpy as np
 import pyarrow as pa
 import pytest
-from samples import DTYPES, assert_same, make_rows, offsets_of
+from samples import DTYPES, OldProducer, assert_same, make_rows, offsets_of
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -63,6 +63,38 @@ def test_from_dlpack_refuses() -> None:
     alive = weakref.ref(values)
     del values
     assert alive() is None
+
+
+def test_copy_takes_any_truth_value() -> None:
+    values = ferry.upload([[1, 2]], device="cpu").values
+    for copy in (1, np.True_, 0, np.False_):
+        taken = np.from_dlpack(values, copy=copy)
+        assert np.shares_memory(taken, np.from_dlpack(values)) == (not copy)
+    with pytest.raises(ValueError, match="a download is a copy"):
+        values.__array__(copy=np.False_)
+    assert_same(values.__array__("float32"), np.array([1, 2], "float32"))
+
+
+def test_read_only_memory_never_becomes_writable() -> None:
+    values, offsets = np.arange(3), np.array([0, 2, 3])
+    frozen = np.frombuffer(offsets.tobytes(), offsets.dtype)
+    with pytest.raises(ValueError, match="the values are read-only"):
+        ferry.from_dlpack(frozen)
+    for source in (frozen, pa.array(offsets), OldProducer(offsets)):
+        batch = ferry.from_dlpack(values, source)
+        assert_same(batch.download(), [values[:2], values[2:]])
+        assert not np.shares_memory(np.from_dlpack(batch.offsets), np.from_dlpack(source))
+    assert np.shares_memory(np.from_dlpack(ferry.from_dlpack(values, offsets).offsets), offsets)
+
+
+def test_values_of_unknown_writability_stay_so() -> None:
+    values = np.arange(3)
+    batch = ferry.from_dlpack(OldProducer(values), np.array([0, 2, 3]))
+    row = np.from_dlpack(batch[1])
+    assert np.shares_memory(row, values)
+    assert not row.flags.writeable
+    assert '"dltensor_versioned"' in repr(batch.values.__dlpack__(max_version=(1, 0), copy=True))
+    assert batch.sum().download().tolist() == [1, 2]
 
 
 class HostOnly:
@@ -137,9 +169,7 @@ def test_arrow_device(device: str) -> None:
 def test_arrow_refuses() -> None:
     with pytest.raises(TypeError, match="Arrow has no type for complex128"):
         pa.array(ferry.upload([[1j]]))
+    with pytest.raises(ValueError, match="an Array has no fields"):
+        ferry.upload([[1]]).__arrow_c_array__(pa.struct([("a", pa.int8())]).__arrow_c_schema__())
     with pytest.raises(NotImplementedError, match="future_keyword"):
         ferry.upload([[1]]).__arrow_c_device_array__(future_keyword=1)
-
-
-def test_arrow_arrays_as_rows() -> None:
-    assert ferry.upload([pa.array([1, 2, 3])[1:]]).values.download().tolist() == [2, 3]

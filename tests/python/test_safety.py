@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 import weakref
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -52,27 +53,29 @@ def test_a_list_that_changes_while_it_is_read() -> None:
         ferry.upload([numbers])
 
 
-def test_other_threads_run_while_the_rows_stay_alive() -> None:
+def upload_while_rows_are_dropped(make: Callable[[], list[Any]], expected: Any) -> None:
     """With no switching by time, the other thread runs only if the upload lets go of the GIL."""
     rows: list[Any] = []
     is_done = False
 
     def drop_rows() -> None:
         while not is_done:
-            rows.clear()
-            time.sleep(1e-4)
+            if rows:
+                rows.clear()
+                np.full(expected.nbytes, 255, "uint8")  # over the freed memory
+            time.sleep(1e-5)
 
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1000)
     thread = threading.Thread(target=drop_rows)
     thread.start()
     try:
-        for _ in range(50):
-            rows += [np.full(1 << 20, number) for number in range(4)]
+        for _ in range(100):
+            rows += make()
             batch = ferry.upload(rows)
             was_dropped = not rows
             rows.clear()
-            assert_same(batch.values, np.arange(4).repeat(1 << 20))
+            assert_same(batch.values, expected)
             if was_dropped:
                 break
     finally:
@@ -80,6 +83,19 @@ def test_other_threads_run_while_the_rows_stay_alive() -> None:
         sys.setswitchinterval(interval)
         thread.join()
     assert was_dropped
+
+
+@pytest.mark.parametrize(("count", "length"), [(4, 1 << 20), (LONG_LIST, 100), (LONG_LIST, 2)])
+def test_another_thread_may_drop_the_rows(count: int, length: int) -> None:
+    block = np.arange(count * length, dtype="int32").reshape(count, length)
+    upload_while_rows_are_dropped(lambda: [row.copy() for row in block], block.ravel())
+
+
+def test_another_thread_may_drop_tensors(torch: Any) -> None:
+    block = np.arange(40_000.0).reshape(-1, 4)
+    upload_while_rows_are_dropped(
+        lambda: [torch.from_numpy(row.copy()) for row in block], block.ravel()
+    )
 
 
 def test_many_threads() -> None:
@@ -144,13 +160,12 @@ print("torch" in sys.modules, "cupy" in sys.modules)
     assert output == "False False\n"
 
 
-def test_a_long_list_leaves_each_count_as_it_was() -> None:
-    """A few arrays are all of the rows, so the threads count the same objects at once."""
-    few = [np.full(2 + number, number) for number in range(3)]
+@pytest.mark.parametrize("length", [2, 300])
+def test_a_long_list_leaves_each_count_as_it_was(length: int) -> None:
+    few = [np.full(length + number, number, "int8") for number in range(3)]
     rows = few * LONG_LIST
     before = [sys.getrefcount(row) for row in few]
-    for _ in range(10):
-        ferry.upload(rows)
+    ferry.upload(rows)
     with pytest.raises(TypeError):
         ferry.upload([*rows, None, *rows])
     assert [sys.getrefcount(row) for row in few] == before

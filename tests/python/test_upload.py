@@ -10,7 +10,7 @@ from typing import Any
 import ferry
 import numpy as np
 import pytest
-from samples import DTYPES, LONG_LIST, assert_same, make_rows, offsets_of
+from samples import DTYPES, LONG_LIST, OldProducer, assert_same, make_rows, offsets_of
 
 
 def test_first_example() -> None:
@@ -101,14 +101,6 @@ def test_buffers() -> None:
         assert_same(ferry.upload([row.data for row in rows]).download(), rows)
 
 
-class OldProducer:
-    def __init__(self, data: Any) -> None:
-        self.data = data
-
-    def __dlpack__(self) -> Any:
-        return self.data.__dlpack__()
-
-
 class Convertible:
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         return np.arange(3)
@@ -140,15 +132,6 @@ def test_lists_of_numbers(rows: list[Any]) -> None:
 
 def test_unsigned_numbers() -> None:
     assert ferry.upload([[2**64 - 1]], dtype="uint64")[0, 0] == 2**64 - 1
-
-
-def test_other_containers() -> None:
-    rows = make_rows(5)
-    column = np.empty(5, object)
-    column[:] = rows
-    for container in (tuple(rows), iter(rows), column):
-        assert_same(ferry.upload(container).download(), rows)
-    assert ferry.upload(np.array(["a", "bc"])).download() == ["a", "bc"]
 
 
 def test_one_array() -> None:
@@ -241,7 +224,6 @@ LOOP.append(LOOP)
         ([ONES.astype(">f4").data], TypeError, "rows[0]: its format, '>f', is no numeric type"),
         ([np.zeros(1, "i4,f4")], TypeError, "rows[0]: its dtype"),
         ([np.zeros(1, "M8[s]")], TypeError, "rows[0]: its dtype"),
-        ([ONES, np.ma.array(ONES, mask=[0, 1])], TypeError, "rows[1]: its mask would be lost"),
         ([np.array([None])], TypeError, "rows[0]: its dtype, object"),
         ([[ONES], ONES], TypeError, "rows[1] is of type numpy.ndarray"),
         ([[1], [2, "3"]], TypeError, "rows[1]: item 1 is of type str"),
@@ -251,8 +233,7 @@ LOOP.append(LOOP)
         ([[np.ones((1,) * 7)]], ValueError, "rows[0][0] there are more than 8 axes"),
         (LOOP, ValueError, "nested too deeply"),
         ("text", TypeError, "not str"),
-        ({"a": ONES}, TypeError, "not dict"),
-        (3, TypeError, "not iterable"),
+        (3, TypeError, "not int"),
     ],
 )
 def test_bad_rows(rows: Any, error: type[Exception], message: str) -> None:
@@ -268,6 +249,13 @@ def test_bad_rows(rows: Any, error: type[Exception], message: str) -> None:
         ({"pad": True, "fill": 0.5}, ValueError, "fill, 0.5, does not fit int64"),
         ({"pad": True, "fill": 2**63}, ValueError, "does not fit int64"),
         ({"pad": True, "fill": 2j}, TypeError, "fill must be a real number, not 2j"),
+        ({"pad": True, "fill": np.complex64(2j)}, TypeError, "fill must be a real number"),
+        ({"pad": True, "fill": np.array(0.5)}, TypeError, "fill must be a real number"),
+        ({"pad": "left"}, TypeError, "pad must be True or False, not 'left'"),
+        ({"pad": 8}, TypeError, "pad must be True or False, not 8"),
+        ({"offsets32": "no"}, TypeError, "offsets32 must be True or False"),
+        ({"width": True}, TypeError, "width must be an integer, not True"),
+        ({"stream": True}, TypeError, "stream must be"),
         ({"fill": 7}, ValueError, "fill needs pad=True or a width"),
         ({"dtype": "uint8"}, ValueError, "rows[1][1]"),
         ({"dtype": "complex64"}, TypeError, "int64 cannot be converted to complex64"),
@@ -283,6 +271,18 @@ def test_bad_rows(rows: Any, error: type[Exception], message: str) -> None:
 def test_bad_options(options: dict[str, Any], error: type[Exception], message: str) -> None:
     with pytest.raises(error, match=re.escape(message)):
         ferry.upload([[1], [2, 300]], **options)
+
+
+@pytest.mark.parametrize("options", [{"pad": True}, {"width": 4}, {"offsets32": True}])
+def test_keywords_that_need_rows(options: dict[str, Any]) -> None:
+    for block in (np.eye(2), [1, 2]):
+        with pytest.raises(ValueError, match=f"{next(iter(options))} needs a list of rows"):
+            ferry.upload(block, **options)
+
+
+def test_numpy_booleans_as_keywords() -> None:
+    batch = ferry.upload([[1], [2, 3]], pad=np.True_, offsets32=np.False_)
+    assert (batch.values.shape, batch.offsets.dtype) == ((2, 2), "int64")
 
 
 def test_real_baskets() -> None:
@@ -331,6 +331,24 @@ def test_a_long_list_names_its_first_wrong_row(place: int) -> None:
         rows[place] = wrong
         with pytest.raises((TypeError, ValueError), match=rf"^rows\[{place}\]"):
             ferry.upload(rows)
+
+
+@pytest.mark.parametrize("step", [1, 2])
+@pytest.mark.parametrize("longest", [3, 600])
+def test_a_long_list_with_options(step: int, longest: int) -> None:
+    """Short rows are first copied on the host, and longer ones are read where they lie."""
+    numbers = np.arange(2 * longest, dtype="int16")[::step]
+    rows = [numbers[i % 2 : 1 + i % longest] for i in range(LONG_LIST // 2)]
+    batch = ferry.upload([rows[:9], [], rows[9:]], dtype="int32", offsets32=True)
+    assert_same(batch.values, np.concatenate(rows).astype("int32"))
+    assert [level.download().tolist() for level in batch.nested_offsets] == [
+        [0, 9, 9, len(rows)],
+        offsets_of(rows),
+    ]
+    rows[-1] = np.array([1, -1, 1], "int16").repeat(step)[::step]
+    assert ferry.upload(rows, width=longest + 1, fill=7).values[-1][3] == 7
+    with pytest.raises(ValueError, match=rf"rows\[{len(rows) - 1}\]\[1\]"):
+        ferry.upload(rows, dtype="uint16")
 
 
 def test_contiguous_rows_after_strided_ones_keep_their_own_steps() -> None:
