@@ -87,6 +87,8 @@ enum {
     /* Below this, the quicker start of a copy counts for more than the memory traffic of streaming
      * stores. */
     LONG_TRANSFER_BYTES = 8 * MIB,
+    /* With fewer threads, demoting an upload costs more than it saves. */
+    DEMOTING_THREADS = 12,
     /* A shorter transfer is over before a probe could show that kernels run. */
     PROBED_BYTES = 2 * MIB,
     /* Blocks of a kernel that crosses the bus while another goes the other way. */
@@ -101,9 +103,10 @@ enum {
     MOST_PIECES_BETWEEN_TRIES = 64,
     PIECES_BETWEEN_PROBES = 256,
 
-    /* A queued transfer pays about 25 us for each chunk, and overlaps all but one of them. */
+    /* A queued transfer waits 25 to 100 us for each host function, and overlaps all but one of
+       them. */
     SMALLEST_CHUNK_BYTES = 1 * MIB,
-    CHUNKS_WANTED = 8
+    CHUNKS_WANTED = 4
 };
 
 /* ---- Sorting ---- */

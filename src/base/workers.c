@@ -142,7 +142,8 @@ static job *post(int seats, void (*help)(void *), void *user) {
         atomic_fetch_add(&pool.posts, 1);
         int awake = atomic_load(&pool.started) - atomic_load(&pool.sleeping);
         wake((int)min64(2, seats - awake));
-        start_threads((int)min64(pool.seats += seats, pool.most_started));
+        const int wanted = atomic_fetch_add(&pool.seats, seats) + seats;
+        start_threads((int)min64(wanted, pool.most_started));
         return open;
     }
     return NULL;

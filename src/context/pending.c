@@ -38,7 +38,8 @@ void pending_close(pending_frees *self, bool is_lost) {
 }
 
 ferry_status pending_add(pending_frees *self, int64_t bytes, int64_t held_bytes, queue *in) {
-    if ((self->unmarked_bytes += bytes) < PENDING_EVENT_BYTES) return FERRY_OK;
+    if (atomic_fetch_add(&self->unmarked_bytes, bytes) + bytes < PENDING_EVENT_BYTES)
+        return FERRY_OK;
     device *target = self->device;
     pending_mark *mark = calloc(1, sizeof *mark);
     if (!mark) return target->backend->wait(target, in);

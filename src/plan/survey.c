@@ -173,8 +173,9 @@ static void list_range(void *user, uintptr_t first, uintptr_t end) {
 ferry_status plan_find_overlap(bool *overlaps, const plan *self, const workers *pool) {
     const level *leaf = &self->outline->levels[self->leaf];
     const int64_t most = min64(leaf->rows, leaf->total);
-    sort_item *memory = malloc((size_t)most * 2 * sizeof *memory), *sorted = memory + most;
+    sort_item *memory = malloc((size_t)most * 2 * sizeof *memory);
     if (!memory) return FAIL_HOST_MEMORY("the rows' addresses");
+    sort_item *sorted = memory + most;
     sort_item *end = memory;
     ferry_status status = plan_visit_ranges(self, false, list_range, &end);
     if (!status) status = sort_array(sorted, memory, end - memory, pool);

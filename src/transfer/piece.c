@@ -34,7 +34,9 @@ static ferry_status move_plain(const pipeline *self, const piece *work, int64_t 
     const host_range range = {work->offset + from, work->bytes - from, buffer_of(self, work, from),
                               towards,
                               towards == UPLOAD ? way == ROUTE_COPY : streams_to_host(work)};
-    return range.bytes ? segment_move(work->part, &range) : FERRY_OK;
+    if (range.bytes) TRY(segment_move(work->part, &range));
+    if (way == ROUTE_DEMOTED) cache_demote(buffer_of(self, work, 0), work->bytes);
+    return FERRY_OK;
 }
 
 /* Sets `*done` to the bytes that it gathered: all, or just a first stretch that did not narrow. */

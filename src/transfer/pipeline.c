@@ -76,7 +76,7 @@ static ferry_status queue_crossing(const pipeline *self, const piece *batch, cha
                                    route way, int64_t bus_bytes, queue *in) {
     transfer *job = self->transfer;
     char *on_host = job->ring->slots + batch->ring_offset;
-    if (way == ROUTE_COPY) return transfer_copy(job, on_device, on_host, batch->bytes, in);
+    if (way < ROUTE_KERNEL) return transfer_copy(job, on_device, on_host, batch->bytes, in);
     const backend *calls = job->device->backend;
     const int64_t count = divide_up(batch->bytes, NARROW_BLOCK_BYTES);
     const bool uploads = job->direction == UPLOAD;

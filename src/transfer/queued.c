@@ -4,7 +4,8 @@
  *
  * Every CUDA call is made up front. A thread that made them later could be locked out by a call of
  * the program's, such as cudaFree, that in turn waits for this transfer. */
-#include "transfer/transfer.h"
+#include "base/simd/simd.h"
+#include "transfer/route.h"
 
 #include <stdlib.h>
 
@@ -12,6 +13,7 @@ typedef struct chunk {
     queued_transfer *whole;
     const segment *part;
     host_range range;
+    bool demotes;
 } chunk;
 
 struct queued_transfer {
@@ -37,13 +39,25 @@ static void run_on_host(void *user) {
     first_error_offer(&self->error, 0, transfer_on_host(&self->job));
 }
 
-static void move_chunk(void *user) {
+static ferry_status move_and_demote(void *user, const host_range *range) {
     const chunk *self = user;
-    first_error *error = &self->whole->error;
-    if (error->failed) return;
-    first_error_offer(
-        error, 0,
-        segment_move_parallel(self->part, &self->range, self->whole->job.device->workers));
+    TRY(segment_move(self->part, range));
+    if (self->demotes) cache_demote(range->buffer, range->bytes);
+    return FERRY_OK;
+}
+
+static void move_chunk(void *user) {
+    chunk *self = user;
+    queued_transfer *whole = self->whole;
+    if (whole->error.failed) return;
+    segment part = *self->part;
+    part.block = NULL;
+    part.move = move_and_demote;
+    part.host = self;
+    /* One core is left to the caller, or a worker would be descheduled in the middle of its share.
+     */
+    const workers fewer = {(int)max64(whole->job.device->workers->threads - 1, 1)};
+    first_error_offer(&whole->error, 0, segment_move_parallel(&part, &self->range, &fewer));
 }
 
 static ferry_status queue_host_stage(chunk *self, queue *in) {
@@ -61,10 +75,9 @@ static ferry_status queue_chunk(queued_transfer *self, const segment *part, int6
     char *on_host = job->ring->slots + ring_offset;
     char *on_device = part->device ? part->device + offset : job->ring->staging + ring_offset;
     chunk *next = self->next_chunk++;
-    *next = (chunk){
-        self,
-        part,
-        {offset, bytes, on_host, job->direction, uploads || part->bytes >= STREAMING_BYTES}};
+    const bool demotes = route_choose(job, part, false) == ROUTE_DEMOTED;
+    const bool streams = uploads ? !demotes : part->bytes >= STREAMING_BYTES;
+    *next = (chunk){self, part, {offset, bytes, on_host, job->direction, streams}, demotes};
     if (uploads) TRY(queue_host_stage(next, in));
     if (!uploads && !part->device) TRY(part->arrange(part->user, offset, bytes, on_device, in));
     TRY(transfer_copy(job, on_device, on_host, bytes, in));

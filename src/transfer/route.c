@@ -1,4 +1,5 @@
 #include "transfer/route.h"
+#include "base/simd/simd.h"
 
 static int threads_of(const transfer *job) {
     return (int)min64(job->limits.threads, job->device->workers->threads);
@@ -18,8 +19,17 @@ bool route_may_narrow(const transfer *job, const segment *part) {
     return route_lane_bytes(part) && can_fill_bus(job) && part->bytes >= NARROWING_BYTES;
 }
 
+/* Beside a kernel that fills the GPU, demoting doubles a download's rate, and adds a quarter to an
+ * upload's. It takes a third of a thread's time, so an upload needs threads to spare. */
+static route route_by_copy(const transfer *job, const segment *part) {
+    const bool has_spare_threads = threads_of(job) >= DEMOTING_THREADS && !part->is_costly;
+    const bool pays =
+        job->bytes >= LONG_TRANSFER_BYTES && (job->direction == DOWNLOAD || has_spare_threads);
+    return pays && cache_can_demote() ? ROUTE_DEMOTED : ROUTE_COPY;
+}
+
 route route_choose(const transfer *job, const segment *part, bool kernels_run) {
-    if (!kernels_run || !route_lane_bytes(part)) return ROUTE_COPY;
+    if (!kernels_run || !route_lane_bytes(part)) return route_by_copy(job, part);
     if (job->direction == DOWNLOAD) return ROUTE_KERNEL;
     /* Streaming stores save a thread from reading the ring's lines, which counts where the threads
      * are the limit. Short rows cannot use them. */

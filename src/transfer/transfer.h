@@ -36,6 +36,7 @@ typedef struct ring {
 /* How a piece crosses the bus; see route.h. */
 typedef enum route {
     ROUTE_COPY,     /* a copy engine; an upload is written with streaming stores */
+    ROUTE_DEMOTED,  /* a copy engine, and the host moves the ring's lines to the shared cache */
     ROUTE_KERNEL,   /* a kernel, on the bytes as they are */
     ROUTE_NARROWED, /* a kernel, on their narrow form */
     ROUTES

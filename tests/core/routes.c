@@ -1,4 +1,5 @@
 /* Each way across the bus is taken when it should be, and brings the right bytes. */
+#include "base/simd/simd.h"
 #include "context/context.h"
 #include "fixtures.h"
 #include "transfer/transfer.h"
@@ -34,6 +35,27 @@ static void check_routes(int threads, int64_t bytes, uint64_t mask, route up, ro
     free(values);
 }
 
+/* Kernels move whole vectors, so an odd address needs a copy engine, as a full GPU does. */
+static void check_copy_engines(void) {
+    const int64_t bytes = LONG_TRANSFER_BYTES;
+    const route expected = cache_can_demote() ? ROUTE_DEMOTED : ROUTE_COPY;
+    const ferry_options options = {
+        .context = test_context(&(ferry_context_options){.threads = DEMOTING_THREADS})};
+    char *device = gpu_allocate((size_t)bytes + 1), *values = host_allocate(bytes, 1),
+         *back = host_allocate(bytes, 1);
+    for (int64_t i = 0; i < bytes; i++) values[i] = (char)(i % 251);
+    CHECK_OK(ferry_memcpy(device + 1, values, (size_t)bytes, &options));
+    CHECK_EQUAL(routes_taken(options.context), 1U << expected);
+    CHECK(device_equals(device + 1, values, (size_t)bytes));
+    CHECK_OK(ferry_memcpy(back, device + 1, (size_t)bytes, &options));
+    CHECK_EQUAL(routes_taken(options.context), 1U << expected);
+    CHECK(!memcmp(back, values, (size_t)bytes));
+    ferry_context_destroy(options.context);
+    gpu_free(device);
+    free(back);
+    free(values);
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     if (test_backend_is("cpu")) test_skip("the CPU backend has no bus");
@@ -41,5 +63,6 @@ int main(int argc, char **argv) {
     check_routes(FILLING_THREADS, LONG_TRANSFER_BYTES / 2, UINT64_MAX, ROUTE_COPY, ROUTE_KERNEL);
     check_routes(FILLING_THREADS, LONG_TRANSFER_BYTES, UINT64_MAX, ROUTE_KERNEL, ROUTE_KERNEL);
     check_routes(FILLING_THREADS, LONG_TRANSFER_BYTES, UINT8_MAX, ROUTE_NARROWED, ROUTE_NARROWED);
+    check_copy_engines();
     return test_finish();
 }

@@ -54,6 +54,10 @@ typedef struct simd_loops {
 /* The best set that the processor has; FERRY_SIMD=portable or avx2 in the environment caps it. */
 const simd_loops *simd(void);
 
+/* Moves lines from this core's caches to the shared one, where the processor can. */
+bool cache_can_demote(void);
+void cache_demote(char *first, int64_t bytes);
+
 extern const simd_loops portable_loops, avx2_loops, avx512_loops;
 
 #endif
