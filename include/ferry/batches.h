@@ -37,7 +37,8 @@ typedef struct ferry_progress {
     int64_t rows, bytes; /* in all; the bytes are those of the host's elements */
     /* From the start: the work on these rows has ended, and they are written back if asked. */
     int64_t rows_done, bytes_done;
-    /* A write-back failed part way in this many rows after those. All later rows are untouched. */
+    /* A device error stopped a write-back part way in this many rows after those. All later rows
+     * are untouched. */
     int64_t rows_undefined;
     uint64_t reserved[4];
 } ferry_progress;
@@ -53,7 +54,9 @@ typedef struct ferry_batch_job {
     /* All the device memory that the run may take. 0: 1 GiB, or a quarter of a smaller device. */
     size_t budget_bytes;
     int64_t most_rows; /* in a batch; 0 means as many as fit */
-    int write_back;    /* nonzero: each batch is downloaded into the rows that it came from */
+    /* Nonzero: each batch is downloaded into the rows that it came from. Memory that rows of
+     * several batches share is written by the last of them alone. */
+    int write_back;
     uint64_t reserved[8];
 } ferry_batch_job;
 

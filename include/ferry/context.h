@@ -55,7 +55,7 @@ FERRY_API const char *ferry_backend_name(ferry_backend backend);
 #define FERRY_DEVICE(ordinal) ((ordinal) + 0x10000)
 
 typedef enum ferry_memory {
-    FERRY_MEMORY_POOL,  /* a private pool, which keeps some freed memory for the next array */
+    FERRY_MEMORY_POOL,  /* a private pool, which peer GPUs can reach but CUDA IPC cannot */
     FERRY_MEMORY_PLAIN, /* cudaMalloc, for CUDA IPC and GPUDirect RDMA */
     FERRY_MEMORY_CUSTOM /* the `allocate` and `release` functions */
 } ferry_memory;
@@ -74,8 +74,8 @@ typedef struct ferry_context_options {
     uint64_t reserved[8];
 } ferry_context_options;
 
-/* Worker threads, pinned rings and a memory pool for one device. Any number of threads may share
- * one; four of them transfer at a time. */
+/* Pinned rings and a memory pool for one device, and a share of the process's worker threads. Any
+ * number of threads may use one; four of them transfer at a time. */
 typedef struct ferry_context ferry_context;
 
 FERRY_API ferry_status ferry_context_create(ferry_context **context,

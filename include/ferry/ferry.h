@@ -46,8 +46,9 @@ typedef enum ferry_layout {
     FERRY_FFT           /* a last axis of m reals has room for 2 * (m / 2 + 1) */
 } ferry_layout;
 
-/* NULL, or a zero in any field, means the default. A refresh or download reads `stream` and `type`
- * alone. Here and in every public struct, `reserved` is room for later fields and must be zero. */
+/* NULL, or a zero in any field, means the default. A call refuses a field that it would ignore,
+ * unless its array was made with that value: a refresh or download reads `stream` and `type` alone.
+ * Here and in every public struct, `reserved` is room for later fields and must be zero. */
 typedef struct ferry_options {
     struct CUstream_st *stream; /* ignored on the CPU backend */
     ferry_context *context;
@@ -82,16 +83,16 @@ typedef struct ferry_options {
 FERRY_API ferry_status ferry_upload(ferry_array **array, const ferry_host *host,
                                     const ferry_options *options);
 
-/* Writes the array's elements into host data of the same shape. Pointers, lengths and the gaps
- * between rows are left alone. The host's type is the array's, or the one it was converted from;
- * for any other, ask with options.type, here and in a refresh. After FERRY_ERROR_RANGE or a device
- * error, the host's elements are undefined. */
+/* Writes the array's elements into host data of the same shape. Pointers, lengths, terminators and
+ * the gaps between rows are left alone. The host's type is the array's, or the one it was converted
+ * from; for any other, ask with options.type, here and in a refresh. If a value does not fit,
+ * nothing is written. After a device error, the host's elements are undefined. */
 FERRY_API ferry_status ferry_download(const ferry_host *host, const ferry_array *array,
                                       const ferry_options *options);
 
 /* Gives an array new contents, and new lengths while its capacity or width lasts. Its pointers stay
- * valid; ferry_shape_of has the new totals. A refusal changes nothing. A failure in flight leaves
- * the array invalid until a refresh succeeds. */
+ * valid; ferry_shape_of has the new totals. A refusal changes nothing. A device error in flight
+ * leaves the array invalid until a refresh succeeds. */
 FERRY_API ferry_status ferry_refresh(ferry_array *array, const ferry_host *host,
                                      const ferry_options *options);
 
@@ -109,7 +110,9 @@ FERRY_API ferry_status ferry_download_part(const ferry_host *host, const ferry_a
 FERRY_API ferry_status ferry_download_new(ferry_array **rows, const ferry_array *array,
                                           const ferry_options *options);
 
-/* cudaMemcpy in any direction, at the bus's speed for ordinary malloc memory. */
+/* cudaMemcpy in any direction, at the bus's speed for ordinary malloc memory. Like cudaMemcpy, it
+ * refuses a range that runs past its device allocation, and counts managed memory as the device's.
+ */
 FERRY_API ferry_status ferry_memcpy(void *destination, const void *source, size_t bytes,
                                     const ferry_options *options);
 
@@ -123,9 +126,13 @@ FERRY_API ferry_status ferry_free_on(ferry_array *array, struct CUstream_st *str
 
 /* ---- In the background ---- */
 
-/* A transfer that runs while the caller works. It starts after the work already in the stream. The
- * description and options are copied, but the host data, and whatever the options point at, must
- * stay as they are until ferry_wait. Queue work that needs the result only after ferry_wait. */
+/* A transfer that runs while the caller works, in the order of cudaMemcpyAsync: after the earlier
+ * work in its stream and before the later. With no stream it follows all earlier work on the
+ * device, and runs in the legacy default stream. Calls on one array run in order, whatever their
+ * streams.
+ *
+ * The call reads the lengths and checks the data, and ferry_wait reports what it refused. The rows,
+ * and their pointers, must stay as they are until then. */
 typedef struct ferry_task ferry_task;
 
 /* `*array` is set by ferry_wait. */

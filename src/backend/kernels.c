@@ -73,11 +73,14 @@ static void narrow_on_host(const void *argument, int64_t first, int64_t last) {
                    bytes_in_blocks(job->bytes, first, last), job->lane_bytes);
 }
 
-const kernel fill_kernel = {sizeof(fill_job), 16384, fill_on_host, ON_CUDA(fill_on_cuda)};
-const kernel scan_kernel = {sizeof(scan_job), 2, scan_on_host, ON_CUDA(scan_on_cuda)};
-const kernel table_kernel = {sizeof(table_job), 8192, table_on_host, ON_CUDA(table_on_cuda)};
-const kernel rearrange_kernel = {sizeof(rearrange_job), 131072, rearrange_on_host,
+const kernel fill_kernel = {sizeof(fill_job), FILL_GRAIN, fill_on_host, ON_CUDA(fill_on_cuda)};
+const kernel scan_kernel = {sizeof(scan_job), SCAN_GRAIN, scan_on_host, ON_CUDA(scan_on_cuda)};
+const kernel table_kernel = {sizeof(table_job), TABLE_GRAIN, table_on_host, ON_CUDA(table_on_cuda)};
+const kernel rearrange_kernel = {sizeof(rearrange_job), REARRANGE_GRAIN, rearrange_on_host,
                                  ON_CUDA(rearrange_on_cuda)};
-const kernel cross_kernel = {sizeof(cross_job), 64, cross_on_host, ON_CUDA(cross_on_cuda)};
-const kernel widen_kernel = {sizeof(narrow_job), 64, widen_on_host, ON_CUDA(widen_on_cuda)};
-const kernel narrow_kernel = {sizeof(narrow_job), 64, narrow_on_host, ON_CUDA(narrow_on_cuda)};
+const kernel cross_kernel = {sizeof(cross_job), BLOCKS_GRAIN, cross_on_host,
+                             ON_CUDA(cross_on_cuda)};
+const kernel widen_kernel = {sizeof(narrow_job), BLOCKS_GRAIN, widen_on_host,
+                             ON_CUDA(widen_on_cuda)};
+const kernel narrow_kernel = {sizeof(narrow_job), BLOCKS_GRAIN, narrow_on_host,
+                              ON_CUDA(narrow_on_cuda)};

@@ -64,6 +64,47 @@ enum {
     HOST_INDEX_BYTES = 32 * KIB
 };
 
+enum {
+    /* The hardware's own prefetcher stops at each page and knows nothing of the next row, so the
+     * loops fetch this far ahead: about the memory's latency at one core's rate. */
+    PREFETCH_BYTES = 2048,
+    PREFETCH_LENGTH_BYTES = 4096,
+    PREFETCH_SPANS = 64,
+    PREFETCH_ITEMS = 128,
+    /* Streaming stores pay only where most lines are written whole. */
+    STREAMED_BYTES = 512
+};
+
+/* ---- Grains: the items that take a host thread a few microseconds, and so are worth sharing ----
+ */
+enum {
+    FLAT_GRAIN = 8192,    /* lengths in an array */
+    WALK_GRAIN = 2048,    /* lengths that are read row by row, */
+    ROW_COST_BYTES = 64,  /* where finding a row costs as much as searching this many bytes */
+    STORED_GRAIN = 32768, /* lengths that Ferry has stored */
+    COMPARED_GRAIN = 128 * KIB,
+    SURVEY_GRAIN = 4096, /* row pointers */
+    FILL_GRAIN = 16384,
+    SCAN_GRAIN = 2,
+    TABLE_GRAIN = 8192,
+    REARRANGE_GRAIN = 128 * KIB,
+    BLOCKS_GRAIN = 64
+};
+
+/* ---- Changing a layout ---- */
+enum {
+    /* On the host, a tile of a band is a cache line of floats a row, and stays in the first cache.
+     */
+    BAND_ROWS = 64,
+    TILE_COLUMNS = 16,
+    FEWEST_BAND_ROWS = 3,   /* fewer are quicker row by row */
+    NARROW_BAND_ROWS = 512, /* of a few elements each, which fit that cache too */
+    SHORT_COLUMNS = 32,     /* in shorter jagged rows, tiles lose to mispredicted branches */
+    /* On a GPU, enough threads to fill it, each with enough bytes to pay for finding its row. */
+    REARRANGE_THREADS = 1 << 16,
+    REARRANGE_SHARE_BYTES = 128
+};
+
 /* ---- Crossing the bus ---- */
 enum {
     /* A transfer whose largest segment is no larger gains nothing from a pipeline. */

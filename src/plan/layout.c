@@ -1,6 +1,7 @@
 #include "plan/layout.h"
 
 #include "base/error.h"
+#include "base/tuning.h"
 #include "describe/element.h"
 #include "plan/strides.h"
 
@@ -181,7 +182,7 @@ static ferry_status measure_starts(const layout *self, level *starts, int64_t *s
     length_source source = {.read = read_rooms,
                             .user = &reader,
                             .limit = INT64_MAX,
-                            .grain = 16384,
+                            .grain = STORED_GRAIN,
                             .typical = row_room(self, reader.lengths->longest)};
     TRY(level_set_jagged(starts, reader.lengths->rows, &source, pool));
     *slots = size_product(starts->total, self->strides[self->starts_axis]);

@@ -74,7 +74,7 @@ int64_t level_difference(const level *a, int64_t a_first, const level *b, int64_
     const bool is_whole = older && count == a->rows && count == b->rows;
     if (is_whole && a->identity == b->identity) return -1;
     comparison work = {a, b, a_first, b_first, INT64_MAX};
-    workers_for(pool, count, 128 * (int64_t)KIB, compare_rows, &work);
+    workers_for(pool, count, COMPARED_GRAIN, compare_rows, &work);
     if (work.difference != INT64_MAX) return work.difference;
     if (is_whole) ((level *)a)->identity = ((level *)b)->identity = older;
     return -1;

@@ -7,8 +7,6 @@
 
 _Static_assert((int)BLOCK_ROWS <= (int)RUN_ROWS, "a block of rows must fit in a run");
 
-enum { PREFETCH_LENGTH_BYTES = 4096 };
-
 typedef struct axis_reader {
     const plan *plan;
     int axis;
@@ -81,7 +79,6 @@ static ferry_status check_row_on_host(const plan *self, const plan_tools *tools,
 
 static ferry_status measure_jagged(const plan *self, level *lengths, int axis, int64_t rows,
                                    const workers *pool) {
-    enum { FLAT_GRAIN = 8192, WALK_GRAIN = 2048, ROW_COST_BYTES = 64 };
     const form_axis *own = &self->form.axes[axis];
     axis_reader reader = {self, axis};
     length_source source = {read_by_walking,          refuse_row, &reader,

@@ -59,7 +59,7 @@ static ferry_status join_axis(level *joined, const outline *views, int count, in
     const length_source source = {.read = read_views,
                                   .user = &(view_reader){views, axis},
                                   .limit = INT64_MAX,
-                                  .grain = 65536,
+                                  .grain = STORED_GRAIN,
                                   .typical = longest};
     return level_set_jagged(joined, rows, &source, pool);
 }

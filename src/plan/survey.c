@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { SURVEY_SPANS = 256, SURVEY_PARTS = 128, SURVEY_GRAIN = 4096 };
+enum { SURVEY_SPANS = 256, SURVEY_PARTS = 128 };
 
 /* The addresses that some consecutive rows cover, and how each lies against the one before. */
 typedef struct coverage {

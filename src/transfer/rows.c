@@ -6,7 +6,6 @@
 
 FOLDED void move_small_items(char *item, int64_t step, int64_t count, char *packed, size_t bytes,
                              direction way) {
-    enum { PREFETCH_ITEMS = 128 };
     for (int64_t i = 0; i < count; i++, item = address_plus(item, step), packed += bytes) {
         __builtin_prefetch(address_plus(item, step * PREFETCH_ITEMS), 0, 2);
         memcpy(way == UPLOAD ? packed : item, way == UPLOAD ? item : packed, bytes);

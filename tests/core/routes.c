@@ -41,17 +41,17 @@ static void check_copy_engines(void) {
     const route expected = cache_can_demote() ? ROUTE_DEMOTED : ROUTE_COPY;
     const ferry_options options = {
         .context = test_context(&(ferry_context_options){.threads = DEMOTING_THREADS})};
-    char *device = gpu_allocate((size_t)bytes + 1), *values = host_allocate(bytes, 1),
+    char *memory = gpu_allocate((size_t)bytes + 1), *values = host_allocate(bytes, 1),
          *back = host_allocate(bytes, 1);
     for (int64_t i = 0; i < bytes; i++) values[i] = (char)(i % 251);
-    CHECK_OK(ferry_memcpy(device + 1, values, (size_t)bytes, &options));
+    CHECK_OK(ferry_memcpy(memory + 1, values, (size_t)bytes, &options));
     CHECK_EQUAL(routes_taken(options.context), 1U << expected);
-    CHECK(device_equals(device + 1, values, (size_t)bytes));
-    CHECK_OK(ferry_memcpy(back, device + 1, (size_t)bytes, &options));
+    CHECK(device_equals(memory + 1, values, (size_t)bytes));
+    CHECK_OK(ferry_memcpy(back, memory + 1, (size_t)bytes, &options));
     CHECK_EQUAL(routes_taken(options.context), 1U << expected);
     CHECK(!memcmp(back, values, (size_t)bytes));
     ferry_context_destroy(options.context);
-    gpu_free(device);
+    gpu_free(memory);
     free(back);
     free(values);
 }

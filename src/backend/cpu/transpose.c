@@ -3,8 +3,7 @@
 #include "backend/cpu/transpose.h"
 
 #include "backend/rules/rearrange.h"
-
-enum { BAND_ROWS = 64, FEWEST_ROWS = 3, NARROW_ROWS = 512, TILE_COLUMNS = 16, SHORT_COLUMNS = 32 };
+#include "base/tuning.h"
 
 /* A row of a band, in the layout that is not stored by columns. */
 typedef struct line {
@@ -188,12 +187,13 @@ static int64_t move_some(band *self, const ferry_shape *columns, int64_t row, in
     self->corner = address_plus(columns->values, corner.position * columns->element_size);
     if (!self->axis.offsets && width < TILE_COLUMNS && self->other->packed &&
         first == row * width && last - first >= width) {
-        const int64_t rows = min64(min64(corner.remaining, NARROW_ROWS), (last - first) / width);
+        const int64_t rows =
+            min64(min64(corner.remaining, NARROW_BAND_ROWS), (last - first) / width);
         move_narrow_band(self, first, rows);
         return first + rows * width;
     }
     const int64_t end = fill_band(self, row, min64(corner.remaining, BAND_ROWS), first, last);
-    if (self->rows < FEWEST_ROWS)
+    if (self->rows < FEWEST_BAND_ROWS)
         move_by_rule(self->job, first * parts, end * parts, row);
     else
         move_band(self);

@@ -6,6 +6,7 @@
 #include "backend/rules/scan.h"
 #include "backend/rules/table.h"
 #include "base/simd/narrow.h"
+#include "base/tuning.h"
 
 #include <cub/block/block_scan.cuh>
 #include <ferry/detail/sweep.cuh>
@@ -49,21 +50,20 @@ struct rearrange_plan {
     rearrange_job job;
     row_list rows;
     int share; /* units a thread */
-    int shift; /* WARP_SHIFT if a warp's lanes take units in turn; 0 if each takes neighbours */
+    int shift; /* FERRY_WARP_SHIFT_ if a warp's lanes take units in turn; 0 if each takes neighbours
+                */
 };
-
-constexpr int WARP_SHIFT = 5;
 
 /* Taking units in turn coalesces a warp's accesses, but in short rows a lane would look up a row
  * for every unit. More than 8 neighbouring bytes would spread each access over too many sectors. */
 rearrange_plan plan_rearranging(const rearrange_job &job, int64_t count) {
-    constexpr int WANTED_THREADS = 1 << 16, MOST_BYTES = 128;
     const row_list rows = rearranged_rows(&job);
     const int neighbours = job.unit_bytes == 1 ? 8 : VECTOR_BYTES / job.unit_bytes;
-    if (job.units_per_element > 1 || rows.axis.total < rows.count * WARP_THREADS * neighbours)
+    if (job.units_per_element > 1 || rows.axis.total < rows.count * FERRY_WARP_LANES_ * neighbours)
         return {job, rows, neighbours, 0};
-    const int64_t share = clamp64(count / WANTED_THREADS, 1, MOST_BYTES / job.unit_bytes);
-    return {job, rows, static_cast<int>(share), WARP_SHIFT};
+    const int64_t share =
+        clamp64(count / REARRANGE_THREADS, 1, REARRANGE_SHARE_BYTES / job.unit_bytes);
+    return {job, rows, static_cast<int>(share), FERRY_WARP_SHIFT_};
 }
 
 /* The bus waits for this kernel, and most of its time is trips to memory that depend on each other.
@@ -78,21 +78,21 @@ __global__ void rearrange(IN_PLACE rearrange_plan plan, int64_t count) {
             row = ferry::detail::search_rows(
                 plan.rows.axis, ordinal_of(&job, job.first_unit + start), 0, plan.rows.count);
         const int64_t first = start + (plan.shift ? lane : lane * share);
-        const int64_t last = start + (plan.shift ? WARP_THREADS : lane + 1) * share;
+        const int64_t last = start + (plan.shift ? FERRY_WARP_LANES_ : lane + 1) * share;
         rearrange_items(&job, plan.rows, first, min64(last, count), plan.shift, row);
     }
 }
 
 /* A warp a narrow block, in groups of 16 wide bytes. A thread reads all its groups before it writes
  * any, so that its trips across the bus overlap. */
-constexpr int GROUPS = NARROW_BLOCK_BYTES / (WARP_THREADS * VECTOR_BYTES);
-constexpr int WARPS = BLOCK_THREADS / WARP_THREADS;
+constexpr int GROUPS = NARROW_BLOCK_BYTES / (FERRY_WARP_LANES_ * VECTOR_BYTES);
+constexpr int WARPS = BLOCK_THREADS / FERRY_WARP_LANES_;
 
 template <int Bytes> struct alignas(Bytes ? Bytes : 1) group { char bytes[Bytes ? Bytes : 1]; };
 using wide_group = group<VECTOR_BYTES>;
 
 __device__ __forceinline__ int group_at(int turn) {
-    return turn * WARP_THREADS + static_cast<int>(threadIdx.x % WARP_THREADS);
+    return turn * FERRY_WARP_LANES_ + static_cast<int>(threadIdx.x % FERRY_WARP_LANES_);
 }
 
 /* One access of the group's whole size, which a struct of chars would not get. */
@@ -131,15 +131,15 @@ __device__ __forceinline__ void narrow_block(char *narrow, const wide_group *who
 
 __device__ void copy_short_block(char *to, const char *from, int bytes) {
     const int vectors = bytes / VECTOR_BYTES;
-    for (int at = group_at(0); at < vectors; at += WARP_THREADS)
+    for (int at = group_at(0); at < vectors; at += FERRY_WARP_LANES_)
         move_group<VECTOR_BYTES>(to + at * VECTOR_BYTES, from + at * VECTOR_BYTES);
     const int tail = vectors * VECTOR_BYTES + group_at(0);
     if (tail < bytes) to[tail] = from[tail];
 }
 
 __global__ void cross(const cross_job job, int64_t) {
-    const int64_t step = grid_threads() / WARP_THREADS * NARROW_BLOCK_BYTES;
-    for (int64_t at = grid_thread() / WARP_THREADS * NARROW_BLOCK_BYTES; at < job.bytes;
+    const int64_t step = grid_threads() / FERRY_WARP_LANES_ * NARROW_BLOCK_BYTES;
+    for (int64_t at = grid_thread() / FERRY_WARP_LANES_ * NARROW_BLOCK_BYTES; at < job.bytes;
          at += step) {
         if (job.bytes - at >= NARROW_BLOCK_BYTES)
             widen_block<8, 8>(job.to + at, job.from + at, 0); /* whole lanes, so a plain copy */
@@ -154,11 +154,11 @@ __global__ void widen(const narrow_job job, int64_t count) {
     if (threadIdx.x < WARPS && first + threadIdx.x < count)
         headers[threadIdx.x] = job.headers[first + threadIdx.x];
     __syncthreads();
-    const int64_t at = (first + threadIdx.x / WARP_THREADS) * NARROW_BLOCK_BYTES;
+    const int64_t at = (first + threadIdx.x / FERRY_WARP_LANES_) * NARROW_BLOCK_BYTES;
     if (at >= job.bytes) return;
     if (job.bytes - at < NARROW_BLOCK_BYTES)
         return copy_short_block(job.wide + at, job.narrow + at, static_cast<int>(job.bytes - at));
-    const narrow_header header = headers[threadIdx.x / WARP_THREADS];
+    const narrow_header header = headers[threadIdx.x / FERRY_WARP_LANES_];
 #define WIDEN(lane, width) widen_block<lane, width>(job.wide + at, job.narrow + at, header.base)
     FOR_NARROW_FORM(job.lane_bytes, header.width, WIDEN)
 }
@@ -173,7 +173,7 @@ __device__ __forceinline__ narrow_header narrow_whole_block(const narrow_job &jo
 #pragma unroll
     for (int turn = 0; turn < GROUPS; turn++)
         range = range_with(range, whole[turn].bytes, VECTOR_BYTES, job.lane_bytes, first_lane);
-    for (int distance = WARP_THREADS / 2; distance; distance /= 2) {
+    for (int distance = FERRY_WARP_LANES_ / 2; distance; distance /= 2) {
         range.low = min64(range.low, __shfl_xor_sync(~0U, range.low, distance));
         range.high = max64(range.high, __shfl_xor_sync(~0U, range.high, distance));
     }
@@ -186,13 +186,13 @@ __device__ __forceinline__ narrow_header narrow_whole_block(const narrow_job &jo
 __global__ void narrow(const narrow_job job, int64_t count) {
     __shared__ narrow_header headers[WARPS];
     const int64_t first = static_cast<int64_t>(blockIdx.x) * WARPS;
-    const int64_t at = (first + threadIdx.x / WARP_THREADS) * NARROW_BLOCK_BYTES;
+    const int64_t at = (first + threadIdx.x / FERRY_WARP_LANES_) * NARROW_BLOCK_BYTES;
     narrow_header header = plain_header(job.lane_bytes);
     if (job.bytes - at >= NARROW_BLOCK_BYTES)
         header = narrow_whole_block(job, at);
     else if (at < job.bytes)
         copy_short_block(job.narrow + at, job.wide + at, static_cast<int>(job.bytes - at));
-    if (threadIdx.x % WARP_THREADS == 0) headers[threadIdx.x / WARP_THREADS] = header;
+    if (threadIdx.x % FERRY_WARP_LANES_ == 0) headers[threadIdx.x / FERRY_WARP_LANES_] = header;
     __syncthreads();
     if (threadIdx.x < WARPS && first + threadIdx.x < count)
         job.headers[first + threadIdx.x] = headers[threadIdx.x];

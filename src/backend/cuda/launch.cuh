@@ -6,9 +6,9 @@
 #include "base/integer.h"
 
 #include <cuda_runtime.h>
+#include <ferry/detail/warp.h>
 
 constexpr int BLOCK_THREADS = 256;
-constexpr int WARP_THREADS = 32;
 constexpr int64_t MAX_BLOCKS = 1 << 30;
 
 /* The grid may be smaller than `blocks`, so kernels stride by it. */

@@ -5,13 +5,7 @@
  *   fence() */
 #include "base/simd/simd.h"
 
-enum {
-    SHORT_BYTES = 128,
-    /* Streaming pays only where most lines are written whole. */
-    STREAMED_BYTES = 512,
-    /* The hardware's own prefetcher stops at each page and knows nothing of the next row. */
-    PREFETCH_BYTES = 2048
-};
+enum { SHORT_BYTES = 128 }; /* the most that copy_short takes */
 
 #define HOT static inline __attribute__((always_inline)) TARGET
 

@@ -5,9 +5,7 @@
 #define BASE_SIMD_SIMD_H
 
 #include "base/simd/narrow.h"
-
-/* Spans that move_spans likes to see ahead. */
-enum { PREFETCH_SPANS = 64 };
+#include "base/tuning.h"
 
 typedef struct span {
     char *first;
