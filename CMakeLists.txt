@@ -34,6 +34,16 @@ function(ferry_add_topics)
   endforeach()
 endfunction()
 
+# Has nvcc, if it is there, compile those of the files that include <ferry/kernel.h>.
+function(ferry_compile_kernels)
+  foreach(source IN LISTS ARGN)
+    file(STRINGS ${source} has_kernels REGEX "^#include <ferry/kernel.h>")
+    if(FERRY_WITH_CUDA AND has_kernels)
+      set_source_files_properties(${source} PROPERTIES LANGUAGE CUDA)
+    endif()
+  endforeach()
+endfunction()
+
 add_subdirectory(src)
 add_subdirectory(libs/fft)
 set(FERRY_FFT_PARTS) # FERRY_WITH_FFTW, FERRY_WITH_CUFFT or both

@@ -2,7 +2,8 @@
 #
 #   make run [INPUT=file]                         the transactions example
 #   make test [LABEL=regex]                       every test, on every backend present
-#   make bench [INPUT=file] [CSV=file] [ONLY=text] [FULL=1]
+#   make bench [INPUT=file] [CSV=file] [ONLY=start,...] [FULL=1]
+#   make figures CSV=file                         puts a benchmark's results into the docs
 #   make install [PREFIX=dir]                     libraries for every GPU that the toolkit supports
 #   make lint                                     clang-format, clang-tidy, ruff and shellcheck
 #   make types                                    compiler warnings as errors, and mypy
@@ -10,7 +11,7 @@
 #   make gpucheck [TOOL=name] [ONLY=test] [LIST=1]
 #                                                 after make test: compute-sanitizer over GPU tests
 
-COMMANDS = run test bench install lint types coverage gpucheck
+COMMANDS = run test bench figures install lint types coverage gpucheck
 export BUILD_DIR ?= build
 
 .PHONY: $(COMMANDS)

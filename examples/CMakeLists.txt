@@ -50,12 +50,7 @@ function(ferry_add_example name)
     set_target_properties(example_${name} PROPERTIES
                           RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
   endif()
-  foreach(source IN LISTS arg_SOURCES)
-    file(STRINGS ${source} has_kernels REGEX "^#include <ferry/kernel.h>")
-    if(FERRY_WITH_CUDA AND has_kernels)
-      set_source_files_properties(${source} PROPERTIES LANGUAGE CUDA)
-    endif()
-  endforeach()
+  ferry_compile_kernels(${arg_SOURCES})
   ferry_add_example_test(example_${name} ${name} ARGS ${arg_ARGS} BACKENDS ${arg_BACKENDS})
 endfunction()
 

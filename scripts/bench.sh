@@ -2,19 +2,10 @@
 # Builds and runs every benchmark. The Makefile lists the settings.
 source "$(dirname "$0")/common.sh"
 
+need python3
 configure_everything -DFERRY_TESTS=OFF
 build "$BUILD_DIR" >&2
 
-benchmarks=("$BUILD_DIR"/bench/bin/bench_*)
-if [ -n "${INPUT:-}" ]; then
-    benchmarks=("$BUILD_DIR/bench/bin/bench_transfer")
-    ONLY=${ONLY:-input:}
-fi
-arguments=(${INPUT:+--input "$INPUT"} ${CSV:+--csv "$CSV"} ${ONLY:+--only "$ONLY"} ${FULL:+--full})
-if [ -n "${CSV:-}" ]; then : >"$CSV"; fi
-
-failed=()
-for benchmark in "${benchmarks[@]}"; do
-    "$benchmark" "${arguments[@]}" || failed+=("${benchmark##*/}")
-done
-[ ${#failed[@]} = 0 ] || die "these failed: ${failed[*]}"
+if [ -n "${INPUT:-}" ]; then ONLY=${ONLY:-input}; fi
+exec "${python:-python3}" bench/run.py "$BUILD_DIR" ${INPUT:+--input "$INPUT"} \
+    ${CSV:+--csv "$CSV"} ${ONLY:+--only "$ONLY"} ${FULL:+--full}

@@ -6,3 +6,4 @@ configure_everything -DFERRY_TESTS=OFF -DFERRY_WERROR=ON
 build "$BUILD_DIR"
 need_python_with mypy==2.5.0 numpy matplotlib
 "$python" -m mypy --cache-dir "$BUILD_DIR/mypy"
+MYPYPATH=python:scripts "$python" -m mypy --cache-dir "$BUILD_DIR/mypy" bench

@@ -1,1 +1,0 @@
-ferry_add_bench(cpp SOURCES cpp.cu)

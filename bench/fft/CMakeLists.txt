@@ -1,7 +1,0 @@
-if(NOT TARGET ferry::fft)
-  return()
-endif()
-get_target_property(definitions ferry_fft_objects INTERFACE_COMPILE_DEFINITIONS)
-if("FERRY_WITH_CUFFT" IN_LIST definitions)
-  ferry_add_bench(fft SOURCES fft.cu LIBRARIES ferry::fft CUDA::cufft)
-endif()
