@@ -1,7 +1,7 @@
 """Usage: merge_commands.py OUTPUT BUILD...
 
 Writes OUTPUT/compile_commands.json with the first command that the BUILD folders have for each
-file. nvcc's are rewritten for clang, and left out for C files. Prints the files, largest first.
+file. nvcc's are rewritten for clang, and left out for C files. Prints the files, slowest first.
 """
 
 import json
@@ -43,7 +43,8 @@ def main(output: str, *builds: str) -> None:
             elif " -x cu " not in entry["command"]:
                 commands.setdefault(file, entry)
     Path(output, NAME).write_text(json.dumps(list(commands.values())))
-    print(*sorted(commands, key=lambda file: -file.stat().st_size), sep="\n")
+    files = sorted(commands, key=lambda file: (file.suffix != ".cu", -file.stat().st_size))
+    print(*files, sep="\n")
 
 
 if __name__ == "__main__":

@@ -203,7 +203,7 @@ void time_packer(structure<record> data) {
 }
 
 void time_records() {
-    static std::vector<record> records(scaled(1000 * 1000));
+    static std::vector<record> records(scaled(1000000));
     uint64_t row = 0;
     for (record &own : records)
         for (int k = 0; k < MEMBERS; k++) {
@@ -220,7 +220,7 @@ void time_records() {
 /* ---- A tree of four million nodes, each from its own malloc and in no order ---- */
 
 structure<node> make_tree() {
-    static std::vector<node *> nodes(scaled(4000 * 1000));
+    static std::vector<node *> nodes(scaled(4000000));
     const auto count = static_cast<int64_t>(nodes.size());
     for (node *&own : nodes) own = static_cast<node *>(allocate(memory::heap, sizeof(node)));
     std::shuffle(nodes.begin(), nodes.end(), std::minstd_rand(count));

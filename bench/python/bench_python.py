@@ -7,8 +7,7 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-from timing import DEVICE, Outcome, ferry, measure, run_case, scaled, torch
+from timing import DEVICE, Outcome, ferry, measure, np, run_case, scaled, torch
 
 Batch = tuple[Any, Any]
 

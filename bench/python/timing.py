@@ -9,9 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+__all__ = ["DEVICE", "Outcome", "ferry", "measure", "np", "run_case", "scaled", "torch"]
+
+# The cases take these from here, so that they skip where one is missing.
 try:
-    import ferry as ferry
-    import torch as torch
+    import ferry
+    import numpy as np
+    import torch
 except ImportError as problem:
     print(f"skipped the Python cases: {problem}")
     sys.exit(0)
