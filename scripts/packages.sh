@@ -10,7 +10,7 @@ has_package() {
     build-essential) has_command cc && has_command c++ ;;
     ninja-build) has_command ninja ;;
     libfftw3-dev) has_header fftw3.h ;;
-    libopenmpi-dev) echo '#include <mpi.h>' | mpicc -E - >/dev/null 2>&1 ;;
+    libopenmpi-dev) mpicc -E -x c -include mpi.h /dev/null >/dev/null 2>&1 ;;
     gcc-aarch64-linux-gnu) has_command aarch64-linux-gnu-gcc ;;
     libc6-dev-arm64-cross) echo '#include <stdio.h>' | aarch64-linux-gnu-gcc -E - >/dev/null 2>&1 ;;
     qemu-user) has_command qemu-aarch64 ;;

@@ -30,3 +30,10 @@ done
 
 make_install "-DFERRY_FFTW=OFF -DFERRY_MPI=OFF"
 if grep -iE 'fftw|mpi\b' asked said; then fail "it still wants what was turned off"; fi
+
+# Nor does it ask for an MPI that is there.
+if [[ $COMPONENTS == *mpi* ]] && command -v mpicc >/dev/null; then
+    rm bin/mpicc
+    make_install ""
+    if grep openmpi asked; then fail "it asked for MPI again"; fi
+fi
