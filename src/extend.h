@@ -47,7 +47,6 @@ typedef struct ferry_work {
     int waits;                  /* the caller gave no stream, so the end waits */
     int is_foreign;             /* the current CUDA context is the caller's, not the primary one */
     void *saved[3];
-    uint64_t reserved[4];
 } ferry_work;
 
 /* Refuses an invalid array, a forked process and a capturing stream; makes the array's device

@@ -13,7 +13,7 @@ set(definitions)
 
 if(FERRY_CUFFT AND FERRY_WITH_CUDA AND TARGET CUDA::cufft)
   list(APPEND sources cufft.c)
-  list(APPEND libraries CUDA::cufft)
+  list(APPEND libraries CUDA::cufft dl)
   list(APPEND packages CUDAToolkit)
   list(APPEND definitions FERRY_WITH_CUFFT)
 elseif(FERRY_WITH_CUDA)

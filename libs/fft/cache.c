@@ -38,6 +38,16 @@ static const fft_library *library_for(ferry_backend backend) {
 }
 
 static ferry_status open_cache(ferry_annex **annex, const ferry_work *work) {
+    fft_cache *self = calloc(1, sizeof *self);
+    if (!self) return FAIL_HOST_MEMORY("the plans of transforms");
+    self->annex = (ferry_annex){.trim = trim, .close = close_cache};
+    self->library = library_for(work->backend);
+    pthread_mutex_init(&self->lock, NULL);
+    *annex = &self->annex;
+    return FERRY_OK;
+}
+
+ferry_status cache_enter(fft_cache **entered, const ferry_work *work) {
     const fft_library *library = library_for(work->backend);
     if (!library)
         return FAIL(FERRY_ERROR_UNSUPPORTED,
@@ -45,25 +55,29 @@ static ferry_status open_cache(ferry_annex **annex, const ferry_work *work) {
                     "built",
                     ferry_backend_name(work->backend),
                     work->backend == FERRY_BACKEND_CUDA ? "cuFFT" : "FFTW");
-    fft_cache *self = calloc(1, sizeof *self);
-    if (!self) return FAIL_HOST_MEMORY("the plans of transforms");
-    self->annex = (ferry_annex){.trim = trim, .close = close_cache};
-    self->library = library;
-    pthread_mutex_init(&self->lock, NULL);
-    *annex = &self->annex;
-    return FERRY_OK;
-}
-
-ferry_status cache_enter(fft_cache **entered, const ferry_work *work) {
+    void *saved = NULL;
+    const bool is_kept = !library->enter || library->enter(work, &saved);
     ferry_annex *annex;
-    TRY(ferry_annex_of(&annex, work, open_cache));
-    *entered = (fft_cache *)annex;
-    pthread_mutex_lock(&(*entered)->lock);
+    const ferry_status status =
+        is_kept ? ferry_annex_of(&annex, work, open_cache) : open_cache(&annex, work);
+    if (status && library->leave) library->leave(saved);
+    TRY(status);
+    fft_cache *self = *entered = (fft_cache *)annex;
+    pthread_mutex_lock(&self->lock);
+    self->is_kept = is_kept;
+    self->saved = saved;
     return FERRY_OK;
 }
 
-void cache_leave(fft_cache *self) {
+ferry_status cache_leave(fft_cache *self, const ferry_work *work, ferry_status status) {
+    const fft_library *library = self->library;
+    const bool is_kept = self->is_kept;
+    void *saved = self->saved;
     pthread_mutex_unlock(&self->lock);
+    const ferry_status waited = is_kept ? FERRY_OK : ferry_work_wait(work);
+    if (!is_kept) close_cache(&self->annex, false);
+    if (library->leave) library->leave(saved);
+    return waited ? waited : status;
 }
 
 static kept_plan *set_of(fft_cache *self, const plan_key *key) {

@@ -16,15 +16,18 @@ typedef struct fft_cache {
     ferry_annex annex;
     const fft_library *library;
     pthread_mutex_t lock;
+    bool is_kept; /* by the context; or else it ends with the call */
+    void *saved;  /* for the library's `leave`, while the cache is locked */
     grouping rows;
     uint64_t uses;
     /* A key may sit in any way of one set, where it displaces the plan used longest ago. */
     kept_plan plans[PLAN_SETS][PLAN_WAYS];
 } fft_cache;
 
-/* Locks the cache of the work's context. */
+/* Locks the cache of the work's context, or makes one for this call alone if its plans cannot be
+ * kept. Leaving such a one waits for the work. It returns `status`, unless that wait fails. */
 ferry_status cache_enter(fft_cache **entered, const ferry_work *work);
-void cache_leave(fft_cache *self);
+ferry_status cache_leave(fft_cache *self, const ferry_work *work, ferry_status status);
 
 /* The plan is valid until the next is asked for. */
 ferry_status cache_plan(fft_cache *self, fft_plan *plan, fft_batch *batch);

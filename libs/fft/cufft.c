@@ -2,10 +2,45 @@
  * plan can be in flight on many streams, and none of them waits for another. */
 #include "fft/library.h"
 
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <cufft.h>
 #include <cufftXt.h>
+#include <dlfcn.h>
 #include <inttypes.h>
+
+/* The driver is loaded by the time of a transform, and linking it would stop programs from loading
+ * where there is none. */
+static struct {
+    CUresult (*context_of)(CUstream stream, CUcontext *context);
+    CUresult (*get_current)(CUcontext *context);
+    CUresult (*set_current)(CUcontext context);
+} driver;
+
+static void find_driver(void) {
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY);
+    STORE_AS(void *, &driver.context_of, dlsym(library, "cuStreamGetCtx"));
+    STORE_AS(void *, &driver.get_current, dlsym(library, "cuCtxGetCurrent"));
+    STORE_AS(void *, &driver.set_current, dlsym(library, "cuCtxSetCurrent"));
+}
+
+/* A plan belongs to the CUDA context that is current when it is made, and runs only in streams of
+ * that context. A program may destroy its own contexts at any time, so only the primary context's
+ * plans can be kept. `*saved` is the context to go back to, or NULL. */
+static bool enter(const ferry_work *work, void **saved) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_driver);
+    CUcontext current, owner;
+    *saved = NULL;
+    if (driver.get_current(&current) || driver.context_of(work->stream, &owner) || owner == current)
+        return !work->is_foreign;
+    if (!driver.set_current(owner)) *saved = current;
+    return false;
+}
+
+static void leave(void *saved) {
+    if (saved) driver.set_current(saved);
+}
 
 static ferry_status cufft_status(cufftResult result, const plan_key *key, const char *doing) {
     if (result == CUFFT_SUCCESS) return FERRY_OK;
@@ -93,4 +128,4 @@ static ferry_status execute(const ferry_work *work, fft_plan kept, const fft_bat
     return cufft_status(result, &batch->key, "running");
 }
 
-const fft_library cufft_library = {batch_count, plan, destroy, execute};
+const fft_library cufft_library = {enter, leave, batch_count, plan, destroy, execute};

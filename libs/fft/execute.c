@@ -274,6 +274,6 @@ ferry_status transform_run(const transform *self, const ferry_work *work) {
     execution run = {.job = self, .work = work};
     TRY(cache_enter(&run.cache, work));
     const ferry_status status = self->from.shape.count ? execute(&run) : FERRY_OK;
-    cache_leave(run.cache);
-    return ferry_scratch_return(run.scratch, work, status);
+    /* Returning the scratch may wait for the device, so the cache is unlocked first. */
+    return ferry_scratch_return(run.scratch, work, cache_leave(run.cache, work, status));
 }

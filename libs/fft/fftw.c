@@ -149,4 +149,5 @@ static ferry_status execute(const ferry_work *work, fft_plan kept, const fft_bat
     return FERRY_OK;
 }
 
-const fft_library fftw_library = {is_unaligned, plan, destroy, execute};
+const fft_library fftw_library = {
+    .variant = is_unaligned, .plan = plan, .destroy = destroy, .execute = execute};

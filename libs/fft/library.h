@@ -32,6 +32,11 @@ typedef struct fft_plan {
 
 /* Calls come one at a time for each context. */
 typedef struct fft_library {
+    /* Prepares this thread for plans that run in the work's stream, until `leave`. Returns false if
+     * those plans must not outlive the call. Both functions may be NULL. */
+    bool (*enter)(const ferry_work *work, void **saved);
+    void (*leave)(void *saved);
+
     int64_t (*variant)(const fft_batch *batch);
     ferry_status (*plan)(fft_plan *made, const plan_key *key);
     void (*destroy)(fft_plan plan, const plan_key *key);

@@ -4,7 +4,6 @@
  * blocks as there were streams busy at once. */
 #include "array/index.h"
 #include "base/error.h"
-#include "base/wait.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -25,7 +24,7 @@ struct ferry_scratch {
     event *done;       /* recorded after that work */
 };
 
-/* A handle such as cudaStreamPerThread names another stream on each thread. */
+/* Mostly tells streams apart: cudaStreamPerThread names another one on each thread. */
 static uintptr_t stream_key(const ferry_work *work) {
     return (uintptr_t)work->stream ^ (uintptr_t)pthread_self();
 }
@@ -60,7 +59,7 @@ static void empty_pool(scratch_pool *self, bool is_lost) {
             continue;
         }
         /* Its stream may have been destroyed, so only the event can tell when the work is done. */
-        for (int steps = 0; !poll_block(block) && block->busy_in;) back_off(&steps);
+        if (block->busy_in) self->device->backend->event_wait(self->device, block->done);
         free_block(block, NULL);
     }
 }
@@ -133,12 +132,16 @@ ferry_status ferry_scratch_borrow(ferry_scratch **scratch, char **memory, const 
     ferry_scratch *block;
     TRY(ferry_annex_of(&annex, work, open_pool));
     TRY(take_block(&block, (scratch_pool *)annex, work, bytes));
-    if (block && block->bytes < bytes) {
+    /* A new stream, or one of another CUDA context, may have the key of the block's last one. */
+    device *target = work_device(work);
+    ferry_status status = block && block->busy_in
+                              ? target->backend->queue_wait(target, work->stream, block->done)
+                              : FERRY_OK;
+    if (!status && block && block->bytes < bytes) {
         TRY(free_block(block, block->busy_in ? work->stream : NULL));
         block = NULL;
     }
-    const ferry_status status =
-        block ? FERRY_OK : create_block(&block, (scratch_pool *)annex, work, bytes);
+    if (!block) status = create_block(&block, (scratch_pool *)annex, work, bytes);
     if (status) return ferry_scratch_return(block, work, status);
     *scratch = block;
     *memory = block->memory;

@@ -11,6 +11,7 @@ ferry_add_test(fft_lifetimes LABEL fft SOURCES lifetimes.c LIBRARIES test_fft_sa
                BACKENDS cpu cuda)
 ferry_add_test(fft_memory LABEL fft SOURCES memory.c LIBRARIES test_fft_samples BACKENDS cpu)
 ferry_add_test(fft_streams LABEL fft SOURCES streams.cu LIBRARIES test_fft_samples BACKENDS cuda)
+ferry_add_test(fft_contexts LABEL fft SOURCES contexts.cu LIBRARIES test_fft_samples BACKENDS cuda)
 
 get_target_property(definitions ferry_fft_objects COMPILE_DEFINITIONS)
 if("FERRY_WITH_FFTW" IN_LIST definitions)

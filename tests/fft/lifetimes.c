@@ -3,7 +3,6 @@
 #include "samples.h"
 
 #include <complex.h>
-#include <limits.h>
 #include <math.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -110,7 +109,7 @@ static int64_t kept_plans(const ferry_array *array) {
     int64_t count = 0;
     for (int i = 0; i < PLAN_SETS * PLAN_WAYS; i++)
         count += cache->plans[i / PLAN_WAYS][i % PLAN_WAYS].last_use != 0;
-    cache_leave(cache);
+    CHECK_OK(cache_leave(cache, &work, FERRY_OK));
     CHECK_OK(ferry_work_end(&work, FERRY_OK));
     return count;
 }
@@ -165,10 +164,16 @@ static void *transform_sizes(void *unused) {
 }
 
 static void on_small_stack(void) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || !defined(__x86_64__)
+    enum { STACK_BYTES = 1 << 20 }; /* threads here need more */
+#else
+    enum { STACK_BYTES = 64 << 10 };
+#endif
     pthread_attr_t small;
     pthread_t thread;
     pthread_attr_init(&small);
-    CHECK_EQUAL(pthread_attr_setstacksize(&small, max64(64 << 10, PTHREAD_STACK_MIN)), 0);
+    CHECK_EQUAL(pthread_attr_setstacksize(&small, STACK_BYTES), 0);
+    CHECK_EQUAL(pthread_attr_setguardsize(&small, 1 << 20), 0);
     CHECK_EQUAL(pthread_create(&thread, &small, transform_sizes, NULL), 0);
     pthread_join(thread, NULL);
     pthread_attr_destroy(&small);
