@@ -33,11 +33,21 @@ FERRY_API ferry_row_name ferry_name_row(int count, const int64_t *subscripts);
 FERRY_API ferry_status ferry_settle_options(const ferry_options **options, option_use use,
                                             const ferry_array *const *arrays, int count);
 
-/* ---- Work on a device ---- */
+/* ---- Cores and threads ---- */
 
 /* The GPUs that this process sees, or 0; and its cores, by its affinity mask and cgroup quota. */
 FERRY_API int ferry_device_count(void);
 FERRY_API int ferry_core_count(void);
+
+/* For each of the machine's first `count` cores, whether this process was given it. */
+FERRY_API void ferry_mark_cores(bool *is_given, int count);
+
+/* Runs `lead` on this thread, and `help` on up to `helpers` of the context's that are free. It
+ * returns when all have ended. `lead` must be able to finish alone. */
+FERRY_API void ferry_run_with_helpers(ferry_context *context, int helpers, void (*lead)(void *),
+                                      void (*help)(void *), void *user);
+
+/* ---- Work on a device ---- */
 
 /* One call's use of a device, from ferry_work_begin to ferry_work_end on one thread. */
 typedef struct ferry_work {

@@ -12,7 +12,8 @@
  * at a time. All get the same status and message, which are those of the lowest rank that failed
  * and name it. The exceptions are a NULL team and FERRY_ERROR_MPI, after which the team can only be
  * closed. The calls are finished when they return, and MPI sees only host memory, on the calling
- * thread. Options are each rank's own, and their default context is the team's.
+ * thread. Options are each rank's own. They are for what the call makes, whose default context is
+ * the team's; those of a gather are a download's.
  *
  * A "row" here is an entry of axis 0 with all that lies under it. */
 #ifndef FERRY_MPI_H
@@ -69,8 +70,8 @@ FERRY_API ferry_status ferry_mpi_scatter(ferry_array **part, ferry_mpi_range *ra
                                          const ferry_options *options);
 
 /* Downloads all the parts, in rank order, into the root's rows, which have their lengths. Types go
- * together as in ferry_download. A refusal writes nothing; a later failure leaves the rows'
- * elements undefined. */
+ * together as in ferry_download. A refusal writes nothing, and neither does FERRY_ERROR_RANGE. A
+ * failure of a device or of MPI leaves the rows' elements undefined. */
 FERRY_API ferry_status ferry_mpi_gather(const ferry_host *host, const ferry_array *part, int root,
                                         ferry_mpi *team, const ferry_options *options);
 

@@ -9,7 +9,7 @@ if(NOT MPI_C_FOUND)
 endif()
 
 ferry_add_library(mpi DESCRIPTION "Ferry across the ranks of an MPI communicator"
-                  SOURCES agree.c broadcast.c broadcast_deep.c distribute.c mover.c stream.c team.c
+                  SOURCES agree.c broadcast.c chunks.c distribute.c mover.c team.c
                   PUBLIC_LIBRARIES MPI::MPI_C PACKAGES "MPI COMPONENTS C")
 
 # ferry_mpi_environment(<variable>) gives the settings under which tests and benchmarks run: on this

@@ -1,10 +1,9 @@
 /* Waiting for other ranks, and agreeing with them on errors. */
 #include "mpi/team.h"
 
-#include "extend.h"
-#include <sched.h>
+#include "base/wait.h"
+
 #include <stdio.h>
-#include <time.h>
 
 ferry_status team_check(ferry_mpi *team, int code) {
     if (code == MPI_SUCCESS) return FERRY_OK;
@@ -15,23 +14,9 @@ ferry_status team_check(ferry_mpi *team, int code) {
     return FAIL(FERRY_ERROR_MPI, "MPI failed on rank %d: %s", team->info.rank, text);
 }
 
-/* MPI moves data only while it is called, so sleeping starts later than a chunk takes. */
-void team_pause(double *idle_since) {
-    static const double awake_seconds = 0.004;
-    enum { SLEEP_NANOSECONDS = 100000 };
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    const double now = (double)clock.tv_sec + (double)clock.tv_nsec * 1e-9;
-    if (*idle_since == 0) *idle_since = now;
-    if (now - *idle_since < awake_seconds)
-        sched_yield();
-    else
-        nanosleep(&(struct timespec){0, SLEEP_NANOSECONDS}, NULL);
-}
-
 ferry_status team_wait(ferry_mpi *team, int code, MPI_Request *request) {
     TRY(team_check(team, code));
-    for (double idle_since = 0;; team_pause(&idle_since)) {
+    for (int steps = 0;; back_off(&steps)) {
         int is_done;
         TRY(team_check(team, MPI_Test(request, &is_done, MPI_STATUS_IGNORE)));
         if (is_done) return FERRY_OK;
@@ -82,14 +67,17 @@ ferry_status team_keep(ferry_array **array, ferry_deep **copy, ferry_status stat
     return FAIL(status, "%s", message);
 }
 
-ferry_status team_begin(ferry_mpi *team, operation kind, int root, ferry_options *settled,
-                        const ferry_options *options) {
+ferry_options team_options(const ferry_mpi *team, const ferry_options *options) {
+    ferry_options chosen = options ? *options : (ferry_options){0};
+    if (!chosen.context && !chosen.device) chosen.context = team->info.context;
+    return chosen;
+}
+
+ferry_status team_begin(ferry_mpi *team, operation kind, int root) {
     REQUIRE(team);
     if (team->is_broken)
         return FAIL(FERRY_ERROR_MPI, "MPI failed earlier, so this team can only be closed");
-    *settled = options ? *options : (ferry_options){0};
-    if (!settled->context && !settled->device) settled->context = team->info.context;
-
+    /* The least of the negated values gives the greatest, in the same reduction. */
     int64_t least[] = {kind, -(int64_t)kind, root, -(int64_t)root};
     TRY(team_reduce(team, least, 4, MPI_MIN));
     if (least[0] != -least[1])

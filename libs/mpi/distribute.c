@@ -1,49 +1,49 @@
 /* Scatter, gather and rebalance are one operation: each rank holds a range of the rows and wants a
  * range of them. Shapes travel first, so that every refusal comes before any element moves. */
-#include "mpi/stream.h"
+#include "mpi/chunks.h"
 
 #include <stdlib.h>
 
 typedef struct distribution {
     ferry_mpi *team;
-    ferry_options options;
+    ferry_options options;   /* for the new part; see team_options */
     ferry_packer *from, *to; /* either may be NULL */
     int first_holder;        /* tells every taker what kind of array it is, even with no rows */
     int only_taker;          /* or -1, if all ranks take rows */
     int64_t all_rows;
     char *shapes_out, *shapes_in;
-    int shape_count; /* that came in */
+    int64_t shapes_in_bytes;
 } distribution;
 
-static stretch overlap(stretch a, stretch b) {
+static interval overlap(interval a, interval b) {
     const int64_t first = max64(a.first, b.first);
-    return (stretch){first, max64(min64(a.first + a.count, b.first + b.count) - first, 0)};
+    return (interval){first, max64(min64(a.first + a.count, b.first + b.count) - first, 0)};
 }
 
 /* The part of `theirs` that lies in `own`, counted from the start of `own`. */
-static stretch rows_within(stretch own, stretch theirs) {
-    const stretch common = overlap(own, theirs);
-    return (stretch){common.count ? common.first - own.first : 0, common.count};
+static interval rows_within(interval own, interval theirs) {
+    const interval common = overlap(own, theirs);
+    return (interval){common.count ? common.first - own.first : 0, common.count};
 }
 
-static stretch bytes_of(const ferry_packer *packer, stretch rows) {
+static interval bytes_of(const ferry_packer *packer, interval rows) {
     if (!rows.count) return rows;
     const int64_t first = ferry_packer_offset(packer, rows.first);
-    return (stretch){first, ferry_packer_offset(packer, rows.first + rows.count) - first};
+    return (interval){first, ferry_packer_offset(packer, rows.first + rows.count) - first};
 }
 
 /* Lays the counts end to end, and returns their sum. */
-static int64_t line_up(stretch *stretches, int count) {
+static int64_t line_up(interval *intervals, int count) {
     int64_t next = 0;
     for (int i = 0; i < count; i++) {
-        stretches[i].first = next;
-        next += stretches[i].count;
+        intervals[i].first = next;
+        next += intervals[i].count;
     }
     return next;
 }
 
 /* Sets `all` to the counts that the ranks give, end to end, and `*sum` to their sum. */
-static ferry_status collect(ferry_mpi *team, stretch *all, int64_t *sum, int64_t own) {
+static ferry_status collect(ferry_mpi *team, interval *all, int64_t *sum, int64_t own) {
     MPI_Request request;
     all[team->info.rank].count = own;
     const int code = MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all, 2, MPI_INT64_T,
@@ -57,7 +57,7 @@ static int64_t share_of(int64_t total, int part, int parts) {
     return total / parts * part + total % parts * part / parts;
 }
 
-/* The row whose start is nearest to a byte of the stream. */
+/* The row whose start is nearest to a byte of the packed elements. */
 static int64_t nearest_row(const ferry_packer *packer, int64_t byte) {
     int64_t low = 0, high = ferry_packer_rows(packer);
     while (high - low > 1) {
@@ -72,11 +72,11 @@ static int64_t nearest_row(const ferry_packer *packer, int64_t byte) {
 static ferry_status balance(distribution *self) {
     ferry_mpi *team = self->team;
     const int rank = team->info.rank, ranks = team->info.ranks;
-    const stretch own_rows = team->held[rank];
-    int64_t all_bytes, *starts = team->numbers;
+    const interval own_rows = team->held[rank];
+    int64_t all_bytes, *starts = team->first_rows;
     TRY(collect(team, team->wanted, &all_bytes,
-                bytes_of(self->from, (stretch){0, own_rows.count}).count));
-    const stretch own_bytes = team->wanted[rank];
+                bytes_of(self->from, (interval){0, own_rows.count}).count));
+    const interval own_bytes = team->wanted[rank];
     for (int taker = 0; taker < ranks; taker++) {
         const int64_t byte = share_of(all_bytes, taker, ranks) - own_bytes.first;
         starts[taker] = all_bytes ? 0 : share_of(self->all_rows, taker, ranks);
@@ -86,23 +86,25 @@ static ferry_status balance(distribution *self) {
     TRY(team_reduce(team, starts, ranks, MPI_MAX));
     starts[ranks] = self->all_rows;
     for (int taker = 0; taker < ranks; taker++)
-        team->wanted[taker] = (stretch){starts[taker], starts[taker + 1] - starts[taker]};
+        team->wanted[taker] = (interval){starts[taker], starts[taker + 1] - starts[taker]};
     return FERRY_OK;
 }
 
 static ferry_status assign_rows(distribution *self) {
     ferry_mpi *team = self->team;
-    TRY(collect(team, team->held, &self->all_rows, self->from ? ferry_packer_rows(self->from) : 0));
+    TRY(collect(team, team->held, &self->all_rows, ferry_packer_rows(self->from)));
     if (self->only_taker < 0) return balance(self);
     for (int taker = 0; taker < team->info.ranks; taker++)
-        team->wanted[taker] = (stretch){0, taker == self->only_taker ? self->all_rows : 0};
+        team->wanted[taker] = (interval){0, taker == self->only_taker ? self->all_rows : 0};
     return FERRY_OK;
 }
 
-/* The packed shape of the rows that go to a rank; 0 bytes if it needs none from this one. */
+/* Packs the shape of this rank's rows that go to a taker, and returns its bytes. If there are none,
+ * a shape of no rows still goes wherever the kind of array must be learnt or checked: from the
+ * first holder, from a taker to itself, and to the root of a gather. */
 static int64_t pack_shape_for(void *shape, const distribution *self, int taker) {
     const ferry_mpi *team = self->team;
-    const stretch rows = rows_within(team->held[team->info.rank], team->wanted[taker]);
+    const interval rows = rows_within(team->held[team->info.rank], team->wanted[taker]);
     const bool tells_kind = self->only_taker < 0
                                 ? team->info.rank == self->first_holder || team->info.rank == taker
                                 : taker == self->only_taker;
@@ -120,15 +122,13 @@ static ferry_status exchange_shapes(distribution *self) {
     const int code = MPI_Ialltoall(team->sends, 2, MPI_INT64_T, team->receives, 2, MPI_INT64_T,
                                    team->communicator, &request);
     TRY(team_wait(team, code, &request));
-    self->shapes_in = malloc((size_t)line_up(team->receives, ranks) + 1);
+    self->shapes_in_bytes = line_up(team->receives, ranks);
+    self->shapes_in = malloc((size_t)self->shapes_in_bytes + 1);
     const bool has_memory = self->shapes_out && self->shapes_in;
     TRY(team_agree(team, has_memory ? FERRY_OK : FAIL_HOST_MEMORY("the rows' lengths")));
-    for (int peer = 0; peer < ranks; peer++) {
+    for (int peer = 0; peer < ranks; peer++)
         pack_shape_for(address_plus(self->shapes_out, team->sends[peer].first), self, peer);
-        self->shape_count += team->receives[peer].count != 0;
-    }
-    return stream_exchange(team, stream_to_memory(self->shapes_in),
-                           stream_from_memory(self->shapes_out));
+    return chunks_exchange(team, to_memory(self->shapes_in), from_memory(self->shapes_out));
 }
 
 static ferry_status exchange_elements(distribution *self) {
@@ -139,7 +139,7 @@ static ferry_status exchange_elements(distribution *self) {
         team->receives[peer] =
             bytes_of(self->to, rows_within(team->wanted[rank], team->held[peer]));
     }
-    return stream_exchange(team, stream_to_packer(self->to), stream_from_packer(self->from));
+    return chunks_exchange(team, to_packer(self->to), from_packer(self->from));
 }
 
 /* With `part`, the rows go to a new array; or else to the packer that the only taker has. */
@@ -148,10 +148,10 @@ static ferry_status distribute(distribution *self, ferry_array **part) {
     TRY(exchange_shapes(self));
     ferry_status status = FERRY_OK;
     if (part)
-        status = ferry_packer_of_shapes(&self->to, part, self->shapes_in, self->shape_count,
+        status = ferry_packer_of_shapes(&self->to, part, self->shapes_in, self->shapes_in_bytes,
                                         &self->options);
     else if (self->to)
-        status = ferry_packer_match(self->to, self->shapes_in, self->shape_count);
+        status = ferry_packer_match(self->to, self->shapes_in, self->shapes_in_bytes);
     TRY(team_agree(self->team, status));
     return exchange_elements(self);
 }
@@ -163,8 +163,17 @@ static void close_distribution(distribution *self) {
     free(self->shapes_in);
 }
 
-static ferry_mpi_range range_of(stretch rows, int64_t all_rows) {
+static ferry_mpi_range range_of(interval rows, int64_t all_rows) {
     return (ferry_mpi_range){.first_row = rows.first, .rows = rows.count, .all_rows = all_rows};
+}
+
+/* Host rows need only a context, whose threads move them. */
+static ferry_status open_host(ferry_packer **packer, const distribution *self,
+                              const ferry_host *host, bool to_unpack) {
+    const ferry_options place = {.stream = self->options.stream,
+                                 .context = self->options.context,
+                                 .device = self->options.device};
+    return ferry_packer_of_host(packer, host, to_unpack, &place);
 }
 
 /* The rest of a scatter or rebalance, given how opening `from` went. */
@@ -183,12 +192,11 @@ ferry_status ferry_mpi_scatter(ferry_array **part, ferry_mpi_range *range, const
                                int root, ferry_mpi *team, const ferry_options *options) {
     if (part) *part = NULL;
     if (range) *range = (ferry_mpi_range){0};
-    distribution self = {.team = team, .first_holder = root, .only_taker = -1};
-    TRY(team_begin(team, OPERATION_SCATTER, root, &self.options, options));
+    TRY(team_begin(team, OPERATION_SCATTER, root));
+    distribution self = {team, team_options(team, options), .first_holder = root, .only_taker = -1};
     const bool is_root = team->info.rank == root;
     return make_parts(&self, part, range,
-                      is_root ? ferry_packer_of_host(&self.from, host, 0, &self.options)
-                              : FERRY_OK);
+                      is_root ? open_host(&self.from, &self, host, false) : FERRY_OK);
 }
 
 ferry_status ferry_mpi_rebalance(ferry_array **balanced, ferry_mpi_range *range,
@@ -196,29 +204,31 @@ ferry_status ferry_mpi_rebalance(ferry_array **balanced, ferry_mpi_range *range,
                                  const ferry_options *options) {
     if (balanced) *balanced = NULL;
     if (range) *range = (ferry_mpi_range){0};
-    distribution self = {.team = team, .only_taker = -1};
-    TRY(team_begin(team, OPERATION_REBALANCE, 0, &self.options, options));
+    TRY(team_begin(team, OPERATION_REBALANCE, 0));
+    distribution self = {team, team_options(team, options), .only_taker = -1};
+    const ferry_options reading = {.stream = self.options.stream};
     return make_parts(&self, balanced, range,
-                      ferry_packer_of_array(&self.from, part, NULL, &self.options));
+                      ferry_packer_of_array(&self.from, part, NULL, &reading));
 }
 
-/* Each rank converts its own part to the root's element. */
-static ferry_status gather(distribution *self, const ferry_host *host, const ferry_array *part) {
+/* Each rank converts its own part to the root's element. Opening its packer checks that every value
+ * fits, so the ranks agree on that before the root writes any. */
+static ferry_status gather(distribution *self, const ferry_host *host, const ferry_array *part,
+                           const ferry_options *options) {
     ferry_mpi *team = self->team;
     const bool is_root = team->info.rank == self->only_taker;
-    TRY(team_agree(team,
-                   is_root ? ferry_packer_of_host(&self->to, host, 1, &self->options) : FERRY_OK));
-    ferry_element element = is_root ? ferry_packer_element(self->to) : (ferry_element){0};
+    TRY(team_agree(team, is_root ? open_host(&self->to, self, host, true) : FERRY_OK));
+    ferry_element element = ferry_packer_element(self->to);
     TRY(team_announce(team, &element, sizeof element, self->only_taker));
-    TRY(team_agree(team, ferry_packer_of_array(&self->from, part, &element, &self->options)));
+    TRY(team_agree(team, ferry_packer_of_array(&self->from, part, &element, options)));
     return distribute(self, NULL);
 }
 
 ferry_status ferry_mpi_gather(const ferry_host *host, const ferry_array *part, int root,
                               ferry_mpi *team, const ferry_options *options) {
-    distribution self = {.team = team, .only_taker = root};
-    TRY(team_begin(team, OPERATION_GATHER, root, &self.options, options));
-    const ferry_status status = gather(&self, host, part);
+    TRY(team_begin(team, OPERATION_GATHER, root));
+    distribution self = {team, team_options(team, options), .only_taker = root};
+    const ferry_status status = gather(&self, host, part, options);
     close_distribution(&self);
     return status;
 }
@@ -231,7 +241,7 @@ static ferry_status check_range_call(const ferry_mpi_range *range, const ferry_a
 
 ferry_status ferry_mpi_range_of(ferry_mpi_range *range, const ferry_array *part, ferry_mpi *team) {
     if (range) *range = (ferry_mpi_range){0};
-    TRY(team_begin(team, OPERATION_RANGE, 0, &(ferry_options){0}, NULL));
+    TRY(team_begin(team, OPERATION_RANGE, 0));
     TRY(team_agree(team, check_range_call(range, part)));
     int64_t all_rows;
     TRY(collect(team, team->held, &all_rows, ferry_info_of(part).rows));

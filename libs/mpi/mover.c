@@ -1,5 +1,7 @@
 #include "mpi/mover.h"
 
+#include "base/wait.h"
+
 #include <stdio.h>
 
 int64_t mover_queue(mover *self, move next) {
@@ -22,45 +24,33 @@ static bool try_move(mover *self) {
     return has_work;
 }
 
-bool mover_help_out(mover *self) {
+bool mover_move_here(mover *self) {
     return !self->has_helper && try_move(self);
 }
 
-static void help(mover *self) {
+static void run_helper(void *argument) {
+    mover *self = argument;
     self->has_helper = true;
-    for (double idle_since = 0; !self->is_closed;) {
+    for (int steps = 0; !self->is_closed;) {
         if (try_move(self))
-            idle_since = 0;
+            steps = 0;
         else
-            team_pause(&idle_since);
+            back_off(&steps);
     }
 }
 
-typedef struct cast {
-    mover *mover;
-    pthread_t caller;
-    ferry_status (*drive)(void *user);
-    void *user;
-    ferry_status status;
-} cast;
-
-/* A loop of two has one helper at most, which stays in its first turn, so the caller gets one. */
-static void take_role(void *user, int64_t first, int64_t last) {
-    (void)first, (void)last;
-    cast *roles = user;
-    if (!pthread_equal(pthread_self(), roles->caller)) {
-        help(roles->mover);
-    } else if (!roles->mover->is_closed) {
-        roles->status = roles->drive(roles->user);
-        roles->mover->is_closed = true;
-    }
+static void run_driver(void *argument) {
+    mover *self = argument;
+    self->drive_status = self->drive(self->user);
+    self->is_closed = true;
 }
 
 ferry_status mover_run(mover *self, ferry_context *context, bool wants_helper,
                        ferry_status (*drive)(void *user), void *user) {
-    cast roles = {self, pthread_self(), drive, user, FERRY_OK};
-    ferry_parallel_for_(context, wants_helper ? 2 : 1, 1, take_role, &roles);
-    TRY(roles.status);
+    self->drive = drive;
+    self->user = user;
+    ferry_run_with_helpers(context, wants_helper, run_driver, run_helper, self);
+    TRY(self->drive_status);
     const ferry_status status = self->status;
     return status ? FAIL(status, "%s", self->message) : FERRY_OK;
 }

@@ -3,15 +3,15 @@
 #ifndef MPI_MOVER_H
 #define MPI_MOVER_H
 
-#include "mpi/stream.h"
+#include "mpi/chunks.h"
 
-/* A chunk that stays on its rank is moved twice. */
+/* A chunk that stays on its rank is both packed and unpacked from its send buffer. */
 enum { MOST_MOVES = 2 * SEND_BUFFERS + RECEIVE_BUFFERS };
 
 typedef struct move {
-    stream_end end;
+    endpoint end;
     char *buffer;
-    stretch chunk;
+    interval chunk;
 } move;
 
 typedef struct mover {
@@ -20,6 +20,9 @@ typedef struct mover {
     atomic_bool is_moving, has_helper, is_closed;
     _Atomic(ferry_status) status; /* once it is set, moves are skipped */
     char message[MESSAGE_BYTES];
+    ferry_status (*drive)(void *user); /* see mover_run */
+    void *user;
+    ferry_status drive_status;
 } mover;
 
 /* Runs `drive` on this thread, with a helper for the moves if `wants_helper` and one is free.
@@ -30,7 +33,7 @@ ferry_status mover_run(mover *self, ferry_context *context, bool wants_helper,
 /* Returns a ticket, which `done` reaches when the move has been made. */
 int64_t mover_queue(mover *self, move next);
 
-/* Makes the next move here, unless a helper has come. False if it made none. */
-bool mover_help_out(mover *self);
+/* Makes the next move on this thread, unless a helper is making them. False if it made none. */
+bool mover_move_here(mover *self);
 
 #endif

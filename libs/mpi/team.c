@@ -1,7 +1,8 @@
 /* Opening and closing a team: each rank's device, cores and buffers. */
 #include "mpi/team.h"
 
-#include "extend.h"
+#include "base/tuning.h"
+
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -23,19 +24,18 @@ static ferry_status check_communicator(MPI_Comm communicator) {
 /* Each core is divided among the ranks that may run on it, which suits any binding by mpirun. A
  * container's quota is divided among all the ranks. */
 static ferry_status share_cores(ferry_mpi *team, MPI_Comm node) {
-    enum { MOST_THREADS = 16 };
-    cpu_set_t own;
-    if (sched_getaffinity(0, sizeof own, &own)) memset(&own, 0xff, sizeof own);
-    int users[CPU_SETSIZE];
-    for (int core = 0; core < CPU_SETSIZE; core++) users[core] = CPU_ISSET(core, &own) != 0;
+    bool is_own[CPU_SETSIZE];
+    int users[CPU_SETSIZE], own_count = 0;
+    ferry_mark_cores(is_own, CPU_SETSIZE);
+    for (int core = 0; core < CPU_SETSIZE; core++) own_count += users[core] = is_own[core];
     TRY(team_check(team, MPI_Allreduce(MPI_IN_PLACE, users, CPU_SETSIZE, MPI_INT, MPI_SUM, node)));
     double share = 1e-6; /* so that thirds add up to whole cores */
     for (int core = 0; core < CPU_SETSIZE; core++)
-        if (CPU_ISSET(core, &own)) share += 1.0 / users[core];
+        if (is_own[core]) share += 1.0 / users[core];
     int64_t threads = (int64_t)share;
     const int allowed = ferry_core_count();
-    if (allowed < CPU_COUNT(&own)) threads = min64(threads, allowed / team->info.node_ranks);
-    team->info.threads = (int)clamp64(threads, 1, MOST_THREADS);
+    if (allowed < own_count) threads = min64(threads, allowed / team->info.node_ranks);
+    team->info.threads = (int)clamp64(threads, 1, DEFAULT_MOST_THREADS);
     return FERRY_OK;
 }
 
@@ -75,15 +75,15 @@ static char *allocate_buffers(void) {
     return buffers;
 }
 
-static ferry_status equip(ferry_mpi *team, ferry_mpi **place,
-                          const ferry_context_options *options) {
+static ferry_status allocate_parts(ferry_mpi *team, ferry_mpi **place,
+                                   const ferry_context_options *options) {
     if (!place) return FAIL(FERRY_ERROR_ARGUMENT, "the argument team is NULL");
     const size_t ranks = (size_t)team->info.ranks;
     team->buffers = allocate_buffers();
-    team->numbers = calloc(ranks + 1, sizeof *team->numbers);
+    team->first_rows = calloc(ranks + 1, sizeof *team->first_rows);
     team->held = calloc(4 * ranks, sizeof *team->held);
     *place = malloc(sizeof **place);
-    if (!team->buffers || !team->numbers || !team->held || !*place)
+    if (!team->buffers || !team->first_rows || !team->held || !*place)
         return FAIL_HOST_MEMORY("a team");
     team->wanted = team->held + ranks;
     team->sends = team->wanted + ranks;
@@ -91,14 +91,14 @@ static ferry_status equip(ferry_mpi *team, ferry_mpi **place,
     return make_context(&team->info, options);
 }
 
-static void release(ferry_mpi *team) {
+static void release_parts(ferry_mpi *team) {
     int has_ended;
     MPI_Finalized(&has_ended);
     if (!has_ended) MPI_Comm_free(&team->communicator);
     ferry_context_destroy(team->info.context);
-    if (team->is_broken) return;
+    if (team->is_broken) return; /* MPI may still be using the buffers */
     free(team->buffers);
-    free(team->numbers);
+    free(team->first_rows);
     free(team->held);
 }
 
@@ -110,9 +110,10 @@ ferry_status ferry_mpi_open(ferry_mpi **team, MPI_Comm communicator,
     TRY(team_check(&opened, MPI_Comm_dup(communicator, &opened.communicator)));
     ferry_mpi *place = NULL;
     ferry_status status = find_place(&opened);
-    if (!status) status = team_agree(&opened, equip(&opened, team ? &place : NULL, options));
+    if (!status)
+        status = team_agree(&opened, allocate_parts(&opened, team ? &place : NULL, options));
     if (status || !place) {
-        release(&opened);
+        release_parts(&opened);
         free(place);
         return status;
     }
@@ -123,7 +124,7 @@ ferry_status ferry_mpi_open(ferry_mpi **team, MPI_Comm communicator,
 
 void ferry_mpi_close(ferry_mpi *team) {
     if (!team) return;
-    release(team);
+    release_parts(team);
     free(team);
 }
 

@@ -4,21 +4,17 @@
 #define MPI_TEAM_H
 
 #include "base/error.h"
-#include "base/integer.h"
+#include "mpi/tuning.h"
 
 #include <ferry/mpi.h>
 
-enum {
-    CHUNK_BYTES = MIB,
-    BUFFER_BYTES = CHUNK_BYTES + CACHE_LINE, /* a broadcast ends each chunk with a mark */
-    SEND_BUFFERS = 8,
-    RECEIVE_BUFFERS = 8
-};
+/* A broadcast ends each chunk with a byte that says whether the root could read it. */
+enum { BUFFER_BYTES = CHUNK_BYTES + CACHE_LINE };
 
 /* Rows or bytes. It travels as two MPI_INT64_T. */
-typedef struct stretch {
+typedef struct interval {
     int64_t first, count;
-} stretch;
+} interval;
 
 struct ferry_mpi {
     MPI_Comm communicator;
@@ -26,8 +22,9 @@ struct ferry_mpi {
     bool is_broken; /* MPI has failed, and may still use the buffers */
     char *buffers;  /* those to send, then those to receive */
     /* One for each rank, made in advance so that no rank can lack them in the middle of a call. */
-    stretch *held, *wanted, *sends, *receives;
-    int64_t *numbers; /* and one more */
+    interval *held, *wanted;    /* the rows that each rank has before a call, and after it */
+    interval *sends, *receives; /* the bytes that this rank exchanges with each */
+    int64_t *first_rows;        /* of `wanted`, and then the end of the last */
 };
 
 typedef enum operation {
@@ -39,10 +36,11 @@ typedef enum operation {
     OPERATION_REBALANCE
 } operation;
 
-/* Starts a call: refuses ranks that are in another call or name another root. `settled` gets the
- * options with the team's context as their default. */
-ferry_status team_begin(ferry_mpi *team, operation kind, int root, ferry_options *settled,
-                        const ferry_options *options);
+/* Starts a call: refuses ranks that are in another call or name another root. */
+ferry_status team_begin(ferry_mpi *team, operation kind, int root);
+
+/* The options for what a call makes: the caller's, with the team's context as their default. */
+ferry_options team_options(const ferry_mpi *team, const ferry_options *options);
 
 /* Returns on every rank the status and message of the lowest rank whose own is not FERRY_OK. */
 ferry_status team_agree(ferry_mpi *team, ferry_status own);
@@ -54,12 +52,9 @@ ferry_status team_keep(ferry_array **array, ferry_deep **copy, ferry_status stat
 /* The status for what an MPI function returned. */
 ferry_status team_check(ferry_mpi *team, int code);
 
-/* Completes a request that a call which returned `code` has started. */
+/* Completes a request that a call which returned `code` has started. MPI's own waits spin, which
+ * would take a core from the ranks that have work. */
 ferry_status team_wait(ferry_mpi *team, int code, MPI_Request *request);
-
-/* One step of a wait. MPI's own waits spin, which would take a core from the ranks that have work.
- * Zero `*idle_since` before the wait and after progress. */
-void team_pause(double *idle_since);
 
 /* The collectives, with such waits. */
 ferry_status team_reduce(ferry_mpi *team, int64_t *values, int count, MPI_Op combine);

@@ -1,8 +1,22 @@
-/* The calls of extend.h that work on arrays. */
+/* Most calls of extend.h, which pass on to what the core uses itself. */
 #include "array/placement.h"
+#include "base/cores.h"
 #include "base/error.h"
 
 #include <stdlib.h>
+
+void ferry_mark_cores(bool *is_given, int count) {
+    cpu_set_t cores;
+    cores_of_process(&cores);
+    /* The set is empty if the system would not say. */
+    const bool is_unknown = !CPU_COUNT(&cores);
+    for (int core = 0; core < count; core++) is_given[core] = is_unknown || CPU_ISSET(core, &cores);
+}
+
+void ferry_run_with_helpers(ferry_context *context, int helpers, void (*lead)(void *),
+                            void (*help)(void *), void *user) {
+    workers_run(context->workers, helpers, lead, help, user);
+}
 
 ferry_status ferry_work_begin(ferry_work *work, const ferry_array *array,
                               const ferry_options *options) {

@@ -2,6 +2,8 @@
 
 #include "array/placement.h"
 #include "base/error.h"
+#include "describe/element.h"
+#include "packed/header.h"
 #include "transfer/rows.h"
 
 #include <inttypes.h>
@@ -42,7 +44,7 @@ ferry_status ferry_packer_of_host(ferry_packer **packer, const ferry_host *host,
                                   const ferry_options *options) {
     REQUIRE(packer);
     *packer = NULL;
-    TRY(options_settle(&options, OPTIONS_NEW, NULL));
+    TRY(options_settle(&options, OPTIONS_ORDER, NULL));
     ferry_work work;
     TRY(work_enter(&work, NULL, options, STREAM_QUEUE));
     ferry_packer *self;
@@ -70,53 +72,55 @@ ferry_status packer_for_array(ferry_packer **created, const ferry_array *array,
     return FERRY_OK;
 }
 
+/* Every value is looked at now, so that no range is packed before one that does not fit is found.
+ */
+static ferry_status check_values(const ferry_work *work, const ferry_array *array,
+                                 ferry_element element) {
+    conversion change;
+    TRY(conversion_start(&change, work, element, array->layout.element));
+    ferry_status status =
+        conversion_check(&change, &array->shape, 0, array->shape.count, work->stream);
+    if (!status && change.fault.lowest) status = work_wait(work, work->stream);
+    return conversion_finish_in(&change, status, array);
+}
+
 ferry_status ferry_packer_of_array(ferry_packer **packer, const ferry_array *array,
                                    const ferry_element *element, const ferry_options *options) {
     REQUIRE(packer);
     *packer = NULL;
     ferry_work work;
-    TRY(array_enter(&work, array, &options, OPTIONS_TRANSFER, STREAM_WAIT));
-    const plan wanted = {.form = {.rank = array->layout.rank,
-                                  .element = element ? *element : array->layout.element}};
-    ferry_status status = match_kind(array, &wanted, DOWNLOAD, options);
+    TRY(array_enter(&work, array, &options, element ? OPTIONS_TRANSFER : OPTIONS_ORDER,
+                    STREAM_WAIT));
+    plan wanted = {.form = {.rank = array->layout.rank,
+                            .element = element ? *element : array->layout.element}};
+    ferry_status status = element_complete(&wanted.form.element);
+    if (!status) status = match_kind(array, &wanted, DOWNLOAD, options);
+    if (!status) status = check_values(&work, array, wanted.form.element);
     if (!status) status = packer_for_array(packer, array, wanted.form.element, options);
     return work_leave(&work, status);
 }
 
+ferry_status packer_check_rows(const ferry_packer *packer, int64_t first, int64_t count) {
+    REQUIRE(packer);
+    const int64_t rows = ferry_packer_rows(packer);
+    if (first >= 0 && count >= 0 && first <= rows - count) return FERRY_OK;
+    return FAIL(FERRY_ERROR_ARGUMENT,
+                "%" PRId64 " rows from row %" PRId64 " do not lie in the packer's %" PRId64, count,
+                first, rows);
+}
+
 int64_t ferry_packer_rows(const ferry_packer *packer) {
-    return packer->spec.outline->levels[0].total;
+    return packer ? packer->spec.outline->levels[0].total : 0;
 }
 
 ferry_element ferry_packer_element(const ferry_packer *packer) {
-    return packer->spec.element;
+    return packer ? packer->spec.element : (ferry_element){0};
 }
 
 int64_t ferry_packer_offset(const ferry_packer *packer, int64_t row) {
+    if (packer_check_rows(packer, 0, row)) return -1;
     const array_spec *spec = &packer->spec;
     return outline_first_element(spec->outline, spec->rank, row) * (int64_t)spec->element.size;
-}
-
-typedef struct host_move {
-    const segment *rows;
-    host_range range;
-    first_error error;
-} host_move;
-
-static void move_share(void *user, int64_t first, int64_t last) {
-    host_move *job = user;
-    const host_range share = {job->range.offset + first, last - first, job->range.buffer + first,
-                              job->range.direction, false};
-    first_error_offer(&job->error, first, rows_move(job->rows->host, &share));
-}
-
-/* Packing host rows is an upload's first half, and unpacking them a download's second. */
-static ferry_status move_host(const ferry_packer *self, host_range range) {
-    enum { GRAIN_BYTES = 128 * KIB };
-    host_move job = {.rows = &self->rows, .range = range};
-    first_error_start(&job.error);
-    workers_for(self->context->workers, range.bytes,
-                self->rows.one_thread ? range.bytes : GRAIN_BYTES, move_share, &job);
-    return first_error_finish(&job.error);
 }
 
 /* A segment that starts `offset` bytes into another. */
@@ -149,29 +153,23 @@ static ferry_status transfer_range(const ferry_packer *self, const ferry_work *w
                                 work_transfer(work, range.direction, &elements, 1), self->array);
 }
 
-static ferry_status check_range(const ferry_packer *self, int64_t offset, int64_t bytes) {
-    const int64_t total = ferry_packer_offset(self, ferry_packer_rows(self));
-    if (offset >= 0 && bytes >= 0 && offset <= total - bytes &&
-        (offset | bytes) % power_of_two_in(self->spec.element.size, 16) == 0)
-        return FERRY_OK;
-    return FAIL(FERRY_ERROR_ARGUMENT,
-                "%" PRId64 " bytes from byte %" PRId64 " split an element, or lie outside the "
-                "stream's %" PRId64,
-                bytes, offset, total);
-}
-
 static ferry_status move(ferry_packer *packer, char *buffer, int64_t offset, int64_t bytes,
                          bool packs) {
     REQUIRE(packer);
-    TRY(check_range(packer, offset, bytes));
+    TRY(body_check_range(ferry_packer_offset(packer, ferry_packer_rows(packer)), buffer, offset,
+                         bytes));
+    if ((offset | bytes) % power_of_two_in(packer->spec.element.size, 16))
+        return FAIL(FERRY_ERROR_ARGUMENT, "%" PRId64 " bytes at %" PRId64 " split an element",
+                    bytes, offset);
     if (!packs && !packer->can_unpack)
         return FAIL(FERRY_ERROR_ARGUMENT, "this packer was made for reading only");
     if (!bytes) return FERRY_OK;
-    REQUIRE(buffer);
     TRY(context_refuse_fork());
+    /* Packing host rows is an upload's first half, and unpacking them a download's second. */
     if (!packer->array)
-        return move_host(packer,
-                         (host_range){offset, bytes, buffer, packs ? UPLOAD : DOWNLOAD, false});
+        return segment_move_parallel(
+            &packer->rows, &(host_range){offset, bytes, buffer, packs ? UPLOAD : DOWNLOAD, false},
+            packer->context->workers);
     ferry_work work;
     TRY(work_enter(&work, packer->context, &(ferry_options){.stream = packer->stream},
                    STREAM_QUEUE));

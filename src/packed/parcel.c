@@ -1,15 +1,22 @@
-/* A deep copy as a stream for another process: the image as it is, and then a bit for each of its
- * bytes at which a pointer starts. So one stream serves receivers at any address. */
+/* The packed form of a deep copy; see header.h. The body is the image as it is, and then its marks,
+ * which say where pointers lie. So one body serves receivers at any address. */
 #include "base/error.h"
 #include "graph/image.h"
+#include "packed/header.h"
 
-#include <ferry/pack.h>
 #include <inttypes.h>
 
-enum { LABEL_MAGIC, LABEL_BYTES, LABEL_ALIGNMENT, LABEL_IMAGE, LABEL_ROOT_OFFSET, LABEL_ROOT_SIZE };
-enum { MAGIC = 0x46447031 };
+/* What a ferry_parcel holds. */
+typedef struct parcel_header {
+    header_prefix prefix;
+    int64_t image_bytes, alignment;
+    uint64_t address; /* of the sender's image */
+    int64_t root_offset, root_size;
+} parcel_header;
 
-static int64_t stream_bytes(int64_t image_bytes) {
+_Static_assert(sizeof(parcel_header) == sizeof(ferry_parcel), "a parcel is one header");
+
+static int64_t body_bytes(int64_t image_bytes) {
     return image_bytes + divide_up(image_bytes, 8);
 }
 
@@ -18,32 +25,58 @@ ferry_status ferry_deep_parcel_of(ferry_parcel *parcel, const ferry_deep *copy) 
     *parcel = (ferry_parcel){0};
     TRY(image_check_source(copy));
     const deep_image image = image_of(copy);
-    *parcel = (ferry_parcel){stream_bytes(image.bytes),
-                             {[LABEL_MAGIC] = MAGIC,
-                              [LABEL_BYTES] = (uint64_t)image.bytes,
-                              [LABEL_ALIGNMENT] = (uint64_t)image.alignment,
-                              [LABEL_IMAGE] = (uintptr_t)image.first,
-                              [LABEL_ROOT_OFFSET] = (uint64_t)image.root_offset,
-                              [LABEL_ROOT_SIZE] = (uint64_t)image.root_size}};
+    const parcel_header header = {
+        .prefix = header_start(PACKED_DEEP_COPY, sizeof header, body_bytes(image.bytes)),
+        .image_bytes = image.bytes,
+        .alignment = image.alignment,
+        .address = (uintptr_t)image.first,
+        .root_offset = image.root_offset,
+        .root_size = image.root_size};
+    memcpy(parcel, &header, sizeof header);
     return FERRY_OK;
 }
 
-/* A range of the stream, cut where the image ends. */
-typedef struct stream_range {
+static const char *wrong_field(const parcel_header *header) {
+    if (header->prefix.header_bytes != sizeof *header) return "size";
+    if ((uint64_t)header->image_bytes > SIZE_LIMIT ||
+        header->prefix.body_bytes != body_bytes(header->image_bytes))
+        return "number of bytes";
+    if (header->alignment < DEVICE_ALIGNMENT || header->alignment > SIZE_LIMIT ||
+        !is_power_of_two((uint64_t)header->alignment))
+        return "alignment";
+    if (header->address % (uint64_t)header->alignment) return "address";
+    if (header->root_size < 1 || header->root_size > SIZE_LIMIT || header->root_offset < -1 ||
+        header->root_offset >= header->image_bytes)
+        return "root";
+    return NULL;
+}
+
+ferry_status ferry_deep_expect(ferry_deep **copy, const ferry_parcel *parcel,
+                               const ferry_options *options) {
+    REQUIRE(copy);
+    *copy = NULL;
+    REQUIRE(parcel);
+    parcel_header header;
+    memcpy(&header, parcel, sizeof header);
+    TRY(header_read(&header.prefix, PACKED_DEEP_COPY, parcel, sizeof *parcel));
+    const char *field = wrong_field(&header);
+    if (field) return header_refuse(PACKED_DEEP_COPY, field);
+    const deep_image senders = {(char *)header.address, header.image_bytes, header.alignment,
+                                header.root_offset, header.root_size};
+    return image_create_target(copy, senders, options);
+}
+
+/* A range of the body, cut where the image ends. */
+typedef struct body_range {
     char *device;
     int64_t image_bytes;
     char *marks;
     int64_t first_mark, mark_bytes;
-} stream_range;
+} body_range;
 
-static ferry_status cut_range(stream_range *range, deep_image image, const void *buffer,
+static ferry_status cut_range(body_range *range, deep_image image, const void *buffer,
                               int64_t offset, int64_t bytes) {
-    const int64_t end = stream_bytes(image.bytes);
-    if (offset < 0 || bytes < 0 || offset > end || bytes > end - offset)
-        return FAIL(FERRY_ERROR_ARGUMENT,
-                    "%" PRId64 " bytes at %" PRId64 " do not lie in a stream of %" PRId64, bytes,
-                    offset, end);
-    if (bytes) REQUIRE(buffer);
+    TRY(body_check_range(body_bytes(image.bytes), buffer, offset, bytes));
     range->device = address_plus(image.first, offset);
     range->image_bytes = clamp64(image.bytes - offset, 0, bytes);
     range->marks = address_plus(buffer, range->image_bytes);
@@ -54,7 +87,7 @@ static ferry_status cut_range(stream_range *range, deep_image image, const void 
 
 static ferry_status pack(void *buffer, const ferry_deep *copy, const ferry_work *work,
                          int64_t offset, int64_t bytes) {
-    stream_range range;
+    body_range range;
     TRY(cut_range(&range, image_of(copy), buffer, offset, bytes));
     image_write_marks(range.marks, copy, work, range.first_mark, range.mark_bytes);
     return work_fetch(work, buffer, range.device, range.image_bytes);
@@ -67,44 +100,37 @@ ferry_status ferry_deep_pack(void *buffer, const ferry_deep *copy, int64_t offse
     return work_leave(&work, pack(buffer, copy, &work, offset, bytes));
 }
 
-static bool is_sound(const ferry_parcel *parcel) {
-    const uint64_t *label = parcel->label;
-    return label[LABEL_MAGIC] == MAGIC && label[LABEL_BYTES] <= (uint64_t)SIZE_LIMIT &&
-           parcel->bytes == stream_bytes((int64_t)label[LABEL_BYTES]) &&
-           is_power_of_two(label[LABEL_ALIGNMENT]) && label[LABEL_ALIGNMENT] >= DEVICE_ALIGNMENT &&
-           label[LABEL_ALIGNMENT] <= (uint64_t)SIZE_LIMIT &&
-           label[LABEL_ROOT_OFFSET] + 1 <= label[LABEL_BYTES];
-}
-
-ferry_status ferry_deep_expect(ferry_deep **copy, const ferry_parcel *parcel,
-                               const ferry_options *options) {
-    REQUIRE(copy);
-    *copy = NULL;
-    if (!parcel || !is_sound(parcel))
-        return FAIL(FERRY_ERROR_ARGUMENT, "the parcel is not one that ferry_deep_parcel_of made");
-    const uint64_t *label = parcel->label;
-    const deep_image senders = {(char *)label[LABEL_IMAGE], (int64_t)label[LABEL_BYTES],
-                                (int64_t)label[LABEL_ALIGNMENT], (int64_t)label[LABEL_ROOT_OFFSET],
-                                (int64_t)label[LABEL_ROOT_SIZE]};
-    return image_create_target(copy, senders, options);
+/* Moving a pointer that does not end within the image would write past it. */
+static ferry_status check_marks(const body_range *range, int64_t image_bytes) {
+    const int64_t first_wrong = image_bytes - (int64_t)sizeof(void *) + 1;
+    const int64_t end = 8 * (range->first_mark + range->mark_bytes);
+    for (int64_t at = max64(first_wrong, 8 * range->first_mark); at < end; at++)
+        if ((unsigned char)range->marks[at / 8 - range->first_mark] >> at % 8 & 1)
+            return FAIL(FERRY_ERROR_ARGUMENT,
+                        "the stream is not one that Ferry made: it has a pointer at byte %" PRId64
+                        " of a copy of %" PRId64,
+                        at, image_bytes);
+    return FERRY_OK;
 }
 
 static ferry_status unpack(ferry_deep *copy, const ferry_work *work, const void *buffer,
                            int64_t offset, int64_t bytes) {
     const deep_image image = image_of(copy);
-    stream_range range;
+    body_range range;
     TRY(cut_range(&range, image, buffer, offset, bytes));
     if (offset != image_received_bytes(copy) && (offset || !bytes))
         return FAIL(FERRY_ERROR_ARGUMENT,
                     "the stream must go on at byte %" PRId64 " or start again, not at %" PRId64,
                     image_received_bytes(copy), offset);
-    /* Pointers must move exactly once, so after a failure the stream starts again. */
+    TRY(check_marks(&range, image.bytes));
+    /* Pointers must move exactly once, so after a failure the body must come again from its start.
+     */
     image_set_received(copy, 0, false);
     const segment values = {
         .bytes = range.image_bytes, .block = (char *)buffer, .device = range.device};
     if (values.bytes) TRY(work_transfer(work, UPLOAD, &values, 1));
     TRY(image_relocate(copy, work, range.marks, range.first_mark, range.mark_bytes));
-    image_set_received(copy, offset + bytes, offset + bytes == stream_bytes(image.bytes));
+    image_set_received(copy, offset + bytes, offset + bytes == body_bytes(image.bytes));
     return FERRY_OK;
 }
 

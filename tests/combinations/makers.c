@@ -167,8 +167,9 @@ static void pack_and_unpack(chain *self) {
     CHECK_OK(ferry_packer_of_array(&from, self->array, NULL, &reading));
     CHECK_EQUAL(ferry_packer_rows(from), rows);
     CHECK_EQUAL(ferry_packer_element(from).type, type_of(self->array));
-    ferry_pack_shape(shapes + ferry_pack_shape(shapes, from, 0, cut), from, cut, rows - cut);
-    CHECK_OK(ferry_packer_of_shapes(&to, &next, shapes, 2, &options));
+    int64_t shape_bytes = ferry_pack_shape(shapes, from, 0, cut);
+    shape_bytes += ferry_pack_shape(shapes + shape_bytes, from, cut, rows - cut);
+    CHECK_OK(ferry_packer_of_shapes(&to, &next, shapes, shape_bytes, &options));
     CHECK_OK(ferry_pack(bytes, from, 0, ferry_packer_offset(from, rows)));
     const int64_t middle = ferry_packer_offset(from, cut);
     CHECK_OK(ferry_unpack(to, bytes + middle, middle, ferry_packer_offset(from, rows) - middle));

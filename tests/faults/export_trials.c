@@ -76,11 +76,12 @@ static ferry_status pass_on(scene *self, ferry_packer *source) {
     CHECK_EQUAL(bytes, (size_t)self->count * ferry_packer_element(source).size);
     char shape[1024];
     CHECK(ferry_pack_shape(NULL, source, 0, self->rows) <= COUNT(shape));
-    ferry_pack_shape(shape, source, 0, self->rows);
+    const int64_t shape_bytes = ferry_pack_shape(shape, source, 0, self->rows);
     ferry_packer *sink = NULL;
-    ferry_status status = ferry_packer_match(source, shape, 1);
+    ferry_status status = ferry_packer_match(source, shape, shape_bytes);
     if (!status) status = ferry_pack(self->flat, source, 0, bytes);
-    if (!status) status = ferry_packer_of_shapes(&sink, &self->made, shape, 1, &self->options);
+    if (!status)
+        status = ferry_packer_of_shapes(&sink, &self->made, shape, shape_bytes, &self->options);
     if (!status) status = ferry_unpack(sink, self->flat, 0, bytes);
     ferry_packer_close(sink);
     ferry_packer_close(source);

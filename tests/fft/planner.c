@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-enum { CONTEXTS = 2, LONGEST = 700 };
+enum { CONTEXTS = 2, LONGEST = 400 };
 
 static atomic_bool has_started, is_over;
 

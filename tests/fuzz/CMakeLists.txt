@@ -16,5 +16,6 @@ function(ferry_add_fuzzer name)
 endfunction()
 
 ferry_add_fuzzer(description description.c specimen.c)
+ferry_add_fuzzer(packed packed.c)
 ferry_add_fuzzer(reader reader.c)
 target_link_libraries(fuzz_reader_objects PUBLIC ferry_rows_file)

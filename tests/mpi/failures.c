@@ -69,6 +69,48 @@ static void test_gather_refusals(test_rows *rows, const ferry_array *part) {
     rows_check(rows, 0, rows->count, 1);
 }
 
+/* Only the very last value does not fit, and it travels in a late chunk. */
+static void test_gather_out_of_range(void) {
+    enum { EACH = 1200000 };
+    int *own = calloc(EACH, sizeof *own);
+    const size_t count = (size_t)EACH * (size_t)ranks;
+    int8_t *all = malloc(count);
+    CHECK(own && all);
+    memset(all, 7, count);
+    own[EACH - 1] = rank == ranks - 1 ? 300 : 0;
+    const ferry_host own_host = ferry_dense1(own, EACH), all_host = ferry_dense1(all, count);
+    ferry_array *part;
+    CHECK_OK(ferry_upload(&part, &own_host, &usual));
+    CHECK_FAILS(ferry_mpi_gather(&all_host, part, 0, team, &(ferry_options){.type = FERRY_INT8}),
+                FERRY_ERROR_RANGE, on_last("the int32 at rows[1199999] does not fit int8"));
+    CHECK(all[0] == 7 && memcmp(all, all + 1, count - 1) == 0);
+    CHECK_OK(ferry_free(part));
+    free(own);
+    free(all);
+}
+
+/* The part is in another context than the team's, which is the options' default. */
+static void test_idle_options(test_rows *rows, ferry_array *part) {
+    const ferry_host host = rows_host(rows);
+    const ferry_options padded = {.layout = FERRY_PADDED};
+    ferry_array *made, *shared = rank ? NULL : part;
+    ferry_deep *copy = NULL;
+    CHECK_FAILS(ferry_mpi_gather(&host, part, 0, team, &padded), wrong,
+                "rank 0: options.layout does nothing");
+    CHECK_FAILS(ferry_mpi_broadcast_deep(&copy, 0, team, &padded), wrong,
+                "rank 0: options.layout does nothing");
+    CHECK_FAILS(ferry_mpi_broadcast(&shared, 0, team, &(ferry_options){.reserved = {1}}), wrong,
+                "rank 0: ferry_options has reserved fields set");
+    CHECK_OK(ferry_mpi_broadcast(&shared, 0, team, &padded));
+    CHECK_EQUAL(ferry_info_of(shared).layout, rank ? FERRY_PADDED : FERRY_PACKED);
+    if (rank) CHECK_OK(ferry_free(shared));
+    CHECK_OK(ferry_mpi_rebalance(&made, NULL, part, team, &padded));
+    CHECK(ferry_info_of(made).context == ferry_mpi_info_of(team).context);
+    CHECK_OK(ferry_mpi_gather(&host, made, 0, team, &padded));
+    rows_check(rows, 0, rows->count, 3);
+    CHECK_OK(ferry_free(made));
+}
+
 static void test_other_refusals(ferry_array *part) {
     const bool is_last = rank == ranks - 1;
     ferry_array *made = NULL, *floats;
@@ -139,7 +181,9 @@ void test_failures(void) {
     test_other_refusals(part);
     CHECK_OK(ferry_mpi_gather(&host, part, 0, team, &usual));
     rows_check(&rows, 0, rows.count, 3);
+    test_idle_options(&rows, part);
     CHECK_OK(ferry_free(part));
     rows_free(&rows);
+    test_gather_out_of_range();
     if (test_backend_is("late")) test_device_failures();
 }

@@ -105,6 +105,21 @@ static void test_three_levels(void) {
     CHECK_OK(ferry_free(part));
 }
 
+/* The kernel changes every byte, but the root's strings keep their ends. */
+static void test_terminators(void) {
+    char text[][8] = {"to", "", "carry", "across"}, *words[] = {text[0], text[1], text[2], text[3]};
+    const ferry_host host = ferry_strings(words, 4);
+    ferry_array *part, *ones;
+    CHECK_OK(ferry_mpi_scatter(&part, NULL, &host, 0, team, &usual));
+    CHECK_OK(ferry_create_like(&ones, part, &(ferry_options){.fill = 1}));
+    CHECK_OK(ferry_add(part, part, ones, NULL));
+    CHECK_OK(ferry_mpi_gather(&host, part, 0, team, &usual));
+    const char expected[][8] = {"up", "", "dbssz", "bdsptt"};
+    CHECK(rank || memcmp(text, expected, sizeof text) == 0);
+    CHECK_OK(ferry_free(ones));
+    CHECK_OK(ferry_free(part));
+}
+
 static void check_broadcast(row_rule rule, int64_t count, int root) {
     test_rows rows = rows_on(root, rule, count);
     const ferry_host host = rows_host(&rows);
@@ -211,6 +226,7 @@ void test_values(void) {
     test_round_trips();
     test_odd_structs();
     test_three_levels();
+    test_terminators();
     check_broadcast((row_rule){.longest = 10000}, 270, 0);
     check_broadcast((row_rule){.longest = 10}, 7, ranks - 1);
     check_broadcast((row_rule){0}, 0, 0);
@@ -223,7 +239,7 @@ void test_values(void) {
     test_deep_broadcast();
 }
 
-/* Each part is over 2 GiB in the stream. The host's rows overlap, and the devices keep the values
+/* Each part is over 2 GiB as it travels. The host's rows overlap, and the devices keep the values
  * narrow, so that it takes little memory. */
 void test_huge_parts(void) {
     enum { LENGTH = 1 << 20, ROWS_EACH = 257, PERIOD = 101 };

@@ -1,3 +1,6 @@
+#include "mpi/chunks.h"
+
+#include "base/wait.h"
 #include "mpi/mover.h"
 
 enum { CHUNK_TAG = 1 };
@@ -20,24 +23,24 @@ static ferry_status write_memory(void *memory, char *buffer, int64_t offset, int
     return FERRY_OK;
 }
 
-stream_end stream_from_packer(ferry_packer *packer) {
-    return (stream_end){pack, packer};
+endpoint from_packer(ferry_packer *packer) {
+    return (endpoint){pack, packer};
 }
 
-stream_end stream_to_packer(ferry_packer *packer) {
-    return (stream_end){unpack, packer};
+endpoint to_packer(ferry_packer *packer) {
+    return (endpoint){unpack, packer};
 }
 
-stream_end stream_from_memory(void *memory) {
-    return (stream_end){read_memory, memory};
+endpoint from_memory(void *memory) {
+    return (endpoint){read_memory, memory};
 }
 
-stream_end stream_to_memory(void *memory) {
-    return (stream_end){write_memory, memory};
+endpoint to_memory(void *memory) {
+    return (endpoint){write_memory, memory};
 }
 
-static stretch take_chunk(stretch *rest) {
-    const stretch chunk = {rest->first, min64(rest->count, CHUNK_BYTES)};
+static interval take_chunk(interval *rest) {
+    const interval chunk = {rest->first, min64(rest->count, CHUNK_BYTES)};
     rest->first += chunk.count;
     rest->count -= chunk.count;
     return chunk;
@@ -56,13 +59,13 @@ typedef struct ring {
  * empty and come in unread. */
 typedef struct exchange {
     ferry_mpi *team;
-    stream_end to, from;
+    endpoint to, from;
     mover mover;
     ring out, in;
     int peer; /* that the last chunk was packed for */
     struct {
         int peer, bytes;
-    } labels[SEND_BUFFERS];
+    } packed[SEND_BUFFERS]; /* where the chunk in each send buffer goes */
 } exchange;
 
 /* Peers take turns, so that all of them unpack at once. This rank's own chunks skip MPI. */
@@ -71,20 +74,20 @@ static void begin_send(exchange *self, int64_t slot) {
     do self->peer = (self->peer + 1) % team->info.ranks;
     while (!team->sends[self->peer].count);
     char *buffer = team_buffer(team, slot);
-    const stretch chunk = take_chunk(&team->sends[self->peer]);
-    self->labels[slot].peer = self->peer;
-    self->labels[slot].bytes = (int)chunk.count;
+    const interval chunk = take_chunk(&team->sends[self->peer]);
+    self->packed[slot].peer = self->peer;
+    self->packed[slot].bytes = (int)chunk.count;
     self->out.requests[slot] = MPI_REQUEST_NULL;
     self->out.tickets[slot] = mover_queue(&self->mover, (move){self->from, buffer, chunk});
     if (self->peer != team->info.rank) return;
-    const stretch place = take_chunk(&team->receives[self->peer]);
+    const interval place = take_chunk(&team->receives[self->peer]);
     self->out.tickets[slot] = mover_queue(&self->mover, (move){self->to, buffer, place});
 }
 
 static ferry_status send_chunk(exchange *self, int64_t slot) {
     ferry_mpi *team = self->team;
-    const int peer = self->labels[slot].peer;
-    const int bytes = self->mover.status ? 0 : self->labels[slot].bytes;
+    const int peer = self->packed[slot].peer;
+    const int bytes = self->mover.status ? 0 : self->packed[slot].bytes;
     if (peer == team->info.rank) return FERRY_OK;
     return team_check(team, MPI_Isend(team_buffer(team, slot), bytes, MPI_BYTE, peer, CHUNK_TAG,
                                       team->communicator, &self->out.requests[slot]));
@@ -133,26 +136,26 @@ static ferry_status advance_receives(exchange *self) {
                                      : FERRY_OK;
 }
 
-static int64_t steps_taken(const exchange *self) {
+static int64_t progress_of(const exchange *self) {
     return self->out.handed_on + self->out.ended + self->in.handed_on + self->in.ended;
 }
 
 static ferry_status drive_exchange(void *user) {
     exchange *self = user;
-    double idle_since = 0;
+    int steps = 0;
     while (self->out.ended < self->out.chunks || self->in.ended < self->in.chunks) {
-        const int64_t before = steps_taken(self);
+        const int64_t before = progress_of(self);
         TRY(advance_receives(self));
         TRY(advance_sends(self));
-        if (mover_help_out(&self->mover) || steps_taken(self) > before)
-            idle_since = 0;
+        if (mover_move_here(&self->mover) || progress_of(self) > before)
+            steps = 0;
         else
-            team_pause(&idle_since);
+            back_off(&steps);
     }
     return FERRY_OK;
 }
 
-ferry_status stream_exchange(ferry_mpi *team, stream_end to, stream_end from) {
+ferry_status chunks_exchange(ferry_mpi *team, endpoint to, endpoint from) {
     exchange self = {.team = team, .to = to, .from = from, .peer = team->info.rank};
     int64_t foreign = 0;
     for (int peer = 0; peer < team->info.ranks; peer++) {
@@ -167,25 +170,25 @@ ferry_status stream_exchange(ferry_mpi *team, stream_end to, stream_end from) {
     return team_agree(team, status);
 }
 
-/* The byte after a chunk says whether the root could read it. */
-ferry_status stream_broadcast(ferry_mpi *team, stream_end end, int64_t bytes, int root) {
-    enum { AHEAD = 4 };
+/* Each turn finishes the chunk that its buffer holds, and starts the next in it. The byte after a
+ * chunk says whether the root could read it. */
+ferry_status chunks_broadcast(ferry_mpi *team, endpoint end, int64_t bytes, int root) {
     const bool is_root = team->info.rank == root;
     const int64_t chunks = team->info.ranks > 1 ? divide_up(bytes, CHUNK_BYTES) : 0;
-    MPI_Request requests[AHEAD];
+    MPI_Request requests[BROADCAST_BUFFERS];
     ferry_status status = FERRY_OK;
-    stretch to_start = {0, bytes}, to_finish = to_start;
-    for (int64_t turn = 0; turn < chunks + AHEAD; turn++) {
-        MPI_Request *request = &requests[turn % AHEAD];
-        char *buffer = team_buffer(team, turn % AHEAD);
-        if (turn >= AHEAD) {
+    interval to_start = {0, bytes}, to_finish = to_start;
+    for (int64_t turn = 0; turn < chunks + BROADCAST_BUFFERS; turn++) {
+        MPI_Request *request = &requests[turn % BROADCAST_BUFFERS];
+        char *buffer = team_buffer(team, turn % BROADCAST_BUFFERS);
+        if (turn >= BROADCAST_BUFFERS) {
             TRY(team_wait(team, MPI_SUCCESS, request));
-            const stretch chunk = take_chunk(&to_finish);
+            const interval chunk = take_chunk(&to_finish);
             if (!is_root && !status && buffer[chunk.count])
                 status = end.move(end.user, buffer, chunk.first, chunk.count);
         }
         if (turn >= chunks) continue;
-        const stretch chunk = take_chunk(&to_start);
+        const interval chunk = take_chunk(&to_start);
         if (is_root && !status) status = end.move(end.user, buffer, chunk.first, chunk.count);
         buffer[chunk.count] = (char)!status;
         TRY(team_check(team, MPI_Ibcast(buffer, (int)chunk.count + 1, MPI_BYTE, root,

@@ -1,0 +1,1 @@
+ferry_add_test(packed_refusals LABEL core SOURCES refusals.c)
