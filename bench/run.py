@@ -73,7 +73,7 @@ class Case:
         rates = " / ".join(f"{each.gb_per_second:.4g}" for each in pair)
         ratios = " / ".join(f"{ratio:.2f}" for ratio in map(self.ratio, pair) if ratio)
         verdicts = " / ".join(f"{v} {each.target:g}" for each in pair if (v := self.verdict(each)))
-        return f"  {method:<12}{times:>14} {unit}{rates:>20}{ratios:>16}  {verdicts}".rstrip()
+        return f"  {method:<12} {times:>13} {unit} {rates:>19} {ratios:>15}  {verdicts}".rstrip()
 
     def show(self) -> None:
         print(f"{self.name} ({time.monotonic() - self.start:.1f} s)")

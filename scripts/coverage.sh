@@ -5,7 +5,7 @@ source "$(dirname "$0")/common.sh"
 folder=$BUILD_DIR/coverage
 need_build_tools
 want_optional_libraries
-need_python_with gcovr
+need_python_with "gcovr>=7"
 CC=gcc CXX=g++ configure "$folder" -DFERRY_CUDA=OFF -DFERRY_COVERAGE=ON -DCMAKE_BUILD_TYPE=Debug \
     -DCMAKE_C_FLAGS_DEBUG= -DCMAKE_CXX_FLAGS_DEBUG=
 build "$folder"

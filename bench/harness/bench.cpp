@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <numeric>
 #include <omp.h>
+#include <sched.h>
 #include <sstream>
 
 namespace {
@@ -72,14 +73,32 @@ double best_median_seconds(const job &work) {
     return best;
 }
 
+/* New OpenMP threads can share one core for a while, where each barrier costs a time slice. So each
+ * gets a core of its own, other than the caller's. The caller stays unbound, as Ferry needs it. */
+void spread_openmp_threads() {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed)) return;
+    std::vector<int> others;
+    for (int core = 0, own = sched_getcpu(); core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &allowed) && core != own) others.push_back(core);
+#pragma omp parallel
+    if (const size_t thread = omp_get_thread_num(); thread && thread <= others.size()) {
+        cpu_set_t one = {};
+        CPU_SET(others[thread - 1], &one);
+        sched_setaffinity(0, sizeof one, &one);
+    }
+}
+
 void report(const method &who, const std::string &direction, int64_t bytes, const job &work) {
     if (who.name != FERRY.name && !setting("BENCH_FERRY_ONLY").empty()) return;
     const std::string name = who.name + (direction.empty() ? "" : " ") + direction;
     time_once(work);
     work.result.spoil();
     require(!work.result.is_right(), name + ": the check passes a spoiled result");
-    /* OpenMP's threads spin after the check, on the cores that the job needs. */
-    if (!who.uses_openmp) omp_pause_resource_all(omp_pause_soft);
+    if (who.uses_openmp)
+        spread_openmp_threads();
+    else /* OpenMP's threads spin after the check, on the cores that the job needs. */
+        omp_pause_resource_all(omp_pause_soft);
     const double seconds = is_brief()      ? time_once(work)
                            : reports_means ? mean_seconds(work)
                                            : best_median_seconds(work);

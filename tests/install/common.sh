@@ -14,7 +14,7 @@ cd "$work"
 # linked with the kind of search path that comes first, and run beside libraries that cannot load.
 export LDFLAGS="${LDFLAGS:-} -Wl,--disable-new-dtags"
 mkdir other_ferry
-touch other_ferry/libferry{,_fft,_mpi}.so."${VERSION%%.*}"
+find "$BINARY"/{src,libs} -name 'libferry*.so*' -printf 'other_ferry/%f\n' | xargs touch
 export LD_LIBRARY_PATH=$work/other_ferry${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
 fail() {
