@@ -4,10 +4,11 @@
 # what would run. A new GPU test is checked unless a pattern below leaves it out.
 source "$(dirname "$0")/common.sh"
 
-# Tests that crash a kernel, reset the device, fork, fill the card or wait for the host in a kernel,
-# those that exist for their size, and those of other libraries' kernels.
-left_out=('faults_.*' '.*streams.*' '.*_large' '.*_trap' 'core_(contexts|counts|kernels|no_fallback)'
-    deep_kernels batch_mapped '.*_lifetimes?' 'layouts_cu(blas|sparse)' trace layouts_random)
+# Tests that crash a kernel, reset the device, make contexts, fork, fill the card, hold a stream back
+# or have a small stack; those that exist for their size; and those of other libraries' kernels.
+left_out=('faults_.*' '.*streams.*' '.*_(large|trap|contexts|lifetimes?)' deep_kernels batch_mapped
+    'core_(async|counts|driver|kernels|no_fallback|pending|stack)' 'layouts_cu(blas|sparse)' trace
+    layouts_random)
 
 # Kernels with shared memory, which is all that racecheck watches: scans, narrowing, tiles and sums.
 with_shared_memory=(round_trip narrow_bus ops_reduce layouts_rearranged layouts_images)
