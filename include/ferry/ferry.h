@@ -95,6 +95,10 @@ FERRY_API ferry_status ferry_download(const ferry_host *host, const ferry_array 
  * leaves the array invalid until a refresh succeeds. */
 FERRY_API ferry_status ferry_refresh(ferry_array *array, const ferry_host *host,
                                      const ferry_options *options);
+/* A refresh from a shape alone, as in ferry_create: the array takes its lengths, which may be on
+ * the device, and every element becomes the fill value. */
+FERRY_API ferry_status ferry_reset(ferry_array *array, const ferry_host *shape,
+                                   const ferry_options *options);
 
 /* The same for part of an array: a range of axis 0, or any box of a rectangular array. `host` has
  * the part's shape. `origin` has the array's subscripts of its first element, one for each axis;
@@ -123,6 +127,48 @@ FERRY_API ferry_status ferry_free(ferry_array *array);
 
 /* Frees once the work now in `stream` is done. No other stream may still use the array. */
 FERRY_API ferry_status ferry_free_on(ferry_array *array, struct CUstream_st *stream);
+
+/* ---- Many arrays at once ---- */
+
+typedef struct ferry_item {
+    ferry_host host;
+    const ferry_options *options; /* its layout, type and room; NULL means the call's */
+    ferry_array *array;           /* set by ferry_upload_all, and read by the others */
+    /* For a refresh or download of part of the array, as in ferry_refresh_part. An `origin` implies
+     * `is_part`. */
+    int is_part;
+    const int64_t *origin;
+    const struct ferry_source *source; /* NULL, unless <ferry/interop.h> made the item */
+    uint64_t reserved[4];
+} ferry_item;
+
+/* Makes an array of each item, in one allocation and one transfer. Every item is checked before any
+ * is written, and an error names the item. Each array is freed on its own, and the allocation goes
+ * with the last. With options.into, that memory holds all the values; it is aligned to 256.
+ *
+ * Neighbouring items that take different members of the same rows, with ferry_field, share one pass
+ * over the host. Arrays of the same lengths share their offsets; see ferry_offsets. */
+FERRY_API ferry_status ferry_upload_all(ferry_item *items, int64_t count,
+                                        const ferry_options *options);
+/* The same for existing arrays of one context, however they were made. */
+FERRY_API ferry_status ferry_refresh_all(const ferry_item *items, int64_t count,
+                                         const ferry_options *options);
+FERRY_API ferry_status ferry_download_all(const ferry_item *items, int64_t count,
+                                          const ferry_options *options);
+/* The `into_bytes` that ferry_upload_all needs. */
+FERRY_API ferry_status ferry_measure_all(size_t *bytes, const ferry_item *items, int64_t count,
+                                         const ferry_options *options);
+
+typedef struct ferry_copy {
+    void *destination;
+    const void *source;
+    size_t bytes;
+} ferry_copy;
+
+/* ferry_memcpy for each, in no order, with one transfer for each direction. All are checked first.
+ */
+FERRY_API ferry_status ferry_memcpy_all(const ferry_copy *copies, int64_t count,
+                                        const ferry_options *options);
 
 /* ---- In the background ---- */
 
@@ -214,7 +260,10 @@ FERRY_API ferry_shape ferry_shape_of(const ferry_array *array);
 FERRY_API void *ferry_values(const ferry_array *array);
 
 /* The running sums of a jagged axis's lengths, on the device, from 0 to the total. They index the
- * values when the layout is packed. NULL, with a message, for an axis of fixed length. */
+ * values when the layout is packed. NULL, with a message, for an axis of fixed length.
+ *
+ * Offsets that ferry_upload_all shared stay where they are while ferry_refresh_all gives all their
+ * arrays the same lengths. An array that gets new lengths without the others gets new offsets. */
 FERRY_API const int64_t *ferry_offsets(const ferry_array *array, int axis);
 FERRY_API const int32_t *ferry_offsets32(const ferry_array *array, int axis);
 

@@ -161,4 +161,6 @@ array(const Nested &, ferry_options = {})
 
 } // namespace ferry
 
+#include "many.hpp"
+
 #endif

@@ -24,7 +24,8 @@ typedef struct ferry_axis {
     /* With `indirect`, finds that row in place of reading a pointer. It gets length.user, and is
      * called from several threads at once. */
     const void *(*follow)(const void *entry, void *user);
-    uint64_t reserved[2];
+    const int64_t *steps_bytes; /* NULL, or for ferry_blocks the step in each block */
+    uint64_t reserved[1];
 } ferry_axis;
 
 typedef struct ferry_host {
@@ -34,7 +35,8 @@ typedef struct ferry_host {
     int read_only;       /* the elements are const: a download is refused */
     const char *problem; /* a builder's misuse, which the call that gets this value reports */
     ferry_axis axes[FERRY_MAX_RANK];
-    uint64_t reserved[4];
+    int64_t has_blocks; /* nonzero: each rule below axis 0 gives one length for each block */
+    uint64_t reserved[3];
 } ferry_host;
 
 #include "detail/build.h"
@@ -92,6 +94,31 @@ typedef struct ferry_host {
      ferry_with_lengths_(FERRY_HOST_(rows, *(*(rows))->array_member, 2, 1), ferry_fixed(n),        \
                          FERRY_HEAD_OF_(FERRY_ENTRY_TYPE_(*(rows)), array_member, length_member),  \
                          ferry_fixed(0)))
+
+/* ---- Blocks of different sizes, such as images ---- */
+
+/* T **blocks, where block i is a C array with a rule for each of its axes, outermost first. A rule
+ * gives one length a block: ferry_blocks(images, n, ferry_fixed(3), ferry_lengths(heights),
+ * ferry_lengths(widths)). A callback gets the block's subscript in index[0]. */
+#define ferry_blocks(blocks, n, ...)                                                               \
+    ferry_with_blocks_(FERRY_POINTERS_(blocks, 2), 1 + FERRY_COUNT_(~, __VA_ARGS__),               \
+                       FERRY_RULES_(ferry_fixed(n), __VA_ARGS__))
+
+/* struct { int height, width; T *pixels; } *blocks, whose rules may be ferry_length_field. */
+#define ferry_struct_blocks(blocks, n, pointer_member, ...)                                        \
+    ferry_with_blocks_(FERRY_STRUCT_ROWS_(blocks, 0, pointer_member, ferry_fixed(0)),              \
+                       1 + FERRY_COUNT_(~, __VA_ARGS__),                                           \
+                       FERRY_RULES_(ferry_fixed(n), __VA_ARGS__))
+
+/* For blocks that are crops or transposes: in block i, the entries of `axis` (1 or more) are
+ * steps_bytes[i] apart. The array is borrowed. */
+static inline ferry_host ferry_block_steps(ferry_host host, int axis, const int64_t *steps_bytes) {
+    if (axis >= 0 && axis < host.rank && axis < FERRY_MAX_RANK)
+        host.axes[axis].steps_bytes = steps_bytes;
+    else
+        host.problem = "ferry_block_steps was given an axis that the data does not have";
+    return host;
+}
 
 /* ---- One block; `first` is a T * to its first element ---- */
 

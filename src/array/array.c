@@ -47,17 +47,12 @@ static ferry_status check_into(const ferry_array *self, const ferry_work *work,
         return FAIL(FERRY_ERROR_ARGUMENT, "%s is not aligned to %zu bytes", name, alignment);
     const bool is_touched =
         self->is_wrapped ? self->outline->levels[stored->rank - 1].total : bytes;
-    if (!is_touched || work_device(work)->backend->is_host) return FERRY_OK;
-    const char *lowest = layout_lowest_value(stored, options->into);
-    const memory_kind kind = work_classify(work, lowest, 1);
-    if (kind != MEMORY_DEVICE && kind != MEMORY_MANAGED)
-        return FAIL(FERRY_ERROR_ARGUMENT, "%s is not memory of device %d", name,
-                    work_device(work)->ordinal);
-    return work_check_reach(work, lowest, bytes, name);
+    if (!is_touched) return FERRY_OK;
+    return work_check_own_memory(work, layout_lowest_value(stored, options->into), bytes, name);
 }
 
 /* Padding is often why an array does not fit, and then one row is to blame. */
-static ferry_status explain_size(const ferry_array *self, ferry_status status) {
+ferry_status array_explain_size(const ferry_array *self, ferry_status status) {
     const layout *stored = &self->layout;
     if (status != FERRY_ERROR_DEVICE_MEMORY || !stored->jagged_axes || stored->starts_axis >= 0)
         return status;
@@ -72,33 +67,21 @@ static ferry_status explain_size(const ferry_array *self, ferry_status status) {
                 rows->longest);
 }
 
-static ferry_status allocate(ferry_array *self, const ferry_work *work, const array_spec *spec,
-                             const ferry_options *options) {
-    const layout *stored = &self->layout;
+static ferry_status check_size(const ferry_array *self, const ferry_work *work,
+                               const ferry_options *options) {
     const bool is_borrowed = options->into || self->is_wrapped;
-    const int64_t bytes = is_borrowed ? stored->index_bytes : layout_device_bytes(stored);
-    if (layout_value_bytes(stored) > SIZE_LIMIT)
-        return explain_size(self, FAIL(FERRY_ERROR_DEVICE_MEMORY,
+    if (layout_value_bytes(&self->layout) > SIZE_LIMIT)
+        return array_explain_size(self,
+                                  FAIL(FERRY_ERROR_DEVICE_MEMORY,
                                        "out of device memory: more than 2^48 bytes are needed"));
     if (options->into_bytes && !is_borrowed)
         return FAIL(FERRY_ERROR_ARGUMENT, "options.into_bytes is set, but options.into is NULL");
-    if (is_borrowed) TRY(check_into(self, work, options));
-    TRY(explain_size(self,
-                     buffer_create(&self->memory, work, spec->storage ? 0 : bytes, spec->parent)));
-    self->index = spec->storage ? spec->storage : self->memory->block.address;
-    self->device_bytes = spec->storage ? bytes : self->memory->block.bytes;
-    self->values = options->into;
-    if (!is_borrowed) {
-        char *after_index = self->index + stored->index_bytes;
-        self->values =
-            after_index + (-(uintptr_t)after_index & (uintptr_t)(stored->value_alignment - 1));
-    }
-    array_update_shape(self);
-    return FERRY_OK;
+    return is_borrowed ? check_into(self, work, options) : FERRY_OK;
 }
 
 void array_update_shape(ferry_array *self) {
-    self->shape = layout_shape(&self->layout, self->outline, self->index, self->values);
+    self->shape =
+        layout_shape(&self->layout, self->outline, self->offsets, self->index, self->values);
     if (self->wrapped_offsets)
         self->shape.starts = self->shape.axes[1].offsets = self->wrapped_offsets;
 }
@@ -108,7 +91,6 @@ static void free_host_side(ferry_array *self) {
     outline_release(self->spare);
     level_release(&self->starts);
     level_release(&self->spare_starts);
-    context_release(self->context);
     pthread_mutex_destroy(&self->task_lock);
     free(self->note);
     free(self);
@@ -137,8 +119,8 @@ static void remember_options(ferry_array *self, const ferry_options *options) {
     self->made_with.type = self->layout.element.type;
 }
 
-ferry_status array_new(ferry_array **created, const ferry_work *work, const array_spec *spec,
-                       const ferry_options *options) {
+ferry_status array_lay_out(ferry_array **created, const ferry_work *work, const array_spec *spec,
+                           const ferry_options *options) {
     enum { LARGEST_NUMBER_BYTES = 16 };
     const size_t fill_bytes =
         LARGEST_NUMBER_BYTES + (options->fill_element ? spec->element.size : 0);
@@ -146,7 +128,7 @@ ferry_status array_new(ferry_array **created, const ferry_work *work, const arra
     if (!self) return FAIL_HOST_MEMORY("an array");
     atomic_init(&self->owners, 1);
     pthread_mutex_init(&self->task_lock, NULL);
-    self->context = context_retain(work->context);
+    self->context = work->context;
     self->outline = outline_retain(spec->outline);
     self->wrapped_offsets = spec->offsets;
     self->is_wrapped = spec->is_wrapped;
@@ -157,7 +139,8 @@ ferry_status array_new(ferry_array **created, const ferry_work *work, const arra
     self->text = spec->text && self->layout.element.size == 1;
     remember_options(self, options);
     if (!status) status = set_fill(self, options);
-    if (!status) status = allocate(self, work, spec, options);
+    self->values = options->into;
+    if (!status) status = check_size(self, work, options);
     return array_keep(created, status);
 }
 

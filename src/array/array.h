@@ -6,10 +6,12 @@
 #include "plan/layout.h"
 #include "plan/plan.h"
 
+typedef enum refresh_mark { NOT_REFRESHED, REFRESHED_IN_PART, REFRESHED_WHOLE } refresh_mark;
+
 struct ferry_array {
     atomic_int owners;
     atomic_int arrow_buffers; /* in exports, which new lengths would turn into invalid Arrow */
-    ferry_context *context;
+    ferry_context *context;   /* which its memory keeps alive */
     outline *outline;
     outline *spare; /* a refresh measures into it, so that repeating one allocates nothing */
     level starts, spare_starts;
@@ -19,6 +21,10 @@ struct ferry_array {
     device_buffer *memory;
     int64_t device_bytes; /* that it takes there: the index, then the values unless borrowed */
     char *index, *values;
+    /* The start of the index, unless arrays that were made together share their offsets there. */
+    char *offsets;
+    int64_t offset_sharers; /* their number at the time; 1 for an array's own */
+    refresh_mark refreshed; /* while a call looks for items that repeat it */
     const int64_t *wrapped_offsets;
     bool is_wrapped; /* the gaps between its values are not Ferry's to fill */
     bool valid, text;
@@ -35,6 +41,18 @@ struct ferry_array {
 /* Lays out and allocates an array, with nothing in it yet. It retains the spec's outline. */
 ferry_status array_new(ferry_array **created, const ferry_work *work, const array_spec *spec,
                        const ferry_options *options);
+
+/* Its two halves. The first uses no device memory and waits for nothing. The second gives any
+ * number of arrays one allocation, with their values in `into` unless that is NULL; it leaves
+ * array_update_shape to the caller. */
+ferry_status array_lay_out(ferry_array **created, const ferry_work *work, const array_spec *spec,
+                           const ferry_options *options);
+ferry_status array_allocate(ferry_array *const *arrays, int64_t count, const ferry_work *work,
+                            void *into, size_t into_bytes);
+/* The `into_bytes` that it needs. */
+int64_t array_values_bytes(ferry_array *const *arrays, int64_t count);
+/* Ends the message of an array that does not fit with the row to blame, if there is one. */
+ferry_status array_explain_size(const ferry_array *self, ferry_status status);
 
 /* Builds a new array's index, and fills its padding, or with `fill_values` all its values. It is
  * finished when it returns. */
@@ -86,6 +104,8 @@ ferry_status array_check_apart(const ferry_options *options, const ferry_array *
 /* Waits for the _async calls on an array, whatever their streams. */
 ferry_status array_wait_for_tasks(const ferry_array *self, const ferry_work *work);
 
+/* Brings lengths or row pointers of the caller's from the device. */
+ferry_status array_fetch_lengths(const ferry_work *work, void *to, const void *from, int64_t bytes);
 /* Tools that measure the elements of host data; with `shape_only`, just its lengths. */
 plan_tools array_plan_tools(const ferry_work *work, bool shape_only);
 

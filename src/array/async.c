@@ -1,6 +1,6 @@
 /* The _async calls. They measure and check on the calling thread, as the others do, and then have
  * the engine queue the transfer in the caller's stream. */
-#include "array/transfer.h"
+#include "array/group.h"
 #include "base/error.h"
 
 #include <stdlib.h>
@@ -8,6 +8,7 @@
 struct ferry_task {
     ferry_work work; /* the transfer points at it. Its context stays retained */
     array_transfer transfer;
+    transfer_group group;    /* of that one item */
     queued_transfer *queued; /* NULL if the call was refused */
     saved_error outcome;     /* for ferry_wait to report */
     ferry_array **result;
@@ -31,11 +32,13 @@ static ferry_status queue_after_last_task(ferry_task *self, bool has_stream) {
     if (!has_stream || array->last_task)
         TRY(target->backend->queue_wait(target, self->work.stream,
                                         has_stream ? array->last_task : NULL));
-    segment segments[MAX_SEGMENTS];
-    int count;
-    TRY(array_transfer_segments(&self->transfer, segments, &count));
-    TRY(engine_queue(&self->queued, self->work.context->engine, self->transfer.place.direction,
-                     segments, count, self->work.stream));
+    TRY(group_commit(&self->group));
+    const direction way =
+        self->transfer.is_on_device ? UPLOAD : array_direction(self->group.action);
+    segment segments[GROUP_SEGMENTS];
+    const int count = group_segments(&self->group, way, segments);
+    TRY(engine_queue(&self->queued, self->work.context->engine, way, segments, count,
+                     self->work.stream));
     array->last_task = queued_end(self->queued);
     /* Later calls in the stream will find it whole. */
     if (self->transfer.action == ARRAY_REFRESH) array->valid = true;
@@ -44,17 +47,17 @@ static ferry_status queue_after_last_task(ferry_task *self, bool has_stream) {
 
 /* Ends the transfer, inside a call. A new array goes to the caller, or is freed. */
 static ferry_status conclude(ferry_task *self, ferry_status status) {
-    status = array_transfer_finish(&self->transfer, status);
+    status = group_finish(&self->group, status);
     if (!self->result) return status;
     *self->result = self->transfer.array;
     return array_keep(self->result, status);
 }
 
-static void queue_or_refuse(ferry_task *self, const array_request *request) {
-    array_transfer_open(&self->transfer, &self->work, request->action, request->array);
-    ferry_status status =
-        request->action == ARRAY_DOWNLOAD ? array_check(request->array) : FERRY_OK;
-    if (!status) status = array_transfer_request(&self->transfer, &self->work, request);
+static void queue_or_refuse(ferry_task *self, array_action action, const array_request *request) {
+    const request_source source = request_alone(request);
+    group_open(&self->group, &self->work, action, &self->transfer, 1);
+    ferry_status status = group_prepare(&self->group, &source);
+    if (!status && action == ARRAY_UPLOAD) status = group_allocate(&self->group, &source);
     if (!status) {
         ferry_array *array = self->transfer.array;
         pthread_mutex_lock(&array->task_lock);
@@ -67,7 +70,8 @@ static void queue_or_refuse(ferry_task *self, const array_request *request) {
         request->array->owners++;
 }
 
-static ferry_status start(ferry_task **task, ferry_array **result, array_request request) {
+static ferry_status start(ferry_task **task, array_action action, ferry_array **result,
+                          array_request request) {
     REQUIRE(task);
     *task = NULL;
     if (result) *result = NULL;
@@ -88,25 +92,26 @@ static ferry_status start(ferry_task **task, ferry_array **result, array_request
     self->queued = NULL;
     self->outcome.status = FERRY_OK;
     self->result = result;
-    queue_or_refuse(self, &request);
+    queue_or_refuse(self, action, &request);
     *task = self;
     return work_leave(&self->work, FERRY_OK);
 }
 
 ferry_status ferry_upload_async(ferry_task **task, ferry_array **array, const ferry_host *host,
                                 const ferry_options *options) {
-    return start(task, array, (array_request){ARRAY_UPLOAD, NULL, host, options, false, NULL});
+    return start(task, ARRAY_UPLOAD, array, (array_request){.host = host, .options = options});
 }
 
 ferry_status ferry_refresh_async(ferry_task **task, ferry_array *array, const ferry_host *host,
                                  const ferry_options *options) {
-    return start(task, NULL, (array_request){ARRAY_REFRESH, array, host, options, false, NULL});
+    return start(task, ARRAY_REFRESH, NULL,
+                 (array_request){.array = array, .host = host, .options = options});
 }
 
 ferry_status ferry_download_async(ferry_task **task, const ferry_host *host,
                                   const ferry_array *array, const ferry_options *options) {
-    return start(task, NULL,
-                 (array_request){ARRAY_DOWNLOAD, (ferry_array *)array, host, options, false, NULL});
+    return start(task, ARRAY_DOWNLOAD, NULL,
+                 (array_request){.array = (ferry_array *)array, .host = host, .options = options});
 }
 
 /* The caller's stream may be gone by now, or be capturing. */

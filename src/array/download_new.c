@@ -20,7 +20,7 @@ static ferry_status create_host_rows(ferry_array **rows, const ferry_array *arra
 static ferry_status fill_host_rows(const ferry_array *rows, const ferry_array *array,
                                    const ferry_work *work) {
     const ferry_element element = rows->layout.element;
-    placement place = {.direction = DOWNLOAD, .part = {array->shape, 0}};
+    placement place = {.direction = DOWNLOAD, .part = {.shape = array->shape}};
     TRY(conversion_start(&place.conversion, work, element, array->layout.element));
     segment elements = {.bytes = rows->shape.count * (int64_t)element.size,
                         .block = rows->values,

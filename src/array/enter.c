@@ -48,12 +48,16 @@ static ferry_status reach(void *user, const void *address, bool *is_on_device) {
     return work_reach_host(user, address, is_on_device);
 }
 
-/* A kernel in the caller's stream may still be computing the lengths. */
-static ferry_status fetch(void *user, void *to, const void *from, int64_t bytes) {
-    const ferry_work *work = user;
-    TRY(work_check_reach(work, from, bytes, "the lengths array"));
+ferry_status array_fetch_lengths(const ferry_work *work, void *to, const void *from,
+                                 int64_t bytes) {
+    TRY(work_check_reach(work, from, bytes, "an array of lengths or rows"));
+    /* A kernel in the caller's stream may still be computing them. */
     if (!work->waits) TRY(work_wait(work, work->stream));
     return work_fetch(work, to, from, bytes);
+}
+
+static ferry_status fetch(void *user, void *to, const void *from, int64_t bytes) {
+    return array_fetch_lengths(user, to, from, bytes);
 }
 
 plan_tools array_plan_tools(const ferry_work *work, bool shape_only) {

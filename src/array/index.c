@@ -43,19 +43,27 @@ static void *part_at(char *index, int64_t at) {
     return at < 0 ? NULL : index + at;
 }
 
-/* One feed for each array of offsets in an index at `index`. */
-static int list_feeds(index_builder *builder, char *index) {
+static void set_feed(lengths_feed *feed, const ferry_work *work, const level *lengths,
+                     void *offsets, void *offsets32) {
+    feed->work = work;
+    feed->lengths = lengths;
+    feed->offsets = offsets;
+    feed->offsets32 = offsets32;
+}
+
+/* One feed for each array of running sums in an index. With NULL `offsets`, those are left out. */
+static int list_feeds(index_builder *builder, char *offsets, char *index) {
     const ferry_array *array = builder->array;
     const layout *stored = &array->layout;
     int count = 0;
-    for (int axis = 1; axis < stored->rank; axis++)
+    for (int axis = 1; offsets && axis < stored->rank; axis++)
         if (stored->offsets_at[axis] >= 0)
-            builder->feeds[count++] = (lengths_feed){builder->work, &array->outline->levels[axis],
-                                                     part_at(index, stored->offsets_at[axis]),
-                                                     part_at(index, stored->offsets32_at[axis])};
+            set_feed(&builder->feeds[count++], builder->work, &array->outline->levels[axis],
+                     part_at(offsets, stored->offsets_at[axis]),
+                     part_at(offsets, stored->offsets32_at[axis]));
     if (stored->starts_at >= 0)
-        builder->feeds[count++] =
-            (lengths_feed){builder->work, &array->starts, part_at(index, stored->starts_at), NULL};
+        set_feed(&builder->feeds[count++], builder->work, &array->starts,
+                 part_at(index, stored->starts_at), NULL);
     return count;
 }
 
@@ -73,10 +81,7 @@ static table_job table_of(const ferry_array *array, const ferry_shape *shape, ch
     return job;
 }
 
-static ferry_status build_tables(void *user, int64_t offset, int64_t bytes, char *staged,
-                                 queue *in) {
-    (void)offset, (void)bytes, (void)staged;
-    const index_builder *builder = user;
+ferry_status index_build_tables(const index_builder *builder, queue *in) {
     const ferry_array *array = builder->array;
     const layout *stored = &array->layout;
     for (int axis = 0; axis < stored->depth - 1; axis++) {
@@ -89,10 +94,10 @@ static ferry_status build_tables(void *user, int64_t offset, int64_t bytes, char
 }
 
 /* The same rules as on the device, writing to the image. */
-static segment build_on_host(index_builder *builder) {
+static void build_on_host(index_builder *builder) {
     const ferry_array *array = builder->array;
     const layout *stored = &array->layout;
-    const int feeds = list_feeds(builder, builder->image);
+    const int feeds = list_feeds(builder, builder->image, builder->image);
     for (lengths_feed *feed = builder->feeds; feed < builder->feeds + feeds; feed++) {
         const int64_t bytes = records_bytes(feed->lengths);
         for (int64_t at = 0; at < bytes; at += RECORD_BYTES) {
@@ -103,35 +108,46 @@ static segment build_on_host(index_builder *builder) {
             scan_kernel.on_host(&job, 0, 1);
         }
     }
-    const ferry_shape shape = layout_shape(stored, array->outline, builder->image, array->values);
+    const ferry_shape shape =
+        layout_shape(stored, array->outline, builder->image, builder->image, array->values);
     for (int axis = 0; axis < stored->depth - 1; axis++) {
         const table_job job = table_of(array, &shape, builder->image, axis);
         table_kernel.on_host(&job, 0, shape.axes[axis].total);
     }
-    return (segment){.bytes = stored->index_bytes, .block = builder->image, .device = array->index};
 }
 
-static bool is_built_on_host(const ferry_array *array) {
-    return array->layout.index_bytes <= HOST_INDEX_BYTES && !array->wrapped_offsets;
+static void send_image(index_builder *builder, int64_t first, int64_t end, char *index) {
+    if (end > first)
+        builder->feeds[builder->segment_count++].sent =
+            (segment){.bytes = end - first,
+                      .block = builder->image + first,
+                      .device = index + first,
+                      .allocation = index == builder->array->index ? builder->array->memory : NULL};
 }
 
-static ferry_status add_index(segment *segments, int *count, index_builder *builder) {
+static ferry_status list_segments(index_builder *builder, bool sends_offsets) {
     const ferry_array *array = builder->array;
-    if (!array->layout.index_bytes) return FERRY_OK;
-    if (is_built_on_host(array)) {
-        builder->image = calloc(1, (size_t)array->layout.index_bytes);
-        if (!builder->image) return FAIL_HOST_MEMORY("an array's index");
-        segments[(*count)++] = build_on_host(builder);
+    const layout *stored = &array->layout;
+    if (stored->index_bytes > HOST_INDEX_BYTES || array->wrapped_offsets) {
+        builder->builds_tables = true;
+        builder->segment_count =
+            list_feeds(builder, sends_offsets ? array->offsets : NULL, array->index);
+        for (lengths_feed *feed = builder->feeds; feed < builder->feeds + builder->segment_count;
+             feed++)
+            feed->sent = (segment){.bytes = records_bytes(feed->lengths),
+                                   .move = write_records,
+                                   .host = feed,
+                                   .arrange = scan_records,
+                                   .user = feed};
         return FERRY_OK;
     }
-    const int feeds = list_feeds(builder, array->index);
-    for (lengths_feed *feed = builder->feeds; feed < builder->feeds + feeds; feed++)
-        segments[(*count)++] = (segment){.bytes = records_bytes(feed->lengths),
-                                         .move = write_records,
-                                         .host = feed,
-                                         .arrange = scan_records,
-                                         .user = feed};
-    segments[(*count)++] = (segment){.arrange = build_tables, .user = builder};
+    if (!(builder->image = calloc(1, (size_t)stored->index_bytes)))
+        return FAIL_HOST_MEMORY("an array's index");
+    build_on_host(builder);
+    const bool is_together = sends_offsets && array->offsets == array->index;
+    if (sends_offsets && !is_together)
+        send_image(builder, 0, stored->offsets_bytes, array->offsets);
+    send_image(builder, is_together ? 0 : stored->offsets_bytes, stored->index_bytes, array->index);
     return FERRY_OK;
 }
 
@@ -164,9 +180,7 @@ ferry_status fill_memory(const ferry_work *work, void *first, int64_t count, con
     return FERRY_OK;
 }
 
-static ferry_status fill_slots(void *user, int64_t offset, int64_t bytes, char *staged, queue *in) {
-    (void)offset, (void)bytes, (void)staged;
-    const index_builder *builder = user;
+ferry_status index_fill(const index_builder *builder, queue *in) {
     const ferry_array *array = builder->array;
     return fill_memory(builder->work, array->values,
                        layout_value_bytes(&array->layout) / (int64_t)array->fill_bytes, array->fill,
@@ -178,39 +192,22 @@ static bool has_padding(const ferry_array *array) {
     return !array->is_wrapped && !is_spare && array->layout.value_slots > array->shape.count;
 }
 
-ferry_status index_segments(segment segments[MAX_SEGMENTS], int *count, index_builder *builder,
-                            const ferry_work *work, const ferry_array *array,
-                            const segment *elements, bool fill_values) {
+ferry_status index_open(index_builder *builder, const ferry_work *work, const ferry_array *array,
+                        bool sends_offsets, bool fills_values) {
     builder->work = work;
     builder->array = array;
-    builder->shape = array->shape;
-    builder->lengths = outline_retain(array->outline);
+    builder->fills = fills_values || has_padding(array);
+    builder->builds_tables = false;
+    builder->segment_count = 0;
     builder->image = NULL;
-    *count = 0;
-    if (fill_values || has_padding(array))
-        segments[(*count)++] = (segment){.arrange = fill_slots, .user = builder};
-    /* The index goes first, while the threads start gathering, unless its kernels may have to wait
-     * for the caller's. */
-    const bool elements_first =
-        elements->device && !*count && !work->waits && !is_built_on_host(array);
-    if (elements_first) segments[(*count)++] = *elements;
-    TRY(add_index(segments, count, builder));
-    if (!elements_first) segments[(*count)++] = *elements;
-    return FERRY_OK;
+    builder->lengths = NULL;
+    if (!array->layout.index_bytes) return FERRY_OK;
+    builder->lengths = outline_retain(array->outline);
+    builder->shape = array->shape;
+    return list_segments(builder, sends_offsets);
 }
 
 void index_close(index_builder *builder) {
     outline_release(builder->lengths);
     free(builder->image);
-}
-
-ferry_status array_initialise(ferry_array *self, const ferry_work *work, bool fill_values) {
-    index_builder builder;
-    segment segments[MAX_SEGMENTS];
-    int count;
-    ferry_status status =
-        index_segments(segments, &count, &builder, work, self, &(segment){0}, fill_values);
-    if (!status) status = work_transfer(work, UPLOAD, segments, count);
-    index_close(&builder);
-    return status;
 }

@@ -9,24 +9,29 @@ typedef struct lengths_feed {
     const level *lengths;
     int64_t *offsets;
     int32_t *offsets32;
+    segment sent; /* the lengths; or for the first feed, an index that was built on the host */
 } lengths_feed;
 
-/* What the segments point at, so it must outlive their transfer. */
+/* The order is: index_fill, each feed's segment, index_build_tables, and then the elements. The
+ * segments point at the builder, so it must outlive their transfer. */
 typedef struct index_builder {
     const ferry_work *work;
     const ferry_array *array;
-    /* The array's as they were at the start, since a queued refresh may follow at once. */
-    ferry_shape shape;
-    outline *lengths;
-    lengths_feed feeds[FERRY_MAX_RANK];
+    bool fills, builds_tables; /* whether those two steps have anything to do */
+    int segment_count;
     char *image; /* of an index that is built on the host */
+    /* The array's as they were at the start, since a queued refresh may follow at once. */
+    outline *lengths;
+    ferry_shape shape;
+    lengths_feed feeds[FERRY_MAX_RANK];
 } index_builder;
 
-/* Writes the segments that build the index, with `elements` among them, and sets `*count`. They
- * fill the padding, or with `fill_values` every value. Close the builder whatever the status. */
-ferry_status index_segments(segment segments[MAX_SEGMENTS], int *count, index_builder *builder,
-                            const ferry_work *work, const ferry_array *array,
-                            const segment *elements, bool fill_values);
+/* It will fill the padding, or with `fills_values` every value. Without `sends_offsets`, an array
+ * that shares them does that. Close the builder whatever the status. */
+ferry_status index_open(index_builder *builder, const ferry_work *work, const ferry_array *array,
+                        bool sends_offsets, bool fills_values);
+ferry_status index_fill(const index_builder *builder, queue *in);
+ferry_status index_build_tables(const index_builder *builder, queue *in);
 void index_close(index_builder *builder);
 
 /* Queues the repeating of a pattern over `count` times its size. */

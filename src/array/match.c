@@ -69,7 +69,7 @@ ferry_status match_whole(array_part *part, const ferry_array *array, const plan 
     const int64_t rows = data->outline->levels[0].total, own = array->outline->levels[0].total;
     const outline_difference difference =
         rows == own ? compare_rows(array, data, 0) : (outline_difference){0, 0, rows, own};
-    *part = (array_part){array->shape, 0};
+    *part = (array_part){.shape = array->shape};
     if (difference.axis < 0) return match_bounds(array, data);
     const ferry_status status = match_refuse_length(data, difference);
     const int64_t lower = array->layout.lower[difference.axis];
@@ -94,7 +94,7 @@ static ferry_status check_range(const ferry_array *array, int axis, int64_t orig
 
 static ferry_status match_box(array_part *part, const ferry_array *array, const plan *data,
                               const int64_t *origin) {
-    *part = (array_part){array->shape, 0};
+    *part = (array_part){.shape = array->shape};
     ferry_shape *box = &part->shape;
     for (int axis = 0; axis < box->rank; axis++) {
         const level *lengths = &data->outline->levels[axis];
@@ -126,7 +126,7 @@ ferry_status match_part(array_part *part, const ferry_array *array, const plan *
     TRY(check_range(array, 0, origin[0], data->outline->levels[0].total, &first));
     const outline_difference difference = compare_rows(array, data, first);
     if (difference.axis >= 0) return refuse_length(data, difference);
-    *part =
-        (array_part){array->shape, outline_first_element(array->outline, data->form.rank, first)};
+    *part = (array_part){array->shape,
+                         outline_first_element(array->outline, data->form.rank, first), first};
     return FERRY_OK;
 }

@@ -8,6 +8,7 @@
 typedef struct array_part {
     ferry_shape shape;     /* the array's own, or a box within it */
     int64_t first_element; /* the ordinal at which the stream starts */
+    int64_t first_row;     /* and the entry of axis 0 */
 } array_part;
 
 /* Refuses another rank, and elements that are not the array's, nor what it was converted from, nor

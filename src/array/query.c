@@ -104,7 +104,7 @@ const int64_t *ferry_offsets(const ferry_array *array, int axis) {
 
 const int32_t *ferry_offsets32(const ferry_array *array, int axis) {
     if (error_note_query(check_offsets(array, axis, true))) return NULL;
-    return (const int32_t *)(array->index + array->layout.offsets32_at[axis]);
+    return (const int32_t *)(array->offsets + array->layout.offsets32_at[axis]);
 }
 
 ferry_info ferry_info_of(const ferry_array *array) {

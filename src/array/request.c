@@ -1,12 +1,68 @@
-/* Measures the host data of an upload, refresh or download, and checks it against the array. */
+/* Measures the data of an upload, refresh or download, and checks it against the array. */
 #include "array/transfer.h"
+#include "backend/rules/convert.h"
 #include "base/error.h"
 #include "describe/element.h"
 
-static ferry_status measure(array_transfer *self, const ferry_host *host) {
-    TRY(outline_create(&self->lengths));
-    const plan_tools tools = array_plan_tools(self->work, false);
-    return plan_measure(&self->data, self->lengths, host, &tools);
+/* The message is never shown: the calling thread starts the item again. */
+static ferry_status require_caller(const preparer *on, bool is_needed) {
+    return is_needed && !on->is_caller ? FAIL(FERRY_ERROR_UNSUPPORTED, "left to the caller")
+                                       : FERRY_OK;
+}
+
+static ferry_status reach(void *user, const void *address, bool *is_on_device) {
+    preparer *on = user;
+    *is_on_device = false;
+    if (memo_classify(&on->addresses, address) == MEMORY_HOST) return FERRY_OK;
+    TRY(require_caller(on, true));
+    return work_reach_host(on->addresses.work, address, is_on_device);
+}
+
+static ferry_status fetch(void *user, void *to, const void *from, int64_t bytes) {
+    return array_fetch_lengths(((const preparer *)user)->addresses.work, to, from, bytes);
+}
+
+/* A whole refresh measures into the array's spare outline, so that repeating it allocates nothing.
+ */
+static ferry_status take_outline(array_transfer *self, bool uses_spare) {
+    if (!uses_spare) return outline_create(&self->lengths);
+    ferry_array *array = self->array;
+    if (array->spare && array->spare->owners > 1) {
+        outline_release(array->spare);
+        array->spare = NULL;
+    }
+    if (!array->spare) TRY(outline_create(&array->spare));
+    self->lengths = outline_retain(array->spare);
+    return FERRY_OK;
+}
+
+static bool has_axes_of(const array_transfer *previous, unsigned jagged_axes, bool must_match) {
+    if (previous->data.outline != previous->lengths) return false;
+    for (int axis = 0; must_match && axis < previous->data.form.rank; axis++)
+        if (level_is_jagged(&previous->lengths->levels[axis]) != (jagged_axes >> axis & 1))
+            return false;
+    return true;
+}
+
+static ferry_status measure(array_transfer *self, const array_request *request,
+                            const array_transfer *previous, preparer *on) {
+    const bool is_whole_refresh = self->action == ARRAY_REFRESH && !request->is_part;
+    const unsigned jagged_axes = is_whole_refresh ? self->array->layout.jagged_axes : 0;
+    TRY(require_caller(on, previous));
+    self->follows_previous = previous && has_axes_of(previous, jagged_axes, is_whole_refresh);
+    if (self->follows_previous) {
+        self->lengths = outline_retain(previous->lengths);
+        return plan_of_member(&self->data, &previous->data, request->host);
+    }
+    TRY(take_outline(self, is_whole_refresh));
+    const plan_tools tools = {.workers = self->work->context->workers,
+                              .user = on,
+                              .reach = reach,
+                              .fetch = fetch,
+                              .kept = &self->fetched,
+                              .shape_only = request->source || request->is_reset,
+                              .jagged_axes = jagged_axes};
+    return plan_measure(&self->data, self->lengths, request->host, &tools);
 }
 
 static ferry_status match_types(const array_transfer *self, const ferry_options *options) {
@@ -18,46 +74,31 @@ static ferry_status match_types(const array_transfer *self, const ferry_options 
                 ferry_type_name(options->type), element_name(host).text, element_name(own).text);
 }
 
-static ferry_status prepare_upload(array_transfer *self, const array_request *request) {
-    TRY(measure(self, request->host));
-    const array_spec spec = array_spec_of_plan(&self->data, self->lengths);
-    TRY(array_new(&self->array, self->work, &spec, request->options));
-    return array_transfer_prepare(self, (array_part){self->array->shape, 0},
-                                  !request->options->into);
+static bool holds_text(const array_transfer *self) {
+    return self->source ? self->source->is_text : form_is_text(&self->data.form);
 }
 
-static ferry_status prepare_download(array_transfer *self, const array_request *request) {
-    TRY(measure(self, request->host));
-    if (request->host->read_only)
+static ferry_status lay_out(array_transfer *self, const ferry_options *options) {
+    array_spec spec = array_spec_of_plan(&self->data, self->lengths);
+    spec.text = holds_text(self);
+    return array_lay_out(&self->array, self->work, &spec, options);
+}
+
+static ferry_status match_download(array_transfer *self, const array_request *request,
+                                   array_part *part) {
+    if (request->host->read_only || self->source)
         return FAIL(FERRY_ERROR_ARGUMENT,
                     "the host data is const, so nothing can be downloaded to it");
     TRY(match_types(self, request->options));
-    array_part part;
-    TRY(request->is_part ? match_part(&part, self->array, &self->data, request->origin)
-                         : match_whole(&part, self->array, &self->data));
-    return array_transfer_prepare(self, part, false);
-}
-
-/* Measures into the array's spare outline, and so changes nothing that anyone can see. */
-static ferry_status measure_again(array_transfer *self, const array_request *request) {
-    ferry_array *array = self->array;
-    if (array->spare && array->spare->owners > 1) {
-        outline_release(array->spare);
-        array->spare = NULL;
-    }
-    if (!array->spare) TRY(outline_create(&array->spare));
-    self->lengths = outline_retain(array->spare);
-    plan_tools tools = array_plan_tools(self->work, false);
-    tools.jagged_axes = request->is_part ? 0 : array->layout.jagged_axes;
-    TRY(plan_measure(&self->data, self->lengths, request->host, &tools));
-    return match_types(self, request->options);
+    return request->is_part ? match_part(part, self->array, &self->data, request->origin)
+                            : match_whole(part, self->array, &self->data);
 }
 
 /* An axis that the array has fixed stays so, whatever rule the host gives it. */
-static ferry_status keep_fixed_axes(ferry_array *array, const plan *data) {
+static ferry_status keep_fixed_axes(const ferry_array *array, const plan *data, outline *lengths) {
     for (int axis = 1; axis < data->form.rank; axis++) {
         if (layout_is_jagged(&array->layout, axis)) continue;
-        level *fresh = &array->spare->levels[axis];
+        level *fresh = &lengths->levels[axis];
         const level fixed = {.longest = array->outline->levels[axis].longest};
         const int64_t row =
             level_difference(fresh, 0, &fixed, 0, fresh->rows, array->context->workers);
@@ -76,45 +117,71 @@ static bool has_same_lengths(const ferry_array *array, const plan *data) {
                    .axis < 0;
 }
 
-static ferry_status admit_lengths(ferry_array *array, const plan *data, const ferry_work *work) {
+static ferry_status admit_lengths(array_transfer *self) {
+    ferry_array *array = self->array;
     array_part unused;
     /* Others rely on these lengths: the owner of wrapped memory, or an appender. */
-    if (array->is_wrapped || array->layout.counts_at >= 0) return match_whole(&unused, array, data);
+    if (array->is_wrapped || array->layout.counts_at >= 0)
+        return match_whole(&unused, array, &self->data);
     if (array->arrow_buffers)
         return FAIL(
             FERRY_ERROR_SHAPE,
             "the lengths cannot change while an Arrow export shares them: release it first");
-    TRY(keep_fixed_axes(array, data));
+    if (!self->follows_previous) TRY(keep_fixed_axes(array, &self->data, self->lengths));
     /* A task may still be sending the starts that are about to be measured over. */
-    if (array->layout.starts_at >= 0) TRY(array_wait_for_tasks(array, work));
-    return layout_admit(&array->layout, &array->spare_starts, array->spare,
+    if (array->layout.starts_at >= 0) TRY(array_wait_for_tasks(array, self->work));
+    return layout_admit(&array->layout, &array->spare_starts, self->lengths,
                         array->context->workers);
 }
 
-static ferry_status prepare_refresh(array_transfer *self, const array_request *request) {
-    ferry_array *array = self->array;
+static ferry_status match_refresh(array_transfer *self, const array_request *request,
+                                  array_part *part) {
+    const ferry_array *array = self->array;
     const plan *data = &self->data;
-    TRY(measure_again(self, request));
-    array_part part = {array->shape, 0};
-    self->is_text = form_is_text(&data->form) && array->layout.element.size == 1;
+    TRY(match_types(self, request->options));
+    self->is_text = holds_text(self) && array->layout.element.size == 1;
     if (request->is_part) {
-        TRY(match_part(&part, array, data, request->origin));
         self->is_text &= array->text;
-    } else {
-        TRY(match_bounds(array, data));
-        self->is_reshaped = !has_same_lengths(array, data);
-        if (self->is_reshaped) TRY(admit_lengths(array, data, self->work));
-        self->builds_index = self->is_reshaped || !array->valid;
+        return match_part(part, array, data, request->origin);
     }
-    return array_transfer_prepare(self, part, false);
+    *part = (array_part){.shape = array->shape};
+    TRY(match_bounds(array, data));
+    self->is_reshaped = !has_same_lengths(array, data);
+    self->fills_values = request->is_reset;
+    self->builds_index = self->is_reshaped || self->fills_values || !array->valid;
+    self->sends_offsets = self->is_reshaped || !array->valid;
+    return self->is_reshaped ? admit_lengths(self) : FERRY_OK;
 }
 
-ferry_status array_transfer_request(array_transfer *self, const ferry_work *work,
-                                    const array_request *request) {
-    array_transfer_open(self, work, request->action, request->array);
-    switch (request->action) {
-    case ARRAY_UPLOAD: return prepare_upload(self, request);
-    case ARRAY_REFRESH: return prepare_refresh(self, request);
-    default: return prepare_download(self, request);
+static ferry_status check_request(const array_transfer *self, array_request *request,
+                                  const preparer *on) {
+    const ferry_array *array = self->array;
+    if (self->action == ARRAY_UPLOAD) {
+        TRY(options_settle(&request->options, OPTIONS_NEW, NULL));
+        return require_caller(on, request->options->into);
     }
+    /* A whole refresh is the one call that an invalid array takes. */
+    if (!array || self->action != ARRAY_REFRESH || request->is_part) TRY(array_check(array));
+    if (array->context != self->work->context)
+        return FAIL(FERRY_ERROR_ARGUMENT, "the array is not in the context of the first item's");
+    TRY(array_settle(array, &request->options, OPTIONS_TRANSFER));
+    TRY(require_caller(on, array->last_task));
+    return self->work->is_queued ? FERRY_OK : array_wait_for_tasks(array, self->work);
+}
+
+ferry_status array_transfer_request(array_transfer *self, const array_request *given,
+                                    const array_transfer *previous, preparer *on) {
+    array_request request = *given;
+    self->source = request.source;
+    TRY(check_request(self, &request, on));
+    TRY(measure(self, &request, previous, on));
+    array_part part = {0};
+    TRY(self->action == ARRAY_UPLOAD    ? lay_out(self, request.options)
+        : self->action == ARRAY_REFRESH ? match_refresh(self, &request, &part)
+                                        : match_download(self, &request, &part));
+    const ferry_type own = self->array->layout.element.type, host = self->data.form.element.type;
+    TRY(require_caller(on, own != host &&
+                               (self->action == ARRAY_DOWNLOAD ? conversion_can_fail(host, own)
+                                                               : conversion_can_fail(own, host))));
+    return array_transfer_prepare(self, part, self->action == ARRAY_UPLOAD && on->is_fresh);
 }

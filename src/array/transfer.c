@@ -1,19 +1,23 @@
 #include "array/transfer.h"
 
 #include "base/error.h"
+#include "describe/element.h"
 #include "transfer/rows.h"
 
 void array_transfer_open(array_transfer *self, const ferry_work *work, array_action action,
                          ferry_array *array) {
-    self->work = work;
-    self->action = action;
+    memset(self, 0, offsetof(array_transfer, index));
     self->array = array;
-    self->lengths = NULL;
+    self->action = action;
     self->builds_index = action == ARRAY_UPLOAD;
-    self->is_reshaped = self->is_text = self->has_started = false;
+    self->sends_offsets = true;
+    self->work = work;
+    self->source = NULL;
+    self->lengths = NULL;
+    self->own_offsets = NULL;
+    self->fetched = (fetched_copies){0};
     self->place.direction = array_direction(action);
     self->place.conversion.fault = (fault_word){0};
-    self->elements = (segment){0};
 }
 
 /* The host is read in its own memory order, and the device puts each element in its place. */
@@ -36,9 +40,18 @@ static ferry_row_name name_element(const array_transfer *self, int64_t ordinal) 
     return ferry_name_row(rank, subscripts);
 }
 
+/* Ends a conversion, and names the value that did not fit, if there was one. */
+static ferry_status end_conversion(array_transfer *self, ferry_status status) {
+    int64_t ordinal;
+    status = conversion_finish(&self->place.conversion, status, &ordinal);
+    self->place.conversion.fault = (fault_word){0};
+    if (ordinal < 0) return status;
+    return conversion_report(&self->place.conversion,
+                             name_element(self, ordinal - self->place.part.first_element));
+}
+
 /* An earlier queued download may still be bringing the values that are to be checked. */
 static ferry_status check_host_values(array_transfer *self) {
-    if (!self->place.conversion.fault.lowest) return FERRY_OK;
     if (!self->work->waits && queued_downloads_exist())
         TRY(work_wait(self->work, self->work->stream));
     int64_t ordinal;
@@ -47,35 +60,88 @@ static ferry_status check_host_values(array_transfer *self) {
                        : conversion_report(&self->place.conversion, name_element(self, ordinal));
 }
 
-ferry_status array_transfer_prepare(array_transfer *self, array_part part, bool is_fresh) {
-    const direction way = self->place.direction;
-    const ferry_element own = self->array->layout.element, host = self->data.form.element;
-    self->place.part = part;
-    if (self->array->layout.jagged_axes || !plan_sort_axes(&self->data, &self->sorted, self->order))
-        for (int axis = 0; axis < self->data.form.rank; axis++) self->order[axis] = axis;
-    TRY(rows_segment(&self->elements, &self->data, way, is_fresh, self->work->context->workers));
-    TRY(conversion_start(&self->place.conversion, self->work, way == UPLOAD ? own : host,
-                         way == UPLOAD ? host : own));
-    return way == UPLOAD && !is_fresh ? check_host_values(self) : FERRY_OK;
-}
-
-static void adopt_lengths(ferry_array *array) {
-    outline *old = array->outline;
-    array->outline = array->spare;
-    array->spare = old;
-    const level old_starts = array->starts;
-    array->starts = array->spare_starts;
-    array->spare_starts = old_starts;
-    array_update_shape(array);
-}
-
-static ferry_status check_device_values(void *user, int64_t offset, int64_t bytes, char *staged,
-                                        queue *in) {
+static ferry_status check_values_step(void *self, int64_t offset, int64_t bytes, char *staged,
+                                      queue *in) {
     (void)offset, (void)bytes, (void)staged;
-    const array_transfer *self = user;
+    return array_transfer_check_values(self, in);
+}
+
+/* Values on the device are checked there, which needs the work before them to have ended. */
+static ferry_status check_device_values(array_transfer *self) {
+    if (!self->work->waits) TRY(work_wait(self->work, self->work->stream));
+    const ferry_status status = work_transfer(
+        self->work, UPLOAD, &(segment){.arrange = check_values_step, .user = self}, 1);
+    return status || *self->place.conversion.fault.is_set ? end_conversion(self, status) : FERRY_OK;
+}
+
+ferry_status array_transfer_check_values(const array_transfer *self, queue *in) {
     const placement *place = &self->place;
     return conversion_check(&place->conversion, &place->part.shape, place->part.first_element,
                             self->data.bytes / (int64_t)self->data.form.element.size, in);
+}
+
+static ferry_status read_source(void *host, const host_range *range) {
+    const array_transfer *self = host;
+    return self->source->read(self->source, self->lengths, range);
+}
+
+static ferry_status open_host_side(array_transfer *self) {
+    if (self->fills_values) return FERRY_OK;
+    if (!self->source)
+        return rows_segment(&self->elements, &self->data, self->place.direction, self->is_fresh,
+                            self->work->context->workers);
+    self->elements = (segment){.bytes = self->data.bytes,
+                               .element_bytes = (int64_t)self->data.form.element.size,
+                               .move = read_source,
+                               .host = self,
+                               .is_costly = true};
+    return FERRY_OK;
+}
+
+ferry_status array_transfer_prepare(array_transfer *self, array_part part, bool is_fresh) {
+    const direction way = self->place.direction;
+    const ferry_element own = self->array->layout.element, host = self->data.form.element;
+    if (self->array->layout.jagged_axes || self->source ||
+        !plan_sort_axes(&self->data, &self->sorted, self->order))
+        for (int axis = 0; axis < self->data.form.rank; axis++) self->order[axis] = axis;
+    self->place.part = self->action == ARRAY_UPLOAD ? part : in_host_order(self, part);
+    self->is_on_device = self->data.is_on_device && !self->fills_values;
+    self->is_fresh = is_fresh;
+    TRY(conversion_start(&self->place.conversion, self->work, way == UPLOAD ? own : host,
+                         way == UPLOAD ? host : own));
+    if (self->is_on_device)
+        TRY(device_rows_open(&self->rows, &self->elements, &self->data, &self->place,
+                             self->array->outline));
+    else if (!is_fresh)
+        TRY(open_host_side(self));
+    self->is_prepared = true;
+    if (!array_transfer_may_not_fit(self) || is_fresh) return FERRY_OK;
+    if (way == UPLOAD && self->is_on_device)
+        return FAIL(
+            FERRY_ERROR_UNSUPPORTED,
+            "%s on the device might not fit %s, and can be checked only on the way to a new array",
+            element_name(host).text, element_name(own).text);
+    if (way == UPLOAD) return check_host_values(self);
+    /* A queued download cannot wait for its check, so that is left to its transfer. */
+    return self->work->is_queued && !self->is_on_device ? FERRY_OK : check_device_values(self);
+}
+
+static void adopt_lengths(array_transfer *self) {
+    ferry_array *array = self->array;
+    outline_release(array->spare);
+    array->spare = array->outline;
+    array->outline = outline_retain(self->lengths);
+    const level old_starts = array->starts;
+    array->starts = array->spare_starts;
+    array->spare_starts = old_starts;
+    if (!self->own_offsets) return;
+    /* The new buffer is a child of the old, and holds the share that the array had. */
+    array->memory->owners--;
+    array->memory = self->own_offsets;
+    array->offsets = array->memory->block.address;
+    array->offset_sharers = 1;
+    array->device_bytes += array->memory->block.bytes;
+    self->own_offsets = NULL;
 }
 
 /* The check has ended before any byte arrives, so a download writes everything or nothing. */
@@ -85,47 +151,57 @@ static ferry_status scatter_if_all_fit(void *host, const host_range *range) {
     return rows_move(&self->data, range);
 }
 
-ferry_status array_transfer_segments(array_transfer *self, segment segments[MAX_SEGMENTS],
-                                     int *count) {
+/* A whole array's values end in padding, unless they are in someone else's memory. */
+static const void *allocation_of(const array_transfer *self) {
+    const ferry_array *array = self->array;
+    const bool is_whole = self->place.part.shape.count == array->shape.count &&
+                          self->elements.bytes == array->shape.count * array->shape.element_size;
+    return is_whole && !array->made_with.into && !array->is_wrapped ? array->memory : NULL;
+}
+
+ferry_status array_transfer_commit(array_transfer *self) {
     ferry_array *array = self->array;
     segment *elements = &self->elements;
-    if (self->is_reshaped) {
-        adopt_lengths(array);
-        self->place.part.shape = array->shape;
+    /* Only now, so that data too large for the device is refused before any row is looked at. */
+    if (self->is_fresh && !self->is_on_device) TRY(open_host_side(self));
+    if (self->is_reshaped) adopt_lengths(self);
+    if (self->action == ARRAY_UPLOAD) self->sends_offsets = array->offsets == array->index;
+    if (self->is_reshaped || self->action == ARRAY_UPLOAD) {
+        array_update_shape(array);
+        self->place.part = (array_part){.shape = array->shape};
+        if (elements->bytes) self->place.part = in_host_order(self, self->place.part);
     }
-    if (self->action == ARRAY_REFRESH) array->text = self->is_text;
-    self->has_started = true;
-    self->place.part = in_host_order(self, self->place.part);
-    placement_apply(elements, &self->place);
-    if (self->builds_index)
-        return index_segments(segments, count, &self->index, self->work, array, elements, false);
-    *count = 0;
-    if (self->action == ARRAY_DOWNLOAD && self->place.conversion.fault.lowest) {
-        segments[(*count)++] = (segment){.arrange = check_device_values, .user = self};
+    /* Several items may be parts of one array. */
+    if (self->action == ARRAY_REFRESH)
+        __atomic_store_n(&array->text, self->is_text, __ATOMIC_RELAXED);
+    self->is_committed = true;
+    if (!self->is_on_device) placement_apply(elements, &self->place);
+    if (elements->device) elements->allocation = allocation_of(self);
+    if (self->action == ARRAY_DOWNLOAD && self->work->is_queued && !self->is_on_device &&
+        array_transfer_may_not_fit(self)) {
         elements->block = NULL;
         elements->move = scatter_if_all_fit;
         elements->host = self;
     }
-    segments[(*count)++] = *elements;
-    return FERRY_OK;
+    return self->builds_index ? index_open(&self->index, self->work, array, self->sends_offsets,
+                                           self->fills_values)
+                              : FERRY_OK;
 }
 
-ferry_status array_transfer_finish(array_transfer *self, ferry_status status) {
-    int64_t ordinal;
-    status = conversion_finish(&self->place.conversion, status, &ordinal);
-    if (ordinal >= 0)
-        conversion_report(&self->place.conversion,
-                          name_element(self, ordinal - self->place.part.first_element));
-    if (self->has_started && self->builds_index) index_close(&self->index);
-    if (self->has_started && self->action == ARRAY_REFRESH) self->array->valid = !status;
-    outline_release(self->lengths);
+ferry_status array_transfer_conclude(array_transfer *self, ferry_status status) {
+    if (array_transfer_may_not_fit(self)) status = end_conversion(self, status);
+    if (!self->own_offsets) return status;
+    saved_error before;
+    error_set_aside(&before);
+    buffer_discard(self->own_offsets);
+    error_put_back(&before);
     return status;
 }
 
-ferry_status array_transfer_run(array_transfer *self, ferry_status status) {
-    segment segments[MAX_SEGMENTS];
-    int count;
-    if (!status) status = array_transfer_segments(self, segments, &count);
-    if (!status) status = work_transfer(self->work, self->place.direction, segments, count);
-    return array_transfer_finish(self, status);
+void array_transfer_finish(array_transfer *self, ferry_status status) {
+    if (self->is_committed && self->builds_index) index_close(&self->index);
+    if (self->is_committed && self->action == ARRAY_REFRESH)
+        __atomic_store_n(&self->array->valid, !status, __ATOMIC_RELAXED);
+    outline_release(self->lengths);
+    fetched_free(&self->fetched);
 }

@@ -22,7 +22,7 @@ typedef struct kernel {
 #endif
 
 /* The core's kernels. Each has its job and its rule in backend/rules. */
-extern const kernel fill_kernel, scan_kernel, table_kernel, rearrange_kernel, cross_kernel,
-    widen_kernel, narrow_kernel;
+extern const kernel fill_kernel, copies_kernel, scan_kernel, table_kernel, rearrange_kernel,
+    cross_kernel, widen_kernel, narrow_kernel;
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "backend/cpu/transpose.h"
 #include "backend/cuda/launchers.h"
+#include "backend/rules/copies.h"
 #include "backend/rules/cross.h"
 #include "backend/rules/rearrange.h"
 #include "backend/rules/scan.h"
@@ -12,6 +13,15 @@
 static void fill_on_host(const void *argument, int64_t first, int64_t last) {
     const fill_job job = *(const fill_job *)argument;
     for (int64_t item = first; item < last; item++) fill_item(&job, item);
+}
+
+static void copies_on_host(const void *argument, int64_t first, int64_t last) {
+    for (const listed_copy *own = copy_of_item(argument, first); first < last; own++) {
+        const int64_t at = (first - own->first_item) * VECTOR_BYTES;
+        const int64_t bytes = min64(own->bytes - at, (last - first) * VECTOR_BYTES);
+        memcpy(own->to + at, own->from + at, (size_t)bytes);
+        first += divide_up(bytes, VECTOR_BYTES);
+    }
 }
 
 FOLDED void scan_as(scan_job job, int64_t first, int64_t last, int length_bytes,
@@ -74,6 +84,8 @@ static void narrow_on_host(const void *argument, int64_t first, int64_t last) {
 }
 
 const kernel fill_kernel = {sizeof(fill_job), FILL_GRAIN, fill_on_host, ON_CUDA(fill_on_cuda)};
+const kernel copies_kernel = {sizeof(copies_job), FILL_GRAIN, copies_on_host,
+                              ON_CUDA(copies_on_cuda)};
 const kernel scan_kernel = {sizeof(scan_job), SCAN_GRAIN, scan_on_host, ON_CUDA(scan_on_cuda)};
 const kernel table_kernel = {sizeof(table_job), TABLE_GRAIN, table_on_host, ON_CUDA(table_on_cuda)};
 const kernel rearrange_kernel = {sizeof(rearrange_job), REARRANGE_GRAIN, rearrange_on_host,

@@ -60,6 +60,8 @@ enum {
     SHORT_RUN_BYTES = 192,
     /* For a smaller download, one thread is quicker than finding out whether rows share memory. */
     UNSURVEYED_BYTES = 256 * KIB,
+    /* The structs of this many elements stay in the caches from one member's turn to the next. */
+    MEMBER_SLICE_ELEMENTS = 64 * KIB,
     /* A smaller index is quicker to build on the host and send along than to build with kernels. */
     HOST_INDEX_BYTES = 32 * KIB
 };
@@ -84,6 +86,7 @@ enum {
     STORED_GRAIN = 32768, /* lengths that Ferry has stored */
     COMPARED_GRAIN = 128 * KIB,
     SURVEY_GRAIN = 4096, /* row pointers */
+    ITEM_GRAIN = 32,     /* arrays of one call */
     FILL_GRAIN = 16384,
     SCAN_GRAIN = 2,
     TABLE_GRAIN = 8192,

@@ -1,7 +1,7 @@
 /* Runs a schedule. A batch passes three stages, each on threads of its own so that they overlap:
  * uploaders fill it, the calling thread queues the user's work on it, and the finisher waits for
  * that work, writes the batch back and frees its slots. */
-#include "array/transfer.h"
+#include "array/group.h"
 #include "base/error.h"
 #include "base/wait.h"
 #include "batches/schedule.h"
@@ -86,14 +86,16 @@ static ferry_status make_array(run *self, flight *next, const cut *batch) {
 
 static ferry_status move_batch(run *self, const flight *batch, array_action action,
                                bool *was_written) {
-    array_transfer transfer;
-    array_transfer_open(&transfer, &self->work, action, batch->array);
-    transfer.data = batch->data;
-    ferry_status status = array_transfer_prepare(&transfer, (array_part){batch->array->shape, 0},
+    array_transfer item;
+    array_transfer_open(&item, &self->work, action, batch->array);
+    item.data = batch->data;
+    ferry_status status = array_transfer_prepare(&item, (array_part){.shape = batch->array->shape},
                                                  action == ARRAY_UPLOAD);
-    transfer.elements.limits = self->limits[array_direction(action)];
-    status = array_transfer_run(&transfer, status);
-    *was_written = transfer.has_started && status != FERRY_ERROR_RANGE;
+    item.elements.limits = self->limits[array_direction(action)];
+    transfer_group group;
+    group_open(&group, &self->work, action, &item, 1);
+    status = group_run(&group, status);
+    *was_written = item.is_committed && status != FERRY_ERROR_RANGE;
     return status;
 }
 

@@ -64,6 +64,10 @@ ferry_status work_reach_host(const ferry_work *work, const void *address, bool *
 ferry_status work_check_reach(const ferry_work *work, const void *address, int64_t bytes,
                               const char *name);
 
+/* The same, and refuses memory that the device's kernels cannot use. */
+ferry_status work_check_own_memory(const ferry_work *work, const void *address, int64_t bytes,
+                                   const char *name);
+
 static inline device *work_device(const ferry_work *work) {
     return work->context->device;
 }

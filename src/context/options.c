@@ -34,6 +34,7 @@ static const struct {
     [OPTIONS_APPENDABLE] = {ALL & ~(LAYOUT | TYPE), "appendable rows have their own layout: give "
                                                     "these options to ferry_compact"},
     [OPTIONS_BATCHES] = {ALL & ~INTO, "batches have memory of their own"},
+    [OPTIONS_ITEMS] = {INTO, "every item has options of its own"},
     [OPTIONS_GRAPH] = {0, "a deep copy keeps its structs' types and layout, in memory of its own"},
 };
 

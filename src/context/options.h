@@ -15,6 +15,7 @@ typedef enum option_use {
     OPTIONS_WRAP,
     OPTIONS_APPENDABLE,
     OPTIONS_BATCHES,
+    OPTIONS_ITEMS,
     OPTIONS_GRAPH
 } option_use;
 

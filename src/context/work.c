@@ -16,6 +16,7 @@ ferry_status work_enter(ferry_work *work, ferry_context *context, const ferry_op
     work->backend = target->backend->kind;
     work->stream = stream ? stream : target->default_queue;
     work->waits = !stream && use != STREAM_ALWAYS_QUEUE;
+    work->is_queued = use == STREAM_ALWAYS_QUEUE;
     work->saved[SAVED_IS_FOREIGN] = NULL;
     ferry_status status = target->backend->enter(target, stream, work->saved);
     if (status) {
@@ -50,6 +51,16 @@ ferry_status work_check_reach(const ferry_work *work, const void *address, int64
                 "%s runs past the end of its device allocation: it needs %" PRId64
                 " bytes, and %" PRId64 " are there",
                 name, bytes, reach);
+}
+
+ferry_status work_check_own_memory(const ferry_work *work, const void *address, int64_t bytes,
+                                   const char *name) {
+    if (!bytes || work_device(work)->backend->is_host) return FERRY_OK;
+    const memory_kind kind = work_classify(work, address, 1);
+    if (kind == MEMORY_DEVICE || kind == MEMORY_MANAGED)
+        return work_check_reach(work, address, bytes, name);
+    return FAIL(FERRY_ERROR_ARGUMENT, "%s is not memory of device %d", name,
+                work_device(work)->ordinal);
 }
 
 ferry_status ferry_work_end(ferry_work *work, ferry_status status) {

@@ -9,6 +9,19 @@ static bool in_range(int64_t value) {
     return value >= -SIZE_LIMIT && value <= SIZE_LIMIT;
 }
 
+static const char *block_axis_problem(const ferry_axis *axis, int k) {
+    const ferry_length_rule *rule = &axis->length;
+    if (!k) return axis->indirect ? NULL : "must hold pointers to the blocks";
+    if (axis->indirect) return "is a block's, so its entries cannot be pointers";
+    if (axis->skip) return "is a block's, so it is cropped by pointers, lengths and steps";
+    const bool suits = rule->kind == FERRY_LENGTH_FIXED || rule->kind == FERRY_LENGTH_FIELD ||
+                       rule->kind == FERRY_LENGTH_CALLBACK ||
+                       (rule->kind == FERRY_LENGTH_ARRAY && rule->depth <= 1);
+    return suits && !rule->head_bytes
+               ? NULL
+               : "is a block's, so its length must be fixed, or from an array, field or callback";
+}
+
 static const char *axis_problem(const ferry_host *host, int k) {
     const ferry_axis *axis = &host->axes[k];
     const ferry_length_rule *rule = &axis->length;
@@ -27,7 +40,8 @@ static const char *axis_problem(const ferry_host *host, int k) {
                "count tuples, use ferry_split";
     if (k == 0 && length_reads_entry(rule)) return "has no entry above it to hold its length";
     if (!is_last && rule->keep_end) return "cannot keep its sentinel: only the last axis can";
-    return NULL;
+    if (axis->steps_bytes && !(k && host->has_blocks)) return "has steps, but is no block's axis";
+    return host->has_blocks ? block_axis_problem(axis, k) : NULL;
 }
 
 static ferry_status check_axis(const ferry_host *host, int k) {
@@ -63,10 +77,18 @@ static ferry_status default_step(const form *checked, int k, int64_t *step_bytes
     return FERRY_OK;
 }
 
+static bool size_varies_below(const form *checked, int k) {
+    if (!checked->has_blocks || !k || k == checked->rank - 1) return false;
+    const form_axis *inner = &checked->axes[k + 1];
+    return inner->varies || inner->rule.kind != FERRY_LENGTH_FIXED;
+}
+
 static ferry_status place_axis(form *checked, int k, bool behind_pointer) {
     form_axis *axis = &checked->axes[k];
-    if (!axis->step_bytes) TRY(default_step(checked, k, &axis->step_bytes));
-    int64_t first = axis->skip + (behind_pointer ? axis->lower : 0);
+    axis->varies = axis->steps || (!axis->step_bytes && size_varies_below(checked, k));
+    if (!axis->step_bytes && !axis->varies) TRY(default_step(checked, k, &axis->step_bytes));
+    /* A block's pointer points at its first element, as that of ferry_block does. */
+    int64_t first = axis->skip + (behind_pointer && !(k && checked->has_blocks) ? axis->lower : 0);
     if (size_product(abs64(first) + 1, abs64(axis->step_bytes)) > SIZE_LIMIT)
         return FAIL(FERRY_ERROR_ARGUMENT, "the size of axis %d overflows the limit of 2^48 bytes",
                     k);
@@ -89,6 +111,7 @@ ferry_status form_from_host(form *checked, const ferry_host *host) {
                     FERRY_MAX_RANK);
     checked->root = host->root;
     checked->rank = host->rank;
+    checked->has_blocks = host->has_blocks != 0;
     checked->element = host->element;
     TRY(element_complete(&checked->element));
     for (int k = 0; k < host->rank; k++) {
@@ -100,6 +123,7 @@ ferry_status form_from_host(form *checked, const ferry_host *host) {
                                        .lower = axis->lower,
                                        .skip = axis->skip,
                                        .indirect = axis->indirect != 0,
+                                       .steps = axis->steps_bytes,
                                        .follow = axis->follow};
     }
     for (int k = host->rank - 1; k >= 0; k--)

@@ -11,6 +11,9 @@ typedef struct form_axis {
     int64_t offset_bytes; /* within an entry */
     int64_t lower, skip;
     bool indirect;
+    /* The step differs between blocks: it is in `steps`, or else follows from the axis below. */
+    bool varies;
+    const int64_t *steps;
     const void *(*follow)(const void *entry, void *user);
 } form_axis;
 
@@ -18,6 +21,7 @@ typedef struct form {
     const char *root;
     ferry_element element;
     int rank;
+    bool has_blocks; /* see ferry_blocks */
     form_axis axes[FERRY_MAX_RANK];
 } form;
 

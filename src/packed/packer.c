@@ -139,7 +139,7 @@ static ferry_status transfer_range(const ferry_packer *self, const ferry_work *w
                                    host_range range) {
     const ferry_element own = self->array->layout.element, packed = self->spec.element;
     const bool uploads = range.direction == UPLOAD;
-    placement place = {.direction = range.direction, .part = {self->array->shape, 0}};
+    placement place = {.direction = range.direction, .part = {.shape = self->array->shape}};
     TRY(conversion_start(&place.conversion, work, uploads ? own : packed, uploads ? packed : own));
     shifted part = {{.bytes = range.bytes}, range.offset};
     placement_apply(&part.whole, &place);

@@ -1,13 +1,13 @@
 #include "plan/cursor.h"
 
 #include "base/error.h"
+#include "plan/blocks.h"
 
 #include <inttypes.h>
 
 static char *entry_above(const cursor *self, int axis) {
     if (!axis || !self->plan->form.root) return NULL;
-    return address_plus(self->firsts[axis - 1],
-                        self->indexes[axis - 1] * self->plan->form.axes[axis - 1].step_bytes);
+    return address_plus(self->firsts[axis - 1], self->indexes[axis - 1] * self->steps[axis - 1]);
 }
 
 /* Where the program's own pointer to the row points. */
@@ -43,7 +43,11 @@ static ferry_status open_row(cursor *self, int axis) {
     if (!self->lengths[axis]) return FERRY_OK;
     char *address = row_address(data, axis, entry_above(self, axis), row);
     if (!address && data->form.root) return refuse_null(data, axis, row);
-    self->firsts[axis] = address_plus(address, data->form.axes[axis].start_bytes);
+    const form_axis *own = &data->form.axes[axis];
+    self->firsts[axis] = address_plus(address, own->start_bytes);
+    self->steps[axis] = !own->varies              ? own->step_bytes
+                        : self->lengths[axis] > 1 ? block_step(data, axis, self->rows[1])
+                                                  : 0;
     return FERRY_OK;
 }
 
@@ -119,7 +123,7 @@ ferry_status cursor_next_run(cursor *self, row_run *run, int most) {
         run->subscripts[above] = run->positions[above] + data->form.axes[above].lower;
     }
     const char *entry = entry_above(self, axis);
-    const int64_t step = entry ? data->form.axes[axis - 1].step_bytes : 0;
+    const int64_t step = entry ? self->steps[axis - 1] : 0;
     run->count = (int)count;
     run->entry_step = step;
     run->start_bytes = own->start_bytes;
@@ -147,7 +151,7 @@ FOLDED int64_t list_rows(const cursor *self, span_list *list, int64_t count, int
     const int axis = self->axis;
     level lengths = data->outline->levels[axis];
     lengths.width = width;
-    const int64_t step = axis ? data->form.axes[axis - 1].step_bytes : 0;
+    const int64_t step = axis ? self->steps[axis - 1] : 0;
     const int64_t pointer_offset = axis ? data->form.axes[axis - 1].offset_bytes : 0;
     const int64_t start = data->form.axes[axis].start_bytes + data->item_offset;
     const int64_t item_bytes = data->item_bytes, first_row = self->row;
@@ -189,6 +193,19 @@ ferry_status cursor_list_spans(cursor *self, span_list *list, int64_t end_row) {
         count = list_any_rows(self, list, count);
         if (!count) return refuse_null(self->plan, self->axis, self->row);
         cursor_skip_rows(self, count);
+    }
+    return FERRY_OK;
+}
+
+ferry_status cursor_list_addresses(cursor *self, uint64_t *addresses, int64_t count) {
+    const level *lengths = &self->plan->outline->levels[self->axis];
+    for (const int64_t end_row = self->row + count; self->row < end_row;
+         cursor_skip_rows(self, 1)) {
+        TRY(rows_in_reach(self, end_row, &count));
+        const bool is_empty = !level_length(lengths, self->row);
+        const char *first = is_empty ? NULL : cursor_first_entry(self);
+        if (!first && !is_empty) return refuse_null(self->plan, self->axis, self->row);
+        *addresses++ = first ? (uintptr_t)first + (uint64_t)self->plan->item_offset : 0;
     }
     return FERRY_OK;
 }

@@ -11,6 +11,7 @@ typedef struct cursor {
     int64_t row; /* the next one of `axis` */
     /* For each axis above: the row that the walk is in, and the entry that it is at. */
     int64_t rows[FERRY_MAX_RANK], lengths[FERRY_MAX_RANK], indexes[FERRY_MAX_RANK];
+    int64_t steps[FERRY_MAX_RANK];
     char *firsts[FERRY_MAX_RANK];
 } cursor;
 
@@ -40,6 +41,10 @@ bool plan_has_row_tables(const plan *data);
 /* Lists the rest of the table that the cursor is in, without moving on. */
 ferry_status cursor_show_table(cursor *self, row_table *rows);
 void cursor_skip_rows(cursor *self, int64_t count);
+
+/* Writes the address of the first item of each of the next `count` leaf rows; 0 for an empty one.
+ */
+ferry_status cursor_list_addresses(cursor *self, uint64_t *addresses, int64_t count);
 
 /* Moves on to `end_row`, and refuses a NULL row that has a length. */
 ferry_status cursor_check_rows(cursor *self, int64_t end_row);

@@ -100,8 +100,10 @@ static void place_index(layout *self, const array_spec *spec, bool offsets32) {
         const int64_t rows = axis ? self->rooms[axis - 1] : 1;
         self->offsets_at[axis] = reserve(self, jagged && !spec->offsets, rows + 1, word);
         self->offsets32_at[axis] = reserve(self, jagged && offsets32, rows + 1, sizeof(int32_t));
-        self->tables_at[axis] = reserve(self, axis < self->depth - 1, self->rooms[axis], word);
     }
+    self->offsets_bytes = self->index_bytes;
+    for (int axis = 0; axis < self->rank; axis++)
+        self->tables_at[axis] = reserve(self, axis < self->depth - 1, self->rooms[axis], word);
     const bool has_starts = has_padded_starts(self);
     self->starts_at =
         reserve(self, has_starts, has_starts ? self->rooms[self->starts_axis - 1] + 1 : 0, word);
@@ -247,7 +249,8 @@ void shape_settle(ferry_shape *box) {
     box->count = rows;
 }
 
-ferry_shape layout_shape(const layout *self, const outline *lengths, char *index, void *values) {
+ferry_shape layout_shape(const layout *self, const outline *lengths, char *offsets, char *index,
+                         void *values) {
     ferry_shape shape = {.values = values,
                          .count = lengths->levels[self->rank - 1].total,
                          .element_size = (int64_t)self->element.size,
@@ -256,7 +259,7 @@ ferry_shape layout_shape(const layout *self, const outline *lengths, char *index
                          .packed = self->packed};
     for (int axis = 0; axis < self->rank; axis++) {
         const int64_t at = self->offsets_at[axis];
-        shape.axes[axis] = (ferry_shape_axis){.offsets = at < 0 ? NULL : (int64_t *)(index + at),
+        shape.axes[axis] = (ferry_shape_axis){.offsets = at < 0 ? NULL : (int64_t *)(offsets + at),
                                               .extent = lengths->levels[axis].longest,
                                               .total = lengths->levels[axis].total,
                                               .stride = self->strides[axis],
@@ -283,4 +286,16 @@ const char *layout_lowest_value(const layout *self, const void *values) {
             values = address_plus(values, self->strides[axis] * (self->widths[axis] - 1) *
                                               (int64_t)self->element.size);
     return values;
+}
+
+bool layout_same_offsets(const layout *a, const outline *a_lengths, const layout *b,
+                         const outline *b_lengths, const workers *pool) {
+    const int rank = layout_last_jagged(a) + 1;
+    if (a->jagged_axes != b->jagged_axes || a->offsets_bytes != b->offsets_bytes) return false;
+    for (int axis = 0; axis < rank; axis++)
+        if (a->offsets_at[axis] != b->offsets_at[axis] ||
+            a->offsets32_at[axis] != b->offsets32_at[axis] ||
+            a_lengths->levels[axis].total != b_lengths->levels[axis].total)
+            return false;
+    return outline_compare(a_lengths, b_lengths, 0, rank, pool).axis < 0;
 }

@@ -44,6 +44,8 @@ typedef struct layout {
     /* Byte offsets in the allocation; -1 for a part that the array lacks. */
     int64_t offsets_at[FERRY_MAX_RANK], offsets32_at[FERRY_MAX_RANK], tables_at[FERRY_MAX_RANK];
     int64_t starts_at, counts_at;
+    int64_t
+        offsets_bytes; /* at the start of the index, which arrays of the same lengths can share */
     int64_t index_bytes;
 } layout;
 
@@ -61,8 +63,12 @@ ferry_status layout_admit(const layout *self, level *starts, const outline *leng
 /* The allocation of an array that holds its own values. */
 int64_t layout_device_bytes(const layout *self);
 
-/* The shape of an array whose index is at `index`. */
-ferry_shape layout_shape(const layout *self, const outline *lengths, char *index, void *values);
+/* The shape of an array whose index is at `index`, but for its offsets, which are at `offsets`. */
+ferry_shape layout_shape(const layout *self, const outline *lengths, char *offsets, char *index,
+                         void *values);
+/* Whether two arrays' offsets would be the same bytes. */
+bool layout_same_offsets(const layout *a, const outline *a_lengths, const layout *b,
+                         const outline *b_lengths, const workers *pool);
 
 /* Sets `packed` and the totals of a rectangular shape from its extents and strides. */
 void shape_settle(ferry_shape *box);

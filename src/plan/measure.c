@@ -1,5 +1,6 @@
 /* Reads every length of a description, an axis at a time. */
 #include "base/error.h"
+#include "plan/blocks.h"
 #include "plan/cursor.h"
 
 #include <inttypes.h>
@@ -18,6 +19,8 @@ static const ferry_length_rule *rule_of(const axis_reader *reader) {
 
 static ferry_status read_by_walking(void *user, int64_t first, int count, int64_t *lengths) {
     const axis_reader *reader = user;
+    if (reader->axis > 1 && reader->plan->form.has_blocks)
+        return blocks_read_lengths(reader->plan, reader->axis, first, count, lengths);
     const ferry_length_rule *rule = rule_of(reader);
     cursor walk;
     TRY(cursor_seek(&walk, reader->plan, reader->axis, first));
@@ -59,12 +62,22 @@ static ferry_status refuse_row(void *user, int64_t row) {
 
 static ferry_status refuse_device(const char *name) {
     return FAIL(FERRY_ERROR_ARGUMENT,
-                "%s is a device pointer, but a ferry_host describes host memory", name);
+                "%s is a device pointer, which this call or this form of rows cannot take", name);
 }
 
-/* Checks one row behind a pointer, before anything reads through the rows of its axis. */
-static ferry_status check_row_on_host(const plan *self, const plan_tools *tools, int axis,
-                                      int64_t row) {
+/* Whether measuring, or finding a row, reads what lies in the rows of `axis` or below them. */
+static bool reads_from_axis(const form *host, int axis) {
+    for (int below = axis; below < host->rank; below++) {
+        const ferry_length_rule *rule = &host->axes[below].rule;
+        if (host->axes[below].indirect || length_reads_row(rule) ||
+            (below > axis && length_reads_entry(rule) && !host->has_blocks))
+            return true;
+    }
+    return false;
+}
+
+/* Learns where one row behind a pointer is, before anything reads through the rows of its axis. */
+static ferry_status locate_row(plan *self, const plan_tools *tools, int axis, int64_t row) {
     if (!axis || !self->form.axes[axis - 1].indirect || !self->form.root) return FERRY_OK;
     cursor walk;
     TRY(cursor_seek(&walk, self, axis, row));
@@ -72,6 +85,8 @@ static ferry_status check_row_on_host(const plan *self, const plan_tools *tools,
     bool is_on_device = false;
     if (first) TRY(tools->reach(tools->user, first, &is_on_device));
     if (!is_on_device) return FERRY_OK;
+    self->is_on_device = true;
+    if (tools->kept && !reads_from_axis(&self->form, axis)) return FERRY_OK;
     int64_t lower[FERRY_MAX_RANK];
     plan_first_subscripts(self, lower);
     return refuse_device(outline_name(self->outline, axis, row, lower).text);
@@ -84,7 +99,9 @@ static ferry_status measure_jagged(const plan *self, level *lengths, int axis, i
     length_source source = {read_by_walking,          refuse_row, &reader,
                             length_limit(&own->rule), WALK_GRAIN, 0};
     if (rows) TRY(read_by_walking(&reader, 0, 1, &source.typical));
-    if (length_is_flat(&own->rule) && !length_is_scaled(&own->rule)) {
+    if (axis > 1 && self->form.has_blocks) {
+        source.grain = FLAT_GRAIN;
+    } else if (length_is_flat(&own->rule) && !length_is_scaled(&own->rule)) {
         source.read = read_flat;
         source.grain = FLAT_GRAIN;
     } else if (own->rule.kind == FERRY_LENGTH_SENTINEL) {
@@ -116,7 +133,8 @@ static ferry_status bring_lengths(plan *self, const plan_tools *tools, int axis,
     bool is_on_device = false;
     if (has_data && rule->data) TRY(tools->reach(tools->user, rule->data, &is_on_device));
     if (!is_on_device) return FERRY_OK;
-    if (!tools->fetch || !length_is_flat(rule)) return refuse_device("the lengths array");
+    if (!tools->fetch || !length_is_flat(rule) || self->form.has_blocks)
+        return refuse_device("the lengths array");
     int64_t count = self->first_number[axis] + rows + (rule->kind == FERRY_LENGTH_OFFSETS);
     int64_t bytes = count * integer_bytes(rule->type);
     *fetched = malloc((size_t)bytes + 1);
@@ -134,7 +152,7 @@ static bool has_flat_rule_below(const form *host, int axis) {
 
 /* A flat array of lengths also numbers the rows that a crop or an offsets array leaves out. */
 static ferry_status number_next_axis(plan *self, int axis) {
-    if (!has_flat_rule_below(&self->form, axis)) return FERRY_OK;
+    if (!has_flat_rule_below(&self->form, axis) || (axis && self->form.has_blocks)) return FERRY_OK;
     const form_axis *own = &self->form.axes[axis];
     const level *lengths = &self->outline->levels[axis];
     const int64_t skipped_rows = self->first_number[axis];
@@ -189,7 +207,7 @@ static ferry_status measure_axis(plan *self, outline *lengths, const plan_tools 
         return FAIL(FERRY_ERROR_ARGUMENT,
                     "the root is NULL, so the lengths of axis %d cannot be read", axis);
     TRY(bring_lengths(self, tools, axis, rows, fetched));
-    if (rows && length_reads_row(rule)) TRY(check_row_on_host(self, tools, axis, 0));
+    if (rows && length_reads_row(rule)) TRY(locate_row(self, tools, axis, 0));
 
     if (axis && (rule->kind != FERRY_LENGTH_FIXED || tools->jagged_axes >> axis & 1))
         TRY(measure_jagged(self, own, axis, rows, tools->workers));
@@ -198,9 +216,33 @@ static ferry_status measure_axis(plan *self, outline *lengths, const plan_tools 
 
     int64_t index;
     if (own->total && !length_reads_row(rule))
-        TRY(check_row_on_host(self, tools, axis, level_find(own, 0, &index)));
+        TRY(locate_row(self, tools, axis, level_find(own, 0, &index)));
     TRY(check_reach(self, axis));
     return number_next_axis(self, axis);
+}
+
+/* A table of rows comes to the host, so that its pointers are checked as any others are. */
+static ferry_status take_device_root(plan *self, const plan_tools *tools) {
+    form *host = &self->form;
+    const form_axis *top = &host->axes[0];
+    if (tools->shape_only) {
+        host->root = NULL;
+        return FERRY_OK;
+    }
+    self->is_on_device = !reads_from_axis(host, 0);
+    if (tools->kept && self->is_on_device) return FERRY_OK;
+    int64_t count;
+    if (!tools->kept || !top->indirect || top->follow || top->step_bytes < 0 ||
+        top->rule.kind != FERRY_LENGTH_FIXED)
+        return refuse_device("the root");
+    const length_fault fault = length_of_row(&top->rule, &(row_site){0}, &count);
+    TRY(length_report(fault, &top->rule, count, "rows"));
+    const int64_t bytes = size_product(count, top->step_bytes);
+    char *table = tools->kept->blocks[FERRY_MAX_RANK] = malloc((size_t)bytes + 1);
+    if (!table) return FAIL_HOST_MEMORY("a table of rows");
+    TRY(tools->fetch(tools->user, table, address_plus(host->root, top->start_bytes), bytes));
+    host->root = address_plus(table, -top->start_bytes);
+    return FERRY_OK;
 }
 
 static ferry_status measure_axes(plan *self, outline *lengths, const plan_tools *tools,
@@ -210,10 +252,7 @@ static ferry_status measure_axes(plan *self, outline *lengths, const plan_tools 
     if (host->root)
         TRY(tools->reach(tools->user, address_plus(host->root, host->axes[0].start_bytes),
                          &is_on_device));
-    if (is_on_device) {
-        if (!tools->shape_only) return refuse_device("the root");
-        host->root = NULL;
-    }
+    if (is_on_device) TRY(take_device_root(self, tools));
     for (int axis = 0; axis < host->rank; axis++)
         TRY(measure_axis(self, lengths, tools, axis, &fetched[axis]));
     self->bytes = size_product(lengths->levels[host->rank - 1].total, (int64_t)host->element.size);
@@ -222,7 +261,7 @@ static ferry_status measure_axes(plan *self, outline *lengths, const plan_tools 
     if (self->bytes && !host->root && !tools->shape_only)
         return FAIL(FERRY_ERROR_ARGUMENT, "rows is NULL but its length is %" PRId64,
                     lengths->levels[0].total);
-    return FERRY_OK;
+    return host->has_blocks ? blocks_settle_steps(self, lengths) : FERRY_OK;
 }
 
 ferry_status plan_measure(plan *self, outline *lengths, const ferry_host *host,
@@ -232,12 +271,18 @@ ferry_status plan_measure(plan *self, outline *lengths, const ferry_host *host,
     self->held = (held_back){0};
     memset(self->first_number, 0, sizeof self->first_number);
     memset(self->first_offsets, 0, sizeof self->first_offsets);
-    void *fetched[FERRY_MAX_RANK] = {0};
-    ferry_status status = measure_axes(self, lengths, tools, fetched);
-    for (int axis = 0; axis < self->form.rank; axis++) {
-        if (fetched[axis]) self->form.axes[axis].rule.data = NULL;
-        free(fetched[axis]);
-    }
+    self->is_on_device = false;
+    fetched_copies own = {0};
+    const ferry_status status =
+        measure_axes(self, lengths, tools, (tools->kept ? tools->kept : &own)->blocks);
+    for (int axis = 0; axis < self->form.rank; axis++)
+        if (own.blocks[axis]) self->form.axes[axis].rule.data = NULL;
+    fetched_free(&own);
     if (!status) plan_merge_axes(self);
     return status;
+}
+
+void fetched_free(fetched_copies *self) {
+    for (int i = 0; i <= FERRY_MAX_RANK; i++)
+        if (self->blocks[i]) free(self->blocks[i]);
 }

@@ -29,7 +29,15 @@ typedef struct plan {
     int64_t item_bytes;
     int64_t item_offset; /* within the leaf axis's entry */
     held_back held;
+    bool is_on_device; /* the elements are, so only their addresses may be worked out here */
 } plan;
+
+/* One for each axis's lengths, and the last for the table at the root. */
+typedef struct fetched_copies {
+    void *blocks[FERRY_MAX_RANK + 1];
+} fetched_copies;
+
+void fetched_free(fetched_copies *self);
 
 /* What measuring needs from the layers above. */
 typedef struct plan_tools {
@@ -37,8 +45,11 @@ typedef struct plan_tools {
     void *user;
     /* Sees a sample of the addresses that the host is about to read, and may wait for them. */
     ferry_status (*reach)(void *user, const void *address, bool *is_on_device);
-    /* Copies an array of lengths from the device; NULL refuses such arrays. */
+    /* Copies lengths or row pointers from the device; NULL refuses them. */
     ferry_status (*fetch)(void *user, void *to, const void *from, int64_t bytes);
+    /* Allows elements on the device, and gets the copies that were fetched, which the plan goes on
+     * reading. The caller frees them, whatever the status. */
+    fetched_copies *kept;
     bool shape_only;      /* no element will be read, so the root may be NULL or the device's */
     unsigned jagged_axes; /* a bit for each axis to keep as jagged even if its rule is fixed */
 } plan_tools;
@@ -46,6 +57,12 @@ typedef struct plan_tools {
 /* Checks a description and reads every length into `lengths`. */
 ferry_status plan_measure(plan *self, outline *lengths, const ferry_host *host,
                           const plan_tools *tools);
+
+/* The plan of a description that differs from the model's only in the member of the elements that
+ * it takes, without reading a length again. */
+ferry_status plan_of_member(plan *self, const plan *model, const ferry_host *host);
+/* Whether two descriptions differ in no more than that. */
+bool plan_hosts_share_rows(const ferry_host *a, const ferry_host *b);
 
 void plan_merge_axes(plan *self);
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/simd/simd.h"
+#include "plan/blocks.h"
 
 void outline_view(outline *view, const outline *whole, int rank, int64_t first, int64_t count) {
     view->levels[0] = (level){.rows = 1, .total = count, .longest = count};
@@ -88,6 +89,7 @@ ferry_status plan_slice(plan *part, outline *lengths, const plan *whole, int64_t
     top->start_bytes += first * top->step_bytes;
     for (int axis = 1; axis < rank; axis++)
         part->first_number[axis] += outline_first_element(whole->outline, axis, first);
+    if (part->form.has_blocks) TRY(blocks_settle_steps(part, lengths));
     plan_merge_axes(part);
     return FERRY_OK;
 }

@@ -44,6 +44,9 @@ typedef struct segment {
     char *device;
     ferry_status (*arrange)(void *user, int64_t offset, int64_t bytes, char *staged, queue *in);
     void *user;
+    /* Set if the device's bytes after the block, up to a multiple of DEVICE_ALIGNMENT, are padding
+     * in this allocation. Neighbours that name the same one can then cross in one copy. */
+    const void *allocation;
 
     /* The size of the elements, or 0. With it, the segment may be narrowed on the bus, and later
      * segments may start on the device before it has ended. */

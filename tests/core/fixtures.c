@@ -86,7 +86,7 @@ struct CUstream_st *stream_create(void) {
 }
 
 void stream_wait(struct CUstream_st *stream) {
-    if (test_backend_is("late")) late_stream_wait(stream);
+    if (test_backend_is("late") && stream) late_stream_wait(stream);
     if (test_backend_is("cuda")) CUDA(cudaStreamSynchronize(stream));
 }
 

@@ -53,7 +53,7 @@ static void wrong_fields(void) {
     CHECK_WRONG_FIELD(rank = 0, "the rank is 0; it must be 1 to 8");
     CHECK_WRONG_FIELD(rank = 9, "the rank is 9");
     CHECK_WRONG_FIELD(root = NULL, "rows is NULL but its length is 40000");
-    CHECK_WRONG_FIELD(reserved[3] = 1, "ferry_host has reserved fields set");
+    CHECK_WRONG_FIELD(reserved[2] = 1, "ferry_host has reserved fields set");
     CHECK_WRONG_FIELD(element.size = 8, "the element's size is 8, but int32 has 4 bytes");
     CHECK_WRONG_FIELD(element.alignment = 3, "alignment, 3, must be a power of two");
     CHECK_WRONG_FIELD(element.type = (ferry_type)99, "99, is no ferry_type");
@@ -193,12 +193,10 @@ static void null_row(void) {
 
 static void device_pointers(void) {
     int *on_device = ferry_values(target), *table[] = {NULL, on_device};
-    const int lengths[] = {0, 1};
-    CHECK_WRONG(ferry_dense1(on_device, 1), "the root is a device pointer");
-    CHECK_WRONG(ferry_rows2(ferry_pointer(target, int, 2), 1, 1), "the root is a device pointer");
-    CHECK_WRONG(ferry_jagged(table, 2, lengths), "rows[1] is a device pointer");
+    CHECK_WRONG(ferry_nested(on_device, ferry_until(int, 0)), "the root is a device pointer");
     CHECK_WRONG(ferry_rows(table + 1, 1, ferry_until(int, 0)), "rows[0] is a device pointer");
-    CHECK_WRONG(ferry_jagged(rows.data, 1, on_device), "the lengths array is a device pointer");
+    CHECK_WRONG(ferry_blocks(rows.data, 1, ferry_lengths(on_device)),
+                "the lengths array is a device pointer");
     CHECK_WRONG_OPTIONS(FERRY_ERROR_ARGUMENT, "options.into is not memory of device",
                         .into = rows.data, .into_bytes = SIZE_MAX);
 }

@@ -7,6 +7,7 @@ endif()
 enable_language(CXX)
 
 ferry_add_test(cpp_array LABEL layouts SOURCES array.cpp)
+ferry_add_test(cpp_many LABEL many SOURCES many.cpp)
 ferry_add_test(cpp_view LABEL layouts SOURCES view.cpp BACKENDS cpu)
 ferry_add_test(cpp_view_kernels LABEL layouts SOURCES view_kernels.cu BACKENDS cuda)
 set_source_files_properties(view_kernels.cu PROPERTIES COMPILE_OPTIONS --extended-lambda)

@@ -55,7 +55,7 @@ static ferry_status download_async(scene *self) {
     return finish(started, task);
 }
 
-static void verify_download(scene *self, ferry_status status) {
+void verify_landed(scene *self, ferry_status status) {
     if (!status) scene_check_landing(self, OLD, 1);
     scene_check_array(self, self->array, OLD, 1);
 }
@@ -107,8 +107,7 @@ static ferry_status refresh_async(scene *self) {
     return finish(started, task);
 }
 
-/* The array is whole, or says that it is not; either way a refresh makes it right. */
-static void verify_refresh(scene *self, ferry_status status) {
+void verify_refreshed(scene *self, ferry_status status) {
     const ferry_host old = scene_host(self, self->old_rows);
     if (status && !ferry_info_of(self->array).valid)
         CHECK_FAILS(ferry_download(&old, self->array, NULL), FERRY_ERROR_INVALID_ARRAY, "refresh");
@@ -144,7 +143,7 @@ static ferry_status copy_down(scene *self) {
                         &self->options);
 }
 
-static void verify_copy_down(scene *self, ferry_status status) {
+void verify_copy_down(scene *self, ferry_status status) {
     if (!status) scene_check_flat(self, OLD);
 }
 
@@ -214,7 +213,7 @@ static ferry_status measure(scene *self) {
     return status;
 }
 
-static void verify_nothing_made(scene *self, ferry_status status) {
+void verify_nothing_made(scene *self, ferry_status status) {
     (void)status;
     CHECK(!self->made);
     if (self->array) scene_check_array(self, self->array, OLD, 1);
@@ -271,16 +270,16 @@ const trial array_trials[] = {
     {"ferry_upload, converting", NEVER_BLOCKS | MOVES_BYTES, NULL, upload_converted,
      verify_made_old},
     {"ferry_upload_async", IS_SLOW, NULL, upload_async, verify_made_old},
-    {"ferry_download", USES_ARRAY | MOVES_BYTES, NULL, download, verify_download},
+    {"ferry_download", USES_ARRAY | MOVES_BYTES, NULL, download, verify_landed},
     {"ferry_download, structs", MOVES_BYTES, prepare_structs, download_structs, verify_structs},
-    {"ferry_download_part", USES_ARRAY, NULL, download_part, verify_download},
-    {"ferry_download_async", USES_ARRAY | IS_SLOW, NULL, download_async, verify_download},
+    {"ferry_download_part", USES_ARRAY, NULL, download_part, verify_landed},
+    {"ferry_download_async", USES_ARRAY | IS_SLOW, NULL, download_async, verify_landed},
     {"ferry_download_new", USES_ARRAY | MOVES_BYTES, NULL, download_new, verify_made_old},
-    {"ferry_refresh", USES_ARRAY | MOVES_BYTES, NULL, refresh, verify_refresh},
+    {"ferry_refresh", USES_ARRAY | MOVES_BYTES, NULL, refresh, verify_refreshed},
     {"ferry_refresh, with new lengths", MOVES_BYTES, prepare_fewer_rows, refresh_lengths,
      verify_refresh_lengths},
-    {"ferry_refresh_part", USES_ARRAY, NULL, refresh_part, verify_refresh},
-    {"ferry_refresh_async", USES_ARRAY | IS_SLOW, NULL, refresh_async, verify_refresh},
+    {"ferry_refresh_part", USES_ARRAY, NULL, refresh_part, verify_refreshed},
+    {"ferry_refresh_async", USES_ARRAY | IS_SLOW, NULL, refresh_async, verify_refreshed},
     {"ferry_memcpy, down", USES_ARRAY | USES_ADDRESS | MOVES_BYTES, NULL, copy_down,
      verify_copy_down},
     {"ferry_memcpy, up", USES_ARRAY | USES_ADDRESS | MOVES_BYTES, NULL, copy_up, verify_doubled},

@@ -1,8 +1,8 @@
 #include "../fft/availability.h"
 #include "trial.h"
 
-static const trial *const lists[] = {array_trials, compute_trials, kernel_trials, deep_trials,
-                                     export_trials};
+static const trial *const lists[] = {array_trials, compute_trials, kernel_trials,
+                                     deep_trials,  export_trials,  many_trials};
 
 static bool can_run(const trial *each) {
     return test_has_fft() || !strstr(each->name, "ferry_fft");

@@ -85,7 +85,7 @@ scene *scenes_prepare_all(void);
 
 /* Each list ends in an entry with no name. */
 extern const trial array_trials[], compute_trials[], kernel_trials[], deep_trials[],
-    export_trials[];
+    export_trials[], many_trials[];
 /* These calls have no error to report, so trial_at leaves them out. */
 extern const trial quiet_trials[];
 
@@ -107,6 +107,12 @@ void drop(ferry_array **array);
 /* Verifiers: `made` holds OLD; `array` holds twice OLD, unless the call failed. */
 void verify_made_old(scene *self, ferry_status status);
 void verify_doubled(scene *self, ferry_status status);
+/* `array` still holds OLD; so does `landing`, or `flat`, unless the call failed. */
+void verify_nothing_made(scene *self, ferry_status status);
+void verify_landed(scene *self, ferry_status status);
+void verify_copy_down(scene *self, ferry_status status);
+/* `array` is whole, or says that it is not; either way a refresh makes it right. */
+void verify_refreshed(scene *self, ferry_status status);
 
 /* `copy` becomes a deep copy of the nodes with OLD; `made_copy` is one, unless the call failed. */
 void prepare_copy(scene *self);

@@ -99,7 +99,7 @@ static ferry_host spoil(const specimen *data, fuzz_input *input) {
     case 5: axis->step_bytes = beyond; break;
     case 6: axis->lower = beyond; break;
     case 7: axis->skip = -1; break;
-    case 8: axis->reserved[1] = 1; break;
+    case 8: axis->reserved[0] = 1; break;
     case 9: host.axes[0].length = ferry_scaled(host.axes[0].length, 1, -1000000); break;
     default:
         if (data->row_pointer)

@@ -5,7 +5,7 @@
 #include "base/integer.h"
 #include "check.h"
 
-enum { GUARD_BYTES = 256, GUARD = 0xa5, POISON = 0xcd, JOB_BYTES = 2048 };
+enum { GUARD_BYTES = 256, GUARD = 0xa5, POISON = 0xcd, JOB_BYTES = 4096 };
 
 typedef struct operation {
     struct operation *next;

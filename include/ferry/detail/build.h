@@ -36,6 +36,13 @@ static inline ferry_host ferry_with_rules_(ferry_host host, const ferry_length_r
     return host;
 }
 
+static inline ferry_host ferry_with_blocks_(ferry_host host, int rank,
+                                            const ferry_length_rule *rules) {
+    host.has_blocks = 1;
+    host.rank = rank;
+    return rank <= FERRY_MAX_RANK ? ferry_with_rules_(host, rules) : host;
+}
+
 static inline ferry_host ferry_with_step_(ferry_host host, int64_t step_bytes) {
     if (step_bytes == 0 && host.axes[0].length.count > 1 && host.axes[1].length.count > 0)
         host.problem = "ferry_strided was given a step of 0 bytes";

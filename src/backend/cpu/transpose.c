@@ -222,8 +222,8 @@ void rearrange_on_host(const void *argument, int64_t first, int64_t last) {
     first += job->first_unit;
     last += job->first_unit;
     const int64_t first_whole = divide_up(first, parts), last_whole = last / parts;
-    if (first_whole < last_whole && job->to.element_size &&
-        (is_by_columns(&job->to) || is_by_columns(&job->from))) {
+    if (first_whole < last_whole && job->to.element_size && !job->to.reserved &&
+        !job->from.reserved && (is_by_columns(&job->to) || is_by_columns(&job->from))) {
         move_by_rule(job, first, first_whole * parts, 0);
         transpose(job, first_whole, last_whole);
         first = last_whole * parts;

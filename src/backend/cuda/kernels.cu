@@ -1,6 +1,7 @@
 /* The core's kernels on CUDA: how the rules of backend/rules are spread over threads. */
 #include "backend/cuda/launch.cuh"
 #include "backend/cuda/launchers.h"
+#include "backend/rules/copies.h"
 #include "backend/rules/cross.h"
 #include "backend/rules/rearrange.h"
 #include "backend/rules/scan.h"
@@ -15,6 +16,11 @@ namespace {
 
 __global__ void fill(IN_PLACE fill_job job, int64_t count) {
     for (int64_t item = grid_thread(); item < count; item += grid_threads()) fill_item(&job, item);
+}
+
+__global__ void copies(IN_PLACE copies_job job, int64_t count) {
+    for (int64_t item = grid_thread(); item < count; item += grid_threads())
+        copies_item(&job, item);
 }
 
 /* A block a record. Each thread sums a run of rows, so that one scan serves the whole record, and
@@ -204,6 +210,10 @@ int fill_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
     return launch(fill, divide_up(count, BLOCK_THREADS), job, count, stream);
 }
 
+int copies_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
+    return launch(copies, divide_up(count, BLOCK_THREADS), job, count, stream);
+}
+
 int scan_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
     return launch(scan, count, job, count, stream);
 }
@@ -233,10 +243,10 @@ int narrow_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
 
 int preload_core_kernels(void) {
     const void *const kernels[] = {
-        reinterpret_cast<const void *>(fill),  reinterpret_cast<const void *>(scan),
-        reinterpret_cast<const void *>(table), reinterpret_cast<const void *>(rearrange),
-        reinterpret_cast<const void *>(cross), reinterpret_cast<const void *>(widen),
-        reinterpret_cast<const void *>(narrow)};
+        reinterpret_cast<const void *>(fill),   reinterpret_cast<const void *>(scan),
+        reinterpret_cast<const void *>(table),  reinterpret_cast<const void *>(rearrange),
+        reinterpret_cast<const void *>(cross),  reinterpret_cast<const void *>(widen),
+        reinterpret_cast<const void *>(narrow), reinterpret_cast<const void *>(copies)};
     for (const void *code : kernels) {
         cudaFuncAttributes attributes;
         if (const cudaError_t error = cudaFuncGetAttributes(&attributes, code)) return error;

@@ -11,6 +11,7 @@ extern "C" {
 struct CUstream_st;
 
 int fill_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
+int copies_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 int scan_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 int table_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 int rearrange_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);

@@ -6,6 +6,11 @@
 
 #include <ferry/shape.h>
 
+/* In a shape's `reserved`: its rows are no array's, but lie anywhere. Then `starts` has each row's
+ * address, positions and strides are in bytes, and `values` is not an address but has a bit for
+ * each that an address or stride has. If it is also `packed`, every element has its own start. */
+enum { SHAPE_BY_ADDRESS = 1 };
+
 typedef struct location {
     int64_t position;  /* elements from the values to the entry's first element */
     int64_t remaining; /* entries from this one to the end of its row */
@@ -25,7 +30,9 @@ FERRY_INLINE location locate_in_row(const ferry_shape *shape, int axis, int64_t 
     for (;;) {
         const ferry_shape_axis own = shape->axes[axis];
         const int64_t start = axis == shape->starts_axis ? shape->starts[row] : 0;
-        found.position += (start + ordinal - ferry_axis_offset(own, row)) * own.stride;
+        const int64_t index = ordinal - ferry_axis_offset(own, row);
+        found.position +=
+            shape->reserved ? start + index * own.stride : (start + index) * own.stride;
         if (!axis || axis == shape->starts_axis) return found;
         ordinal = row;
         row = locate_row(shape, --axis, ordinal);

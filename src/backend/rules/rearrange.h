@@ -49,6 +49,12 @@ FOLDED element_run run_from(const ferry_shape *shape, int64_t ordinal, int64_t r
         at = locate_in_row(shape, shape->rank - 1, ordinal, row);
         stride = shape->axes[shape->rank - 1].stride;
     }
+    if (shape->reserved == SHAPE_BY_ADDRESS) {
+        element_run found = {(char *)(shape->packed ? shape->starts[ordinal] : at.position),
+                             stride * ((int64_t)1 << shift),
+                             shape->packed ? 1 : ((at.remaining - 1) >> shift) + 1};
+        return found;
+    }
     element_run run = {address_plus(shape->values, at.position * shape->element_size),
                        stride * (shape->element_size << shift), ((at.remaining - 1) >> shift) + 1};
     return run;

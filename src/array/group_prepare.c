@@ -1,0 +1,138 @@
+/* Prepares a group's items: on all threads, since thousands of small arrays take longer to measure
+ * than to move. */
+#include "array/group.h"
+#include "base/error.h"
+
+#include <stdlib.h>
+
+typedef struct preparation {
+    transfer_group *group;
+    const request_source *source;
+    atomic_bool has_leftovers, has_sharers;
+} preparation;
+
+static ferry_status prepare_item(preparation *self, int64_t number, preparer *on) {
+    transfer_group *group = self->group;
+    const request_source *source = self->source;
+    array_transfer *item = &group->items[number];
+    array_request request, before;
+    const ferry_status status = source->get(source->user, number, &request);
+    array_transfer_open(item, group->work, group->action,
+                        group->action == ARRAY_UPLOAD ? NULL : request.array);
+    TRY(status);
+    const bool has_same_rows = number && !source->get(source->user, number - 1, &before) &&
+                               before.is_part == request.is_part &&
+                               plan_hosts_share_rows(before.host, request.host);
+    TRY(array_transfer_request(item, &request, has_same_rows ? item - 1 : NULL, on));
+    if (item->is_reshaped && item->array->offset_sharers > 1) self->has_sharers = true;
+    return FERRY_OK;
+}
+
+static void undo_item(array_transfer *item) {
+    array_transfer_finish(item, FERRY_OK);
+    if (item->action == ARRAY_UPLOAD) array_discard(item->array);
+    array_transfer_open(item, item->work, item->action, NULL);
+}
+
+static preparer preparer_for(const preparation *self, bool is_caller) {
+    return (preparer){{.work = self->group->work}, is_caller, self->source->is_fresh};
+}
+
+static void prepare_usual_items(void *user, int64_t first, int64_t last) {
+    preparation *self = user;
+    saved_error before;
+    error_set_aside(&before);
+    preparer on = preparer_for(self, false);
+    for (int64_t i = first; i < last; i++) {
+        if (!prepare_item(self, i, &on)) continue;
+        undo_item(&self->group->items[i]);
+        self->has_leftovers = true;
+        error_put_back(&before);
+    }
+}
+
+/* Two refreshes of one array would race, unless both are of parts. */
+static ferry_status refuse_repeats(const transfer_group *self, const request_source *source) {
+    ferry_status status = FERRY_OK;
+    array_request request;
+    int64_t marked = 0;
+    for (; marked < self->count && !status; marked++) {
+        if (source->get(source->user, marked, &request) || !request.array) continue;
+        const refresh_mark earlier = request.array->refreshed;
+        request.array->refreshed = request.is_part ? REFRESHED_IN_PART : REFRESHED_WHOLE;
+        if (earlier == REFRESHED_WHOLE || (earlier && !request.is_part))
+            status =
+                group_blame(self, marked,
+                            FAIL(FERRY_ERROR_ARGUMENT, "an earlier item refreshes the same array"));
+    }
+    while (marked--)
+        if (!source->get(source->user, marked, &request) && request.array)
+            request.array->refreshed = NOT_REFRESHED;
+    return status;
+}
+
+static bool keeps_sharing(const array_transfer *a, const array_transfer *b) {
+    return b->is_reshaped && b->array->offsets == a->array->offsets &&
+           layout_same_offsets(&a->array->layout, a->lengths, &b->array->layout, b->lengths,
+                               a->work->context->workers);
+}
+
+/* Shared offsets are rewritten where they are if all their arrays get the same new lengths. Any
+ * other array with new lengths moves to offsets of its own. Sharers are looked for nearby only,
+ * which keeps this linear. */
+static ferry_status settle_shared_offsets(transfer_group *self) {
+    enum { NEARBY = 16 };
+    for (array_transfer *item = self->items, *end = item + self->count; item < end; item++) {
+        const ferry_array *array = item->array;
+        if (!item->is_reshaped || !item->sends_offsets || array->offset_sharers == 1) continue;
+        array_transfer *last = item + min64(end - item, NEARBY * array->offset_sharers), *other;
+        int64_t sharers = 1;
+        for (other = item + 1; other < last && sharers < array->offset_sharers; other++)
+            sharers += keeps_sharing(item, other);
+        if (sharers == array->offset_sharers)
+            while (--other > item) other->sends_offsets &= !keeps_sharing(item, other);
+        else
+            TRY(buffer_create(&item->own_offsets, self->work, array->layout.offsets_bytes,
+                              array->memory));
+    }
+    return FERRY_OK;
+}
+
+static void open_empty(transfer_group *self) {
+    for (int64_t i = 0; i < self->count; i++)
+        array_transfer_open(&self->items[i], self->work, self->action, NULL);
+}
+
+ferry_status group_prepare(transfer_group *self, const request_source *source) {
+    preparation job = {self, source, self->count <= ITEM_GRAIN, false};
+    const ferry_status repeats =
+        self->action == ARRAY_REFRESH && self->count > 1 ? refuse_repeats(self, source) : FERRY_OK;
+    if (repeats || job.has_leftovers)
+        open_empty(self);
+    else
+        workers_for(self->work->context->workers, self->count, ITEM_GRAIN, prepare_usual_items,
+                    &job);
+    TRY(repeats);
+    self->needs_caller = job.has_leftovers || job.has_sharers;
+    preparer on = preparer_for(&job, true);
+    for (int64_t i = 0; job.has_leftovers && i < self->count; i++)
+        if (!self->items[i].is_prepared) TRY(group_blame(self, i, prepare_item(&job, i, &on)));
+    return job.has_sharers ? settle_shared_offsets(self) : FERRY_OK;
+}
+
+ferry_status group_allocate(transfer_group *self, const request_source *source) {
+    ferry_array *only,
+        **arrays = self->count == 1 ? &only : malloc((size_t)self->count * sizeof *arrays);
+    if (!arrays) return FAIL_HOST_MEMORY("a list of arrays");
+    for (int64_t i = 0; i < self->count; i++) arrays[i] = self->items[i].array;
+    const ferry_status status =
+        array_allocate(arrays, self->count, self->work, source->into, source->into_bytes);
+    if (arrays != &only) free(arrays);
+    return status;
+}
+
+ferry_status group_serve(transfer_group *group, const request_source *source) {
+    ferry_status status = group_prepare(group, source);
+    if (!status && group->action == ARRAY_UPLOAD) status = group_allocate(group, source);
+    return group_run(group, status);
+}

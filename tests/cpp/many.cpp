@@ -1,0 +1,54 @@
+/* ferry::upload_all and its kin. */
+#include "throws.hpp"
+
+using std::vector;
+
+template <class T, int Rank> static bool holds(const ferry::array<T, Rank> &a, vector<T> expected) {
+    vector<T> values(expected.size());
+    test_read_device(values.data(), ferry_values(a), values.size() * sizeof(T));
+    return values == expected;
+}
+
+static void a_batch_each_way() {
+    vector<vector<int>> rows = {{1, 2, 3}, {4}};
+    vector<float> labels = {0.5F, 1.5F};
+    ferry_options padded = {};
+    padded.layout = FERRY_PADDED;
+    const int64_t allocations = ferry_counters_of(nullptr).allocations;
+    // [many]
+    auto [x, y] = ferry::upload_all(ferry::with(rows, padded), labels);
+    // [/many]
+    static_assert(std::is_same_v<decltype(y), ferry::array<float, 1>>);
+    CHECK_EQUAL(ferry_counters_of(nullptr).allocations, allocations + 1);
+    CHECK(holds(x, {1, 2, 3, 4, 0, 0}) && holds(y, {0.5F, 1.5F}));
+
+    rows = {{5}, {6, 7}};
+    labels = {2, 3};
+    ferry::refresh_all(std::tie(x, y), std::tie(rows, labels));
+    CHECK(holds(x, {5, 0, 0, 6, 7, 0}) && holds(y, {2, 3}));
+
+    vector<vector<int>> new_rows;
+    vector<float> new_labels;
+    for (int round = 0; round < 2; round++) {
+        ferry::download_all(std::tie(new_rows, new_labels), std::tie(x, y));
+        CHECK(new_rows == rows && new_labels == labels);
+        new_rows[1][0] = 0;
+        new_labels[1] = 0;
+    }
+}
+
+static void an_error_names_its_item() {
+    const vector<int> few = {1}, many = {1, 2, 3};
+    ferry_options narrow = {};
+    narrow.width = 2;
+    CHECK_THROWS(FERRY_ERROR_CAPACITY, "items[1]", ferry::upload_all(narrow, few, many));
+}
+
+int main(int argc, char **argv) try {
+    test_start(argc, argv);
+    a_batch_each_way();
+    an_error_names_its_item();
+    return test_finish();
+} catch (const std::exception &error) {
+    test_fail(__FILE__, __LINE__, "%s", error.what());
+}
