@@ -121,16 +121,25 @@ template <class Entry, int Below> void describe_entries(ferry_axis *axis) {
     }
 }
 
+template <class T>
+inline constexpr bool is_element = std::is_trivially_copyable_v<T> && !std::is_pointer_v<bare<T>>;
+
+/* A template of its own, so that an array and its data report one mistake once. */
+template <bool IsElement> void require_element() {
+    static_assert(IsElement,
+                  "ferry: the elements must be numbers or plain structs, not pointers or "
+                  "containers, nor structs with containers or virtual functions; std::vector<bool> "
+                  "packs its bits, so use std::vector<uint8_t>");
+}
+
 template <int Rank, class Nested> ferry_host describe_to(Nested &nested) {
     static_assert(Rank >= 1 && Rank <= FERRY_MAX_RANK && Rank <= nesting_of<Nested>,
                   "ferry: each axis needs a container with data() and size(), which "
                   "std::vector<bool> and std::list lack; there are 1 to 8 axes");
     using Element = element_of<Nested, Rank>;
-    static_assert(std::is_trivially_copyable_v<Element> && !std::is_pointer_v<Element> &&
-                      (!nesting_of<Element> || inline_length<std::remove_cv_t<Element>> >= 0),
-                  "ferry: the elements must be numbers or plain structs, not pointers or "
-                  "containers; std::vector<bool> packs its bits, so use std::vector<uint8_t>");
-    ferry_host host = ferry_make_host_(std::data(nested), FERRY_ELEMENT(Element),
+    require_element<is_element<Element> &&
+                    (!nesting_of<Element> || inline_length<std::remove_cv_t<Element>> >= 0)>();
+    ferry_host host = ferry_make_host_(address_in(std::data(nested)), FERRY_ELEMENT(Element),
                                        std::is_const_v<Element>, Rank, 0);
     host.axes[0].length = ferry_fixed(std::size(nested));
     describe_entries<entry_of<Nested>, Rank - 1>(host.axes);

@@ -20,25 +20,14 @@
 #define FERRY_DEEP_H
 
 #include "ferry.h"
+#include "line.h"
 #include "pack.h"
-
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-struct ferry_lines;
-
-/* A described struct: the `name` of a FERRY_STRUCT. */
-typedef void ferry_struct(struct ferry_lines *lines);
-
-#ifdef __cplusplus
-}
-#endif
 
 /* ---- Describing a struct ---- */
 
 /* At file scope, and followed by a block with a line for each member that holds pointers. Members
- * with no line travel as they are. A line's `member` may be a path, such as as.polygon.corner. */
+ * with no line travel as they are. A line's `member` may be a path, such as as.polygon.corner.
+ * Each line is an expression for its ferry_line *, which the block may change until the next. */
 #define FERRY_STRUCT(name, T)                                                                      \
     FERRY_DECLARE_STRUCT(name, T);                                                                 \
     FERRY_DEFINE_STRUCT_(name, #T)
@@ -66,48 +55,55 @@ typedef void ferry_struct(struct ferry_lines *lines);
 
 /* A void * to as many bytes as the rule says. */
 #define FERRY_BYTES(member, rule)                                                                  \
-    (FERRY_REQUIRE_ONE_POINTER_(member), FERRY_LINE_(FERRY_LINE_PATH_, member),                    \
-     ferry_add_level_(ferry_lines_, 1, 1, rule),                                                   \
+    (FERRY_POINTER_LINE_(FERRY_LINE_DATA, member), FERRY_ADD_AXIS_(1, 1, rule),                    \
      ferry_set_target_(ferry_lines_, NULL, FERRY_ELEMENT(unsigned char)))
 
 /* A struct that lies within this one. For a fixed array of them, use FERRY_STRUCTS. */
 #define FERRY_EMBEDDED(member, type)                                                               \
-    (FERRY_LINE_(FERRY_LINE_PATH_, member),                                                        \
-     ferry_add_level_(ferry_lines_, 0, sizeof(type##_is_), ferry_fixed(1)),                        \
+    (FERRY_LINE_(FERRY_LINE_DATA, member), FERRY_ADD_AXIS_(0, sizeof(type##_is_), ferry_fixed(1)), \
      FERRY_TO_STRUCTS_(FERRY_SELF_(member), type))
 
 /* A pointer into, or one past the end of, memory that other members bring; or NULL. */
-#define FERRY_INTERIOR(member)                                                                     \
-    (FERRY_REQUIRE_ONE_POINTER_(member), FERRY_LINE_(FERRY_LINE_INTERIOR_, member))
+#define FERRY_INTERIOR(member) FERRY_POINTER_LINE_(FERRY_LINE_INTERIOR, member)
 
 /* A member of any type that is zero on the device, and that a download leaves alone. */
-#define FERRY_HOST_ONLY(member) FERRY_LINE_(FERRY_LINE_HOST_ONLY_, member)
+#define FERRY_HOST_ONLY(member) FERRY_LINE_(FERRY_LINE_HOST_ONLY, member)
 
 /* A void *, or a pointer in a union: a ferry_chooser says what it leads to in each object. */
 #define FERRY_CHOSEN(member, chooser)                                                              \
-    (FERRY_REQUIRE_ONE_POINTER_(member), FERRY_LINE_(FERRY_LINE_CHOSEN_, member),                  \
-     ferry_set_chooser_(ferry_lines_, chooser))
+    ferry_set_chooser_(FERRY_POINTER_LINE_(FERRY_LINE_CHOSEN, member), chooser)
 
 /* The lines from here to the next FERRY_CASE hold only where the integer `tag` equals `value`. */
 #define FERRY_CASE(tag, value)                                                                     \
-    (FERRY_LINE_(FERRY_LINE_CASE_, tag),                                                           \
-     ferry_set_case_(ferry_lines_, FERRY_CHECKED_INTEGER_(FERRY_SELF_(tag)), (int64_t)(value)))
+    ferry_set_case_(FERRY_LINE_(FERRY_LINE_CASE, tag), FERRY_CHECKED_INTEGER_(FERRY_SELF_(tag)),   \
+                    (int64_t)(value))
 
 /* A member that a callback reads, and that kernels therefore must not change. For a member with a
  * FERRY_VALUES line this means its elements. Ferry knows the counts and tags that lines name. */
-#define FERRY_CONSTANT(member) FERRY_LINE_(FERRY_LINE_CONSTANT_, member)
+#define FERRY_CONSTANT(member) FERRY_LINE_(FERRY_LINE_CONSTANT, member)
 
 /* A member with a line of its own that may be NULL whatever its length. */
-#define FERRY_OPTIONAL(member) FERRY_LINE_(FERRY_LINE_OPTIONAL_, member)
+#define FERRY_OPTIONAL(member) FERRY_LINE_(FERRY_LINE_OPTIONAL, member)
 
 /* Length rules that name a member of the same struct: an integer; a pointer one past the end; the
  * length of each row of a T **; and the declared size of an array. */
-#define FERRY_COUNT(member) (FERRY_NAME_(member), ferry_length_field(FERRY_SELF_TYPE_, member))
-#define FERRY_END(member) (FERRY_NAME_(member), ferry_end_pointer(FERRY_SELF_TYPE_, member))
-#define FERRY_LENGTHS(member) (FERRY_NAME_(member), FERRY_LENGTHS_RULE_(member))
+#define FERRY_COUNT(member) ferry_named_rule_(ferry_length_field(FERRY_SELF_TYPE_, member), #member)
+#define FERRY_END(member) ferry_named_rule_(ferry_end_pointer(FERRY_SELF_TYPE_, member), #member)
+#define FERRY_LENGTHS(member) ferry_named_rule_(FERRY_LENGTHS_RULE_(member), #member)
 #define FERRY_EXTENT(member)                                                                       \
-    (FERRY_REQUIRE_(FERRY_IS_ARRAY_(FERRY_SELF_(member)), "ferry: this member must be an array"),  \
-     ferry_fixed(sizeof(FERRY_SELF_(member)) / sizeof(*FERRY_SELF_(member))))
+    (FERRY_REQUIRE_UNLESS_(FERRY_IS_CLASS_(FERRY_SELF_(member)),                                   \
+                           FERRY_IS_ARRAY_(FERRY_SELF_(member)),                                   \
+                           "ferry: this member must be an array"),                                 \
+     ferry_fixed(sizeof(FERRY_SELF_(member)) / sizeof(FERRY_BELOW_(FERRY_SELF_(member)))))
+
+/* In place of a rule: the subscripts of that level start at `lower`, on the host and on the device.
+ * For values[-1] to values[n + 1], write ferry_from(-1, ferry_scaled(FERRY_COUNT(n), 1, 3)). */
+static inline ferry_axis ferry_from(int64_t lower, ferry_length_rule rule) {
+    ferry_axis axis = FERRY_DEFAULTS;
+    axis.length = rule;
+    axis.lower = lower;
+    return axis;
+}
 
 #ifdef __cplusplus
 extern "C" {
@@ -115,33 +111,42 @@ extern "C" {
 
 /* ---- Choosing a target for each object ---- */
 
-typedef struct ferry_site {
+struct ferry_site {
     const void *object; /* the struct that holds the member */
     void *user;         /* the graph's */
-    const void *trail;  /* for ferry_ancestor */
-} ferry_site;
+    const void *path;   /* for ferry_ancestor */
+};
 
 /* All zero (FERRY_DEFAULTS) says that the member holds no pointer in this object. */
-typedef struct ferry_target {
+struct ferry_target {
     ferry_struct *type;    /* a described struct, */
     ferry_element element; /* or else a plain element */
     int64_t count;
     uint64_t reserved[2];
-} ferry_target;
+};
 
 #define ferry_target_values(T, count)                                                              \
-    ferry_make_target_(NULL, FERRY_ELEMENT(T), FERRY_AS_COUNT_(count))
+    (FERRY_REQUIRE_(!FERRY_IS_POINTER_(*(__typeof__(T) *)0),                                       \
+                    "ferry: pointers are not plain values; describe a struct that holds one"),     \
+     FERRY_REQUIRE_COPYABLE_(*(__typeof__(T) *)0),                                                 \
+     ferry_make_target_(NULL, FERRY_ELEMENT(T), FERRY_AS_COUNT_(count)))
 #define ferry_target_structs(type, count)                                                          \
     ferry_make_target_(type, FERRY_ELEMENT(type##_is_), FERRY_AS_COUNT_(count))
-
-/* It is called from several threads at once, and again by every refresh and download. */
-typedef ferry_target ferry_chooser(const ferry_site *site);
 
 /* The nearest struct of that type on the way from the root to the site's object, or NULL. A shared
  * object is reached by any one of its ways. */
 FERRY_API const void *ferry_ancestor(const ferry_site *site, ferry_struct *type);
 
 /* ---- Describing a whole structure ---- */
+
+#define FERRY_MAX_PARTS 16
+
+/* `bytes` at `offset_bytes` in every struct of `type`, or with a NULL type, at `first`. */
+typedef struct ferry_part {
+    ferry_struct *type;
+    const void *first;
+    size_t offset_bytes, bytes;
+} ferry_part;
 
 /* A plain value that borrows all that can be reached from `count` structs at `root`. */
 typedef struct ferry_graph {
@@ -152,31 +157,28 @@ typedef struct ferry_graph {
     void *user;       /* for choosers, and for length callbacks whose own `user` is NULL */
     int unshared;     /* no struct is reached twice. It saves time if true, and costs some if not */
 
-    /* What ferry_only_member and ferry_only_range select: `bytes` at `offset_bytes` in every struct
-     * of `type`, or else at `first`. */
-    struct {
-        ferry_struct *type;
-        const void *first;
-        size_t offset_bytes, bytes;
-    } only;
+    /* What ferry_only_member and ferry_only_range have selected; with no parts, everything. */
+    int part_count;
+    ferry_part parts[FERRY_MAX_PARTS];
     uint64_t reserved[4];
 } ferry_graph;
 
 #define ferry_graph_of(root, count, type)                                                          \
-    (FERRY_REQUIRE_STRUCT_(*(root), type),                                                         \
-     ferry_make_graph_(root, FERRY_AS_COUNT_(count), type, #root))
+    (FERRY_REQUIRE_STRUCT_(FERRY_BELOW_(root), type),                                              \
+     ferry_make_graph_(FERRY_ADDRESS_IN_(root), FERRY_AS_COUNT_(count), type, #root))
 
 /* For a refresh or download: one member of every struct of a type. For a pointer member this means
- * the plain values that it leads to. */
+ * the plain values that it leads to. On a graph with members selected already, it adds one. */
 #define ferry_only_member(graph, type, member)                                                     \
     ferry_select_(graph, type, NULL, offsetof(type##_is_, member),                                 \
                   FERRY_MEMBER_BYTES_(FERRY_MEMBER_(type##_is_, member)))
 
 /* Likewise, the values in `count` elements from `first`: part of an array, a struct, or a member of
- * one. The rest of the structure is not looked at, so the cost is that of the range alone. */
+ * one. The rest of the structure is not looked at, so the cost is that of the range alone.
+ * Ranges add up too, but a graph cannot select both members and ranges. */
 #define ferry_only_range(graph, first, count)                                                      \
-    ferry_select_(graph, NULL, first, 0,                                                           \
-                  ferry_range_bytes_(FERRY_AS_COUNT_(count), sizeof(*(first))))
+    ferry_select_(graph, NULL, FERRY_ADDRESS_IN_(first), 0,                                        \
+                  ferry_range_bytes_(FERRY_AS_COUNT_(count), sizeof(FERRY_BELOW_(first))))
 
 /* ---- There and back ---- */
 
@@ -187,8 +189,9 @@ FERRY_API ferry_status ferry_deep_upload(ferry_deep **copy, const ferry_graph *g
                                          const ferry_options *options);
 
 /* Writes the copy's values into the objects that were uploaded; never their pointers or host-only
- * members. If a pointer, length or tag has changed on either side, it fails with FERRY_ERROR_SHAPE
- * before it writes anything, and names the member. */
+ * members, nor an old address over a pointer that has no line. If a pointer, length or tag has
+ * changed on either side, it fails with FERRY_ERROR_SHAPE before it writes anything, and names the
+ * member. */
 FERRY_API ferry_status ferry_deep_download(const ferry_graph *graph, const ferry_deep *copy,
                                            const ferry_options *options);
 
@@ -213,7 +216,8 @@ FERRY_API void *ferry_deep_sized_root(const ferry_deep *copy, size_t size);
 
 /* The device's twin of any host pointer into, or one past, an uploaded object. NULL, with a
  * message, for any other. */
-#define ferry_deep_address(copy, pointer) FERRY_TYPED_AS_(pointer, ferry_deep_find(copy, pointer))
+#define ferry_deep_address(copy, pointer)                                                          \
+    FERRY_TYPED_AS_(pointer, ferry_deep_find(copy, FERRY_ADDRESS_IN_(pointer)))
 FERRY_API void *ferry_deep_find(const ferry_deep *copy, const void *pointer);
 
 typedef struct ferry_deep_info {

@@ -39,9 +39,7 @@ template <class T, int Rank> class array {
     static_assert(Rank >= 1 && Rank <= FERRY_MAX_RANK,
                   "ferry: there are 1 to 8 axes, each a container with data() and size(), which "
                   "std::vector<bool> and std::list lack");
-    static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !std::is_const_v<T>,
-                  "ferry: the elements must be numbers or plain structs, not const, pointers or "
-                  "containers; std::vector<bool> packs its bits, so use std::vector<uint8_t>");
+    static_assert(!std::is_const_v<T>, "ferry: the elements of an array cannot be const");
 
     template <class Data>
     static constexpr bool is_data = std::is_class_v<Data> || std::is_array_v<Data>;
@@ -59,6 +57,7 @@ public:
 
     /* Takes over a C array. If that has another type or rank, it is freed and this throws. */
     explicit array(ferry_array *handle) : handle_(handle) {
+        detail::require_element<detail::is_element<T>>();
         detail::check_kind(handle, FERRY_ELEMENT(T), Rank);
     }
 

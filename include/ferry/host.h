@@ -65,15 +65,17 @@ typedef struct ferry_host {
 
 /* char **strings. Each NUL travels with its string, and counts in its length. */
 #define ferry_strings(strings, n)                                                                  \
-    (FERRY_REQUIRE_(sizeof(**(strings)) == 1, "ferry: strings must be char **"),                   \
+    (FERRY_REQUIRE_(sizeof(FERRY_BELOW_2(strings)) == 1, "ferry: strings must be char **"),        \
      ferry_rows(strings, n, ferry_keep_end(ferry_until(char, 0))))
 
 /* T (**rows)[K]: rows of fixed-size tuples, as three axes. The rule counts tuples. */
 #define ferry_tuples(rows, n, rule)                                                                \
-    (FERRY_REQUIRE_(FERRY_IS_POINTER_(*(rows)) && FERRY_IS_ARRAY_(**(rows)),                       \
-                    "ferry: tuples must be T (**)[K]"),                                            \
-     ferry_with_lengths_(FERRY_HOST_(rows, ***(rows), 3, 1), ferry_fixed(n), rule,                 \
-                         ferry_fixed(sizeof(**(rows)) / sizeof(***(rows)))))
+    (FERRY_REQUIRE_UNLESS_(FERRY_IS_REFUSED_(FERRY_BELOW_3(rows)),                                 \
+                           FERRY_IS_POINTER_(FERRY_BELOW_(rows)) &&                                \
+                               FERRY_IS_ARRAY_(FERRY_BELOW_2(rows)),                               \
+                           "ferry: tuples must be T (**)[K]"),                                     \
+     ferry_with_lengths_(FERRY_HOST_(rows, FERRY_BELOW_3(rows), 3, 1), ferry_fixed(n), rule,       \
+                         ferry_fixed(sizeof(FERRY_BELOW_2(rows)) / sizeof(FERRY_BELOW_3(rows)))))
 
 /* ---- Rows held in structs ---- */
 
@@ -89,11 +91,13 @@ typedef struct ferry_host {
 
 /* struct { int count; T items[]; } **rows: ferry_flexible_rows(rows, n, items, count). */
 #define ferry_flexible_rows(rows, n, array_member, length_member)                                  \
-    (FERRY_REQUIRE_(FERRY_IS_POINTER_(*(rows)) && FERRY_IS_ARRAY_((*(rows))->array_member),        \
-                    "ferry: flexible rows must point at structs that hold their array inline"),    \
-     ferry_with_lengths_(FERRY_HOST_(rows, *(*(rows))->array_member, 2, 1), ferry_fixed(n),        \
-                         FERRY_HEAD_OF_(FERRY_ENTRY_TYPE_(*(rows)), array_member, length_member),  \
-                         ferry_fixed(0)))
+    (FERRY_REQUIRE_UNLESS_(                                                                        \
+         FERRY_IS_CLASS_(*(rows)),                                                                 \
+         FERRY_IS_POINTER_(*(rows)) && FERRY_IS_ARRAY_((*(rows))->array_member),                   \
+         "ferry: flexible rows must point at structs that hold their array inline"),               \
+     ferry_with_lengths_(                                                                          \
+         FERRY_HOST_(rows, FERRY_BELOW_((*(rows))->array_member), 2, 1), ferry_fixed(n),           \
+         FERRY_HEAD_OF_(FERRY_ENTRY_TYPE_(*(rows)), array_member, length_member), ferry_fixed(0)))
 
 /* ---- Blocks of different sizes, such as images ---- */
 
@@ -129,7 +133,7 @@ static inline ferry_host ferry_block_steps(ferry_host host, int axis, const int6
 /* Any rank, with the axes in any order in memory. `extents` and `steps_bytes` are int64_t arrays,
  * one value an axis, and are copied. NULL steps mean the order of a C array. */
 #define ferry_block(first, rank, extents, steps_bytes)                                             \
-    ferry_with_axes_(FERRY_HOST_(first, *(first), rank, 0), extents, steps_bytes)
+    ferry_with_axes_(FERRY_HOST_(first, FERRY_BELOW_(first), rank, 0), extents, steps_bytes)
 
 /* n rows of m elements, `step_bytes` apart. A negative step flips the rows. */
 #define ferry_strided(first, n, m, step_bytes)                                                     \

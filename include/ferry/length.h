@@ -34,7 +34,10 @@ typedef struct ferry_length_rule {
     size_t head_bytes;   /* the entries start this far into the row */
     int64_t times, plus; /* the length is value * times + plus, where a `times` of 0 means 1 */
     int64_t longest;     /* the room in a row; a longer one is an error. 0: no limit; -1: no room */
-    ferry_length_function function;
+    union {
+        ferry_length_function function; /* CALLBACK */
+        const char *member; /* the others, in a line of <ferry/deep.h>: the member that is read */
+    };
     void *user;
     uint64_t reserved[2];
 } ferry_length_rule;
@@ -80,17 +83,19 @@ static inline int64_t ferry_affine_(int64_t value, int64_t times, int64_t plus) 
 
 /* lengths[i][j]..., with `depth` (a literal) stars: one for each axis above, each from 0. */
 #define ferry_nested_lengths(lengths, depth)                                                       \
-    (FERRY_REQUIRE_(                                                                               \
-         FERRY_DECAYS_TO_POINTER_(lengths),                                                        \
+    (FERRY_REQUIRE_UNLESS_(                                                                        \
+         FERRY_IS_CLASS_(lengths), FERRY_DECAYS_TO_POINTER_(lengths),                              \
          "ferry: the lengths must be an array; for rows of one length, use ferry_rows2"),          \
      FERRY_REQUIRE_(FERRY_TABLES_(lengths, depth), "ferry: nested lengths must be pointers"),      \
-     ferry_array_rule_(FERRY_LENGTH_ARRAY, FERRY_CHECKED_INTEGER_(FERRY_STARS_(depth)(lengths)),   \
-                       lengths, depth))
+     ferry_array_rule_(FERRY_LENGTH_ARRAY,                                                         \
+                       FERRY_CHECKED_INTEGER_(FERRY_DEPTH_BELOW_(lengths, depth)),                 \
+                       FERRY_ADDRESS_IN_(lengths), depth))
 
 /* offsets[r + 1] - offsets[r]. Unless the row is behind a pointer, it starts at entry offsets[r].
  */
 #define ferry_offset_array(offsets)                                                                \
-    ferry_array_rule_(FERRY_LENGTH_OFFSETS, FERRY_CHECKED_INTEGER_(*(offsets)), offsets, 1)
+    ferry_array_rule_(FERRY_LENGTH_OFFSETS, FERRY_CHECKED_INTEGER_(FERRY_BELOW_(offsets)),         \
+                      FERRY_ADDRESS_IN_(offsets), 1)
 
 /* An integer member of the entry. */
 #define ferry_length_field(Struct, member)                                                         \

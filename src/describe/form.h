@@ -1,4 +1,5 @@
-/* A host description with its defaults filled in and everything checked that needs no data. */
+/* The axes of an array, or of a line of a struct, with their defaults filled in and everything
+ * checked that needs no data. */
 #ifndef DESCRIBE_FORM_H
 #define DESCRIBE_FORM_H
 

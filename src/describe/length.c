@@ -48,10 +48,9 @@ FOLDED int64_t find_value(const char *first, int64_t step_bytes, int64_t most, u
     return at;
 }
 
-/* Returns the limit if there is no sentinel before it. */
-FOLDED int64_t find_sentinel(const ferry_length_rule *rule, const row_site *site) {
-    const char *first = site->first + rule->offset_bytes, *found;
-    const int64_t most = length_limit(rule), step = site->step_bytes;
+FOLDED int64_t find_sentinel(const ferry_length_rule *rule, const char *entries, int64_t step,
+                             int64_t most) {
+    const char *first = entries + rule->offset_bytes, *found;
     const uint64_t value = (uint64_t)rule->count;
     switch (integer_bytes(rule->type)) {
     case 1:
@@ -66,6 +65,11 @@ FOLDED int64_t find_sentinel(const ferry_length_rule *rule, const row_site *site
         return found ? (found - first) / (int64_t)sizeof(wchar_t) : most;
     default: return find_value(first, step, most, value, 8);
     }
+}
+
+int64_t length_find_sentinel(const ferry_length_rule *rule, const char *first, int64_t step_bytes,
+                             int64_t most) {
+    return find_sentinel(rule, first, step_bytes, most);
 }
 
 FOLDED length_fault read_end_pointer(const ferry_length_rule *rule, const row_site *site,
@@ -109,7 +113,7 @@ FOLDED length_fault read_value(const ferry_length_rule *rule, const row_site *si
         *value = load_integer(site->row + rule->offset_bytes, rule->type);
         break;
     case FERRY_LENGTH_SENTINEL:
-        *value = find_sentinel(rule, site);
+        *value = find_sentinel(rule, site->first, site->step_bytes, length_limit(rule));
         if (*value == length_limit(rule)) return LENGTH_UNTERMINATED;
         *value += rule->keep_end != 0;
         break;
@@ -191,7 +195,7 @@ FOLDED length_fault read_lengths(const ferry_length_rule rule, int64_t step_byte
     return LENGTH_OK;
 }
 
-/* The rule with the fields that matter most to a loop spelled out. */
+/* The rule with these fields as constants, so that the compiler drops the tests of them. */
 FOLDED ferry_length_rule spelled_out(ferry_length_rule rule, ferry_length_kind kind,
                                      ferry_type type) {
     rule.kind = kind;

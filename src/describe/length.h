@@ -33,6 +33,10 @@ ferry_status length_check_rule(const ferry_length_rule *rule, int axis, const ch
 
 length_fault length_of_row(const ferry_length_rule *rule, const row_site *site, int64_t *length);
 
+/* The position of the rule's sentinel among `most` entries, or `most` if they have none. */
+int64_t length_find_sentinel(const ferry_length_rule *rule, const char *first, int64_t step_bytes,
+                             int64_t most);
+
 enum { RUN_ROWS = 256 };
 
 /* Rows under neighbouring entries of the axis above. */

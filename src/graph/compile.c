@@ -1,264 +1,300 @@
-/* Turns lines into kinds. */
-#include "graph/compile.h"
-
+/* Turns checked descriptions into row types, with their edges and slots. */
 #include "describe/element.h"
-#include "describe/length.h"
-#include "graph/lines.h"
 #include "graph/record.h"
+#include "graph/unlisted.h"
 
 #include <stdlib.h>
 
-/* A longer array of pointers becomes a row of its own, which threads can share. */
-enum { MOST_REPEATS = 1024 };
+#define FAIL_DESCRIPTION() FAIL_HOST_MEMORY("a struct's description")
 
-static ferry_status struct_kind(schema *self, const kind **found, ferry_struct *type);
-
-ferry_status compile_kind(schema *self, kind **made, const char *name, ferry_element element) {
+ferry_status schema_add_type(schema *self, row_type **made, const char *struct_name,
+                             ferry_element element) {
     TRY(element_complete(&element));
-    if (self->count == KIND_PAGES * KINDS_PER_PAGE)
+    if (self->count == TYPE_PAGES * TYPES_PER_PAGE)
         return FAIL(FERRY_ERROR_UNSUPPORTED, "the structs have more than %d lines and targets",
                     self->count);
-    kind **page = &self->pages[self->count / KINDS_PER_PAGE];
-    if (!*page && !(*page = malloc(KINDS_PER_PAGE * sizeof **page)))
-        return FAIL_HOST_MEMORY("a struct's description");
-    *made = &(*page)[self->count % KINDS_PER_PAGE];
-    **made = (kind){.size = (int64_t)element.size,
-                    .alignment = (int64_t)element.alignment,
-                    .number = self->count++,
-                    .name = name};
+    row_type **page = &self->pages[self->count / TYPES_PER_PAGE];
+    if (!*page && !(*page = malloc(TYPES_PER_PAGE * sizeof **page))) return FAIL_DESCRIPTION();
+    *made = schema_type(self, self->count);
+    **made = (row_type){.size = (int64_t)element.size,
+                        .alignment = (int64_t)element.alignment,
+                        .number = self->count++,
+                        .struct_name = struct_name};
     return FERRY_OK;
 }
 
-static ferry_element bytes_element(int64_t size, int64_t alignment) {
-    return ferry_make_element((size_t)size, (size_t)alignment, FERRY_OPAQUE);
+ferry_status schema_add_plain(schema *self, row_type **made, const edge *member,
+                              const char *struct_name, ferry_element element) {
+    TRY(schema_add_type(self, made, struct_name, element));
+    (*made)->holder = member->holder;
+    (*made)->member = member->member;
+    (*made)->member_offset = member->pointer.offset;
+    (*made)->is_constant = member->is_constant;
+    return element.type == FERRY_OPAQUE ? votes_create(*made, NULL) : FERRY_OK;
 }
 
-static ferry_status add_slot(kind *self, slot added) {
+/* A new struct's lines wait in its `source`, so that a long chain of types needs no recursion. */
+static ferry_status find_struct(schema *self, const row_type **found, ferry_struct *described) {
+    for (int number = 0; number < self->count; number++)
+        if ((*found = schema_type(self, number))->described == described) return FERRY_OK;
+    row_type *made;
+    TRY(schema_add_type(self, &made, "", FERRY_ELEMENT(char)));
+    if (!(made->source = malloc(sizeof *made->source))) return FAIL_DESCRIPTION();
+    TRY(description_read(made->source, described));
+    const ferry_lines *lines = &made->source->lines;
+    made->size = (int64_t)lines->element.size;
+    made->alignment = (int64_t)lines->element.alignment;
+    made->described = described;
+    made->struct_name = lines->struct_name;
+    made->type_name = lines->type_name;
+    *found = made;
+    return votes_create(made, lines->find_padding);
+}
+
+/* ---- One line ---- */
+
+typedef struct line_compiler {
+    schema *schema;
+    row_type *whole; /* the struct's own type */
+    row_type *part;  /* that the line adds to: `whole`, or that of the last case */
+    const ferry_line *line;
+    const form *data;
+    edge member; /* what all the edges of the line have in common */
+} line_compiler;
+
+static ferry_status add_slot(row_type *self, slot added) {
     slot *slots = realloc(self->slots, (size_t)(self->slot_count + 1) * sizeof added);
-    if (!slots) return FAIL_HOST_MEMORY("a struct's description");
+    if (!slots) return FAIL_DESCRIPTION();
     self->slots = slots;
     slots[self->slot_count++] = added;
-    self->is_walked = true;
+    self->is_traversed = true;
     return FERRY_OK;
 }
 
-static ferry_status add_hop(kind *self, const hop *added) {
-    hop *hops = realloc(self->hops, (size_t)(self->hop_count + 1) * sizeof *added);
-    if (!hops) return FAIL_HOST_MEMORY("a struct's description");
-    self->hops = hops;
-    memcpy(&hops[self->hop_count++], added, sizeof *added);
-    self->is_walked = true;
+static ferry_status add_edge(row_type *self, const edge *added) {
+    edge *edges = realloc(self->edges, (size_t)(self->edge_count + 1) * sizeof *added);
+    if (!edges) return FAIL_DESCRIPTION();
+    self->edges = edges;
+    memcpy(&edges[self->edge_count++], added, sizeof *added);
+    self->is_traversed = true;
     return FERRY_OK;
+}
+
+static ferry_status add_bytes_type(const line_compiler *self, row_type **made, int64_t size,
+                                   int64_t alignment) {
+    return schema_add_type(self->schema, made, self->whole->struct_name,
+                           ferry_make_element((size_t)size, (size_t)alignment, FERRY_OPAQUE));
 }
 
 /* The integer that a rule reads. */
 static slot constant_slot(const ferry_length_rule *rule, const char *name) {
-    return (slot){SLOT_CONSTANT, (int64_t)rule->offset_bytes, integer_bytes(rule->type), 0, name};
+    return (slot){SLOT_CONSTANT, (int64_t)rule->offset_bytes, integer_bytes(rule->type),
+                  .name = name};
 }
 
-ferry_status compile_plain(schema *self, kind **made, const hop *member, const char *holder,
-                           ferry_element element) {
-    TRY(compile_kind(self, made, holder, element));
-    (*made)->owner = member->owner;
-    (*made)->member = member->name;
-    (*made)->member_offset = member->offset;
-    (*made)->is_constant = member->constant;
-    (*made)->is_opaque = element.type == FERRY_OPAQUE;
-    return FERRY_OK;
+/* The pointer to the rows of axis `k`. */
+static row_pointer pointer_to(const form *data, int k) {
+    const form_axis *above = &data->axes[k - 1];
+    return (row_pointer){above->offset_bytes, data->axes[k].start_bytes, above->follow,
+                         above->rule.user};
 }
 
-static ferry_status add_marker(schema *self, hop *way, const char *holder) {
-    const ferry_length_rule *rule = &way->rule;
-    const ferry_element element =
-        rule->kind == FERRY_LENGTH_HEAD
-            ? bytes_element((int64_t)rule->head_bytes,
-                            power_of_two_in(rule->head_bytes, (uint64_t)integer_bytes(rule->type)))
-            : bytes_element(way->target->size, way->target->alignment);
-    kind *marker;
-    TRY(compile_kind(self, &marker, holder, element));
-    marker->guard = constant_slot(rule, NULL);
-    way->marker = marker;
-    return FERRY_OK;
-}
-
-/* The slot of the member that a level's rule reads, if there is one. */
-static ferry_status add_rule_slot(kind *holder, const line *path, const line_level *at) {
-    const ferry_length_rule *rule = &at->rule;
-    const char *name = at->rule_member ? at->rule_member : "(a length field)";
-    slot read = constant_slot(rule, name);
+/* A rule may read a member of the struct, which then gets a slot; several may read the same. */
+static ferry_status add_rule_slot(const line_compiler *self, const ferry_length_rule *rule) {
+    slot read = constant_slot(rule, rule_member(rule) ? rule->member : "(a length field)");
     if (rule->kind == FERRY_LENGTH_END_POINTER)
-        read = (slot){SLOT_END, read.offset, POINTER_BYTES, path->offset, name};
-    else if (rule_reads_sibling(at) && rule->count)
+        read = (slot){SLOT_END, read.offset, POINTER_BYTES, read.name, pointer_to(self->data, 1)};
+    else if (rule_reads_member_array(rule) && rule->count)
         read.bytes = rule->count;
     else if (rule->kind != FERRY_LENGTH_FIELD)
         return FERRY_OK;
-    for (int i = 0; i < holder->slot_count; i++)
-        if (holder->slots[i].offset == read.offset && holder->slots[i].role == read.role &&
-            holder->slots[i].bytes == read.bytes)
+    votes_exclude(self->whole, read.offset, read.bytes, self->part == self->whole);
+    for (int i = 0; i < self->part->slot_count; i++) {
+        const slot *known = &self->part->slots[i];
+        if (known->offset == read.offset && known->role == read.role && known->bytes == read.bytes)
             return FERRY_OK;
-    return add_slot(holder, read);
+    }
+    return add_slot(self->part, read);
 }
 
-static bool is_fixed(const line_level *at) {
-    return at->rule.kind == FERRY_LENGTH_FIXED && !length_is_scaled(&at->rule) && !at->rule.longest;
+/* Whether axis `k` has a constant length, and no pointer to it needs more than translating. */
+static bool is_plain_fixed(const form *data, int k) {
+    const ferry_length_rule *rule = &data->axes[k].rule;
+    return rule->kind == FERRY_LENGTH_FIXED && !length_is_scaled(rule) && !rule->longest &&
+           !data->axes[k].lower && !data->axes[k - 1].follow;
 }
 
-static bool reads_holder(const line *path, int from_depth) {
-    for (int depth = from_depth; depth < path->level_count; depth++) {
-        const ferry_length_rule *rule = &path->levels[depth].rule;
+static bool reads_holder(const form *data, int first_axis) {
+    for (int k = first_axis; k < data->rank; k++) {
+        const ferry_length_rule *rule = &data->axes[k].rule;
         if (rule->kind != FERRY_LENGTH_FIXED && !length_reads_row(rule)) return true;
     }
     return false;
 }
 
-/* What the lines of one struct are compiled with. */
-typedef struct compiler {
-    schema *schema;
-    const lines *lines;
-    const line *line;
-    hop member; /* what all the hops of the line have in common */
-} compiler;
-
-static ferry_status add_level(const compiler *self, kind *from, int depth, int repeat);
-
-static ferry_status set_target(const compiler *self, hop *way) {
-    const line *path = self->line;
-    const bool is_last = way->depth + 1 == path->level_count;
-    if (is_last && path->type) return struct_kind(self->schema, &way->target, path->type);
-    kind *made;
-    if (is_last) {
-        TRY(compile_plain(self->schema, &made, &self->member, self->lines->name, path->element));
-        way->target = made;
-        if (way->rule.kind != FERRY_LENGTH_SENTINEL) return FERRY_OK;
-        way->rule.keep_end = true;
-        made->guard = constant_slot(&way->rule, NULL);
-        return FERRY_OK;
+static ferry_status set_last_target(const line_compiler *self, edge *way) {
+    const ferry_element element = self->data->element;
+    if (self->line->type) {
+        TRY(find_struct(self->schema, &way->target, self->line->type));
+        if (way->target->size == (int64_t)element.size) return FERRY_OK;
+        return FAIL(FERRY_ERROR_ARGUMENT, "the elements of %s in %s are not the size of %s",
+                    self->line->member, self->whole->struct_name, way->target->struct_name);
     }
-    const int64_t step_bytes = path->levels[way->depth].step_bytes;
-    TRY(compile_kind(
-        self->schema, &made, self->lines->name,
-        bytes_element(step_bytes,
-                      power_of_two_in((uint64_t)step_bytes,
-                                      path->levels[way->depth + 1].indirect ? POINTER_BYTES : 1))));
+    row_type *made;
+    TRY(schema_add_plain(self->schema, &made, &self->member, self->whole->struct_name, element));
     way->target = made;
-    made->needs_holder = reads_holder(path, way->depth + 1);
-    return add_level(self, made, way->depth + 1, 0);
+    if (way->rule.kind != FERRY_LENGTH_SENTINEL) return FERRY_OK;
+    way->rule.keep_end = true;
+    made->guard = constant_slot(&way->rule, NULL);
+    return FERRY_OK;
 }
 
-/* With a `repeat`, the hop also stands for the fixed array that is the level above. */
-static ferry_status add_level(const compiler *self, kind *from, int depth, int repeat) {
-    const line_level *at = &self->line->levels[depth];
-    const bool is_first = !depth || repeat;
-    hop way = {.way = at->indirect && is_fixed(at) ? HOP_FIXED : HOP_RULE,
-               .repeat = repeat ? repeat : 1,
-               .offset = is_first ? self->member.offset : 0,
-               .indirect = at->indirect,
-               .optional = self->member.optional || at->rule.kind == FERRY_LENGTH_FIXED ||
-                           length_reads_row(&at->rule),
-               .reads_sibling = rule_reads_sibling(at),
-               .depth = depth,
-               .rule = at->rule,
-               .owner = self->member.owner,
-               .name = is_first ? self->member.name : NULL,
-               .rule_member = at->rule_member};
-    TRY(set_target(self, &way));
-    if (at->rule.kind == FERRY_LENGTH_HEAD ||
-        (at->rule.kind == FERRY_LENGTH_SENTINEL && !way.target->guard.bytes))
-        TRY(add_marker(self->schema, &way, self->lines->name));
-    if (at->indirect)
-        TRY(add_slot(from, (slot){SLOT_POINTERS, way.offset, (int64_t)way.repeat * POINTER_BYTES, 0,
-                                  way.name}));
-    return add_hop(from, &way);
+static ferry_status add_length_marker(const line_compiler *self, edge *way) {
+    const ferry_length_rule *rule = &way->rule;
+    row_type *marker;
+    if (rule->kind == FERRY_LENGTH_HEAD)
+        TRY(add_bytes_type(self, &marker, (int64_t)rule->head_bytes,
+                           power_of_two_in(rule->head_bytes, (uint64_t)integer_bytes(rule->type))));
+    else if (rule->kind == FERRY_LENGTH_SENTINEL && !way->target->guard.bytes)
+        TRY(add_bytes_type(self, &marker, way->target->size, way->target->alignment));
+    else
+        return FERRY_OK;
+    marker->guard = constant_slot(rule, NULL);
+    way->length_marker = marker;
+    return FERRY_OK;
 }
 
-static ferry_status add_path(const compiler *self, kind *holder) {
-    const line *path = self->line;
-    const line_level *levels = path->levels;
-    for (int depth = 0; depth < path->level_count; depth++)
-        TRY(add_rule_slot(holder, path, &levels[depth]));
-    const bool folds = path->level_count == 2 && !levels[0].indirect && is_fixed(&levels[0]) &&
-                       levels[0].rule.count > 0 && levels[0].rule.count <= MOST_REPEATS &&
-                       levels[1].indirect && is_fixed(&levels[1]);
-    return add_level(self, holder, folds, folds ? (int)levels[0].rule.count : 0);
+/* Adds to `*from` the edge to the rows of axis `k`. If those are tables, their type is the next
+ * `*from`. With a `repeat`, the edge also stands for the member's own array of pointers. */
+static ferry_status add_axis(const line_compiler *self, row_type **from, int k, int repeat) {
+    const form *data = self->data;
+    const form_axis *axis = &data->axes[k];
+    const bool is_indirect = data->axes[k - 1].indirect;
+    edge way = {.kind = is_indirect && is_plain_fixed(data, k) ? EDGE_FIXED : EDGE_RULE,
+                .repeat = repeat ? repeat : 1,
+                .pointer = pointer_to(data, repeat ? 1 : k),
+                .is_indirect = is_indirect,
+                .is_optional = self->member.is_optional || axis->rule.kind == FERRY_LENGTH_FIXED ||
+                               length_reads_row(&axis->rule),
+                .depth = k - 1,
+                .lower = axis->lower,
+                .rule = axis->rule,
+                .holder = self->member.holder,
+                .member = *from == self->part ? self->member.member : NULL};
+    row_type *table = NULL;
+    if (k + 1 == data->rank) {
+        TRY(set_last_target(self, &way));
+    } else {
+        TRY(add_bytes_type(
+            self, &table, axis->step_bytes,
+            power_of_two_in((uint64_t)axis->step_bytes, axis->indirect ? POINTER_BYTES : 1)));
+        table->needs_holder = reads_holder(data, k + 1);
+        way.target = table;
+    }
+    TRY(add_length_marker(self, &way));
+    if (is_indirect)
+        TRY(add_slot(*from, (slot){way.lower || way.pointer.follow ? SLOT_BASE : SLOT_POINTERS,
+                                   way.pointer.offset, (int64_t)way.repeat * POINTER_BYTES,
+                                   way.member, way.pointer}));
+    TRY(add_edge(*from, &way));
+    *from = table;
+    return FERRY_OK;
+}
+
+/* The length of a member such as `T *child[8]`, which needs no table of its own; or else 0. */
+static int repeat_of(const form *data) {
+    const form_axis *array = &data->axes[1];
+    const bool is_pointer_array = data->rank == 3 && !data->axes[0].indirect && array->indirect &&
+                                  array->step_bytes == POINTER_BYTES && is_plain_fixed(data, 1) &&
+                                  is_plain_fixed(data, 2);
+    return is_pointer_array && array->rule.count <= MOST_EDGE_REPEATS ? (int)array->rule.count : 0;
+}
+
+static ferry_status add_data(const line_compiler *self) {
+    const form *data = self->data;
+    row_type *from = self->part;
+    for (int k = 1; k < data->rank; k++) TRY(add_rule_slot(self, &data->axes[k].rule));
+    if (repeat_of(data)) return add_axis(self, &from, 2, repeat_of(data));
+    for (int k = 1; from; k++) TRY(add_axis(self, &from, k, 0));
+    return FERRY_OK;
 }
 
 /* Only some objects hold a pointer there, so the pointer is a row of its own. */
-static ferry_status add_chosen(compiler *self, kind *holder) {
-    kind *pointer;
-    TRY(compile_kind(self->schema, &pointer, self->lines->name, FERRY_ELEMENT(uintptr_t)));
+static ferry_status add_chosen(line_compiler *self) {
+    row_type *pointer;
+    TRY(add_bytes_type(self, &pointer, POINTER_BYTES, POINTER_BYTES));
     TRY(add_slot(pointer, (slot){.role = SLOT_POINTERS, .bytes = POINTER_BYTES}));
+    /* With a root, this is set already, and other threads may be reading it. */
     if (!self->schema->root) self->schema->has_choosers = true;
-    self->member.way = HOP_CHOSEN;
+    self->member.kind = EDGE_CHOSEN;
     self->member.rule = ferry_fixed(1);
     self->member.target = pointer;
     self->member.chooser = self->line->chooser;
-    return add_hop(holder, &self->member);
+    return add_edge(self->part, &self->member);
 }
 
-static ferry_status add_case(const compiler *self, kind *whole, kind **arm) {
-    const line *item = self->line;
-    TRY(compile_kind(self->schema, arm, whole->name, self->lines->element));
-    TRY(add_rule_slot(whole, item, &(line_level){.rule = item->tag, .rule_member = item->name}));
-    return add_hop(
-        whole, &(hop){.way = HOP_CASE, .target = *arm, .rule = item->tag, .owner = whole->type});
+static ferry_status add_case(line_compiler *self) {
+    const ferry_line *line = self->line;
+    const ferry_length_rule tag = ferry_named_rule_(
+        ferry_make_rule_(FERRY_LENGTH_FIELD, line->tag_type, line->offset_bytes, line->tag_value),
+        line->member);
+    self->part = self->whole;
+    TRY(add_rule_slot(self, &tag));
+    TRY(add_bytes_type(self, &self->part, self->whole->size, self->whole->alignment));
+    return add_edge(self->whole, &(edge){.kind = EDGE_CASE,
+                                         .target = self->part,
+                                         .rule = tag,
+                                         .holder = self->whole->described});
 }
 
-/* `*holder` is the struct's own kind, or that of the last case. */
-static ferry_status add_line(schema *owner, const lines *all, const line *item, kind *whole,
-                             kind **holder) {
-    compiler self = {owner, all, item,
-                     .member = {.offset = item->offset,
-                                .optional = lines_mark(all, item->name, FERRY_LINE_OPTIONAL_),
-                                .constant = lines_hold_constant(all, item->name),
-                                .owner = all->type,
-                                .name = item->name}};
-    slot own = {SLOT_HOST_ONLY, item->offset, item->bytes, 0, item->name};
-    switch (item->role) {
-    case FERRY_LINE_PATH_: return add_path(&self, *holder);
-    case FERRY_LINE_CHOSEN_: return add_chosen(&self, *holder);
-    case FERRY_LINE_CASE_: return add_case(&self, whole, holder);
-    case FERRY_LINE_HOST_ONLY_: return add_slot(*holder, own);
-    case FERRY_LINE_INTERIOR_:
+static ferry_status add_line(line_compiler *self) {
+    const ferry_line *line = self->line;
+    const description *source = self->whole->source;
+    slot own = {SLOT_HOST_ONLY, (int64_t)line->offset_bytes, (int64_t)line->bytes,
+                .name = line->member};
+    self->member = (edge){.pointer = {.offset = own.offset},
+                          .is_optional = description_has(source, line->member, FERRY_LINE_OPTIONAL),
+                          .is_constant = description_holds_constant(source, line->member),
+                          .holder = self->whole->described,
+                          .member = line->member};
+    votes_exclude(self->whole, own.offset, own.bytes,
+                  self->part == self->whole && line->role < FERRY_LINE_CHOSEN);
+    switch (line->role) {
+    case FERRY_LINE_DATA: return add_data(self);
+    case FERRY_LINE_CHOSEN: return add_chosen(self);
+    case FERRY_LINE_CASE: return add_case(self);
+    case FERRY_LINE_HOST_ONLY: return add_slot(self->part, own);
+    case FERRY_LINE_INTERIOR:
         own.role = SLOT_INTERIOR;
-        self.member.way = HOP_INTERIOR;
-        TRY(add_slot(*holder, own));
-        return add_hop(*holder, &self.member);
-    case FERRY_LINE_CONSTANT_:
-        for (ferry_line_role_ role = 0; role < FERRY_LINE_CASE_; role++)
-            if (lines_mark(all, item->name, role)) return FERRY_OK;
+        self->member.kind = EDGE_INTERIOR;
+        TRY(add_slot(self->part, own));
+        return add_edge(self->part, &self->member);
+    case FERRY_LINE_CONSTANT:
         own.role = SLOT_CONSTANT;
-        return add_slot(*holder, own);
+        return description_defines(source, line->member) ? FERRY_OK : add_slot(self->part, own);
     default: return FERRY_OK;
     }
 }
 
-static ferry_status add_struct(schema *self, const kind **added, const lines *all) {
-    kind *whole;
-    TRY(compile_kind(self, &whole, all->name, all->element));
-    whole->type = all->type;
-    whole->type_name = all->type_name;
-    whole->is_opaque = true;
-    *added = whole;
-    kind *holder = whole;
-    for (int i = 0; i < all->count; i++) TRY(add_line(self, all, &all->items[i], whole, &holder));
+static ferry_status add_lines(schema *owner, row_type *whole) {
+    description *source = whole->source;
+    line_compiler self = {.schema = owner, .whole = whole, .part = whole};
+    for (int i = 0; i < source->lines.count; i++) {
+        self.line = &source->lines.items[i];
+        self.data = &source->forms[i];
+        TRY(add_line(&self));
+    }
+    description_free(source);
+    free(source);
+    whole->source = NULL;
     return FERRY_OK;
 }
 
-static ferry_status struct_kind(schema *self, const kind **found, ferry_struct *type) {
-    for (int number = 0; number < self->count; number++) {
-        *found = schema_kind(self, (unsigned)number);
-        if ((*found)->type == type) return FERRY_OK;
-    }
-    lines all;
-    ferry_status status = lines_read(&all, type);
-    if (!status) status = add_struct(self, found, &all);
-    free(all.items);
-    return status;
-}
+/* ---- What can be known only once every type has its lines ---- */
 
-static ferry_status list_values(kind *self) {
+static ferry_status list_values(row_type *self) {
     self->values = malloc((size_t)(self->slot_count + 1) * sizeof *self->values);
-    if (!self->values) return FAIL_HOST_MEMORY("a struct's description");
+    if (!self->values) return FAIL_DESCRIPTION();
     for (int64_t at = 0; at < self->size;) {
         byte_run next = {self->size, 0};
         for (int i = 0; i < self->slot_count; i++) {
@@ -273,41 +309,39 @@ static ferry_status list_values(kind *self) {
     return FERRY_OK;
 }
 
-static ferry_status list_links(kind *self) {
+static ferry_status list_links(row_type *self) {
     size_t count = 0;
-    for (int i = 0; i < self->hop_count; i++)
-        count += self->hops[i].is_link ? (size_t)self->hops[i].repeat : 0;
-    link_rule *next = self->links = calloc(count + 1, sizeof *next);
-    if (!next) return FAIL_HOST_MEMORY("a struct's description");
     self->has_only_links = true;
-    for (int i = 0; i < self->hop_count; i++) {
-        const hop *way = &self->hops[i];
+    for (int i = 0; i < self->edge_count; i++) {
+        edge *way = &self->edges[i];
+        way->is_link = way->kind == EDGE_FIXED && way->rule.count == 1 &&
+                       way->target->is_traversed && !way->target->needs_holder;
+        count += way->is_link ? (size_t)way->repeat : 0;
         self->has_only_links &= way->is_link;
+        self->last_read_offset =
+            clamp64(way->pointer.offset, self->last_read_offset, self->size - 1);
+    }
+    link_rule *next = self->links = calloc(count + 1, sizeof *next);
+    if (!next) return FAIL_DESCRIPTION();
+    for (int i = 0; i < self->edge_count; i++) {
+        const edge *way = &self->edges[i];
         for (int64_t k = 0; way->is_link && k < way->repeat; k++)
             *next++ =
-                (link_rule){way->offset + k * POINTER_BYTES, way->target,
+                (link_rule){way->pointer.offset + k * POINTER_BYTES, way->target,
                             UINT64_MAX << ADDRESS_BITS | (uint64_t)(way->target->alignment - 1)};
     }
     return FERRY_OK;
 }
 
-/* Works out what could not be known while the kinds referred to each other half made. */
-static ferry_status finish_kind(kind *self) {
-    for (int i = 0; i < self->hop_count; i++) {
-        hop *way = &self->hops[i];
-        way->is_link = way->way == HOP_FIXED && way->rule.count == 1 && way->target->is_walked &&
-                       !way->target->needs_holder;
-        self->last_read_offset = max64(self->last_read_offset, min64(way->offset, self->size - 1));
-    }
-    if (!self->is_walked) return FERRY_OK;
-    TRY(list_links(self));
-    return list_values(self);
-}
-
-ferry_status compile_struct(schema *self, const kind **found, ferry_struct *type) {
+ferry_status schema_add_struct(schema *self, const row_type **found, ferry_struct *described) {
     const int first = self->count;
-    TRY(struct_kind(self, found, type));
+    TRY(find_struct(self, found, described));
     for (int number = first; number < self->count; number++)
-        TRY(finish_kind((kind *)schema_kind(self, (unsigned)number)));
+        if (schema_type(self, number)->source) TRY(add_lines(self, schema_type(self, number)));
+    for (int number = first; number < self->count; number++) {
+        row_type *type = schema_type(self, number);
+        if (type->is_traversed) TRY(list_links(type));
+        if (type->is_traversed) TRY(list_values(type));
+    }
     return FERRY_OK;
 }

@@ -26,8 +26,9 @@ ferry_status copy_allocate(ferry_deep *self, const ferry_work *work, int64_t byt
 
 void copy_free_host_side(ferry_deep *self) {
     if (self->has_original) {
-        map_free(&self->places, &self->books);
-        schema_close(&self->kinds);
+        agreed_values_free(&self->agreed);
+        map_free(&self->map, &self->heap);
+        schema_close(&self->types);
     }
     free(self);
 }
@@ -54,19 +55,20 @@ ferry_status copy_check(const ferry_deep *self, unsigned needs) {
 }
 
 ferry_status copy_enter(ferry_work *work, const ferry_deep *self, unsigned needs,
-                        const ferry_options **options) {
+                        const ferry_options *options) {
     TRY(copy_check(self, needs));
-    TRY(options_settle(options, OPTIONS_GRAPH, NULL));
-    TRY(options_check_place(*options, self->storage->context));
-    return work_enter(work, self->storage->context, *options, STREAM_WAIT);
+    TRY(options_settle(&options, OPTIONS_GRAPH, NULL));
+    TRY(options_check_place(options, self->storage->context));
+    return work_enter(work, self->storage->context, options, STREAM_WAIT);
 }
 
 static ferry_status upload(ferry_deep *self, const ferry_work *work, const ferry_graph *graph) {
-    TRY(copy_survey(self, work, graph));
-    TRY(copy_allocate(self, work, self->places.bytes, self->places.alignment));
-    const extent *near = map_extent_at(&self->places, (uintptr_t)graph->root);
-    self->root_offset = near ? extent_place(near, (uintptr_t)graph->root) : -1;
-    self->root_size = self->kinds.root->size;
+    TRY(copy_map(self, work, graph));
+    TRY(copy_allocate(self, work, self->map.bytes, self->map.alignment));
+    const region *near = map_region_at(&self->map, (uintptr_t)graph->root);
+    self->root_offset = near ? region_place(near, (uintptr_t)graph->root) : -1;
+    self->root_size = self->types.root->size;
+    self->agreed = (agreed_values){.heap = &self->heap, .image_bytes = self->bytes};
     self->valid = true;
     return copy_send(self, work, graph);
 }
@@ -104,14 +106,14 @@ void *ferry_deep_sized_root(const ferry_deep *copy, size_t size) {
 
 static ferry_status check_uploaded(const ferry_deep *self, const void *pointer) {
     TRY(copy_check(self, NEEDS_ORIGINAL));
-    if (map_covers(&self->places, (uintptr_t)pointer)) return FERRY_OK;
+    if (map_covers(&self->map, (uintptr_t)pointer)) return FERRY_OK;
     return FAIL(FERRY_ERROR_ARGUMENT, "%p is in no object that was uploaded", pointer);
 }
 
 void *ferry_deep_find(const ferry_deep *copy, const void *pointer) {
     if (error_note_query(check_uploaded(copy, pointer))) return NULL;
     const uintptr_t address = (uintptr_t)pointer;
-    return copy->image + extent_place(map_extent_at(&copy->places, address), address);
+    return copy->image + region_place(map_region_at(&copy->map, address), address);
 }
 
 ferry_deep_info ferry_deep_info_of(const ferry_deep *copy) {
@@ -123,6 +125,6 @@ ferry_deep_info ferry_deep_info_of(const ferry_deep *copy) {
                              .device = context->device->ordinal,
                              .valid = copy->valid,
                              .device_bytes = (size_t)copy->storage->block.bytes,
-                             .host_bytes = (size_t)(fixed_bytes + copy->books.held_bytes),
-                             .peak_host_bytes = (size_t)(fixed_bytes + copy->books.peak_bytes)};
+                             .host_bytes = (size_t)(fixed_bytes + copy->heap.held_bytes),
+                             .peak_host_bytes = (size_t)(fixed_bytes + copy->heap.peak_bytes)};
 }

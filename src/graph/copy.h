@@ -1,10 +1,10 @@
-/* The deep copy, and what its calls share. */
+/* The deep copy, and what its calls share. README.md in this folder explains the whole. */
 #ifndef GRAPH_COPY_H
 #define GRAPH_COPY_H
 
 #include "context/buffer.h"
-#include "graph/tile.h"
-#include "graph/walk.h"
+#include "graph/traversal.h"
+#include "graph/unlisted.h"
 
 struct ferry_deep {
     device_buffer *storage; /* that holds the image */
@@ -13,19 +13,27 @@ struct ferry_deep {
     int64_t root_offset, root_size; /* the offset is -1 for a NULL root */
     bool valid;
 
-    /* A copy that was received has no original, and no map. */
-    bool has_original;
+    /* A copy that was received has no original, and of what follows it, just `map.alignment`. */
     int64_t unpacked_bytes;
     uint64_t senders_image;
+    bool has_original;
 
-    ferry_graph original;
-    schema kinds;
-    int kind_count; /* at the upload */
+    const void *host_root;
+    int64_t root_count;
+    schema types;
+    int type_count; /* at the upload; choosers may add more in any later traversal */
     int64_t schema_bytes;
-    map places;
-    walk_summary found;
-    ledger books;
+    address_map map;
+    traversal_summary found;
+    agreed_values agreed;
+    counted_heap heap;
 };
+
+static inline tile copy_tile(const ferry_deep *self, void *user, int64_t offset, int64_t bytes) {
+    return tile_open(&self->map, (uintptr_t)self->image, user, offset, bytes);
+}
+
+/* ---- copy.c ---- */
 
 /* The start of a call that makes a copy: enters the options' context, and makes an empty one. */
 ferry_status copy_enter_new(ferry_work *work, ferry_deep **created, const ferry_options *options);
@@ -40,34 +48,57 @@ ferry_status copy_keep(ferry_deep **copy, ferry_status status);
 enum { NEEDS_VALUES = 1, NEEDS_ORIGINAL = 2 };
 ferry_status copy_check(const ferry_deep *self, unsigned needs);
 
-/* Checks, settles the options, and enters the copy's context. */
+/* Checks the copy and the options, and enters the copy's context. */
 ferry_status copy_enter(ferry_work *work, const ferry_deep *self, unsigned needs,
-                        const ferry_options **options);
+                        const ferry_options *options);
 
-/* Walks a graph and maps it, into a new copy with no device memory yet. */
-ferry_status copy_survey(ferry_deep *self, const ferry_work *work, const ferry_graph *graph);
+/* ---- structure.c ---- */
 
-/* Refuses a graph that is not the original, or with `walks` no longer has its structure. */
+/* Traverses a graph and maps it, into a new copy with no device memory yet. */
+ferry_status copy_map(ferry_deep *self, const ferry_work *work, const ferry_graph *graph);
+
+/* Refuses a graph whose root is not the original's, or with `traverses`, whose structure is not. */
 ferry_status copy_match(const ferry_deep *self, const ferry_work *work, const ferry_graph *graph,
-                        bool walks);
+                        bool traverses);
 
-typedef enum blame {
-    BLAME_DESCRIPTION, /* the device's image is not looked at */
-    BLAME_HOST,
-    BLAME_DEVICE,
-    BLAME_EITHER
-} blame;
+/* Where the structure changed, if a failure was that it has. */
+typedef enum changed_side {
+    CHANGED_NOWHERE,
+    CHANGED_ON_HOST,
+    CHANGED_ON_DEVICE,
+    CHANGED_ON_EITHER
+} changed_side;
 
-/* After a failure, walks again, slowly, to give the message a path. If that finds nothing wrong,
- * the message stays. Returns the status. */
+/* After a failure, traverses again, slowly, to give the message a path. If that finds nothing
+ * wrong, the message stays. Returns the status. */
 ferry_status copy_explain(const ferry_deep *self, const ferry_work *work, const ferry_graph *graph,
-                          blame side, ferry_status status);
+                          changed_side side, ferry_status status);
+
+/* ---- selection.c ---- */
+
+typedef struct image_range {
+    int64_t first, last;
+} image_range;
+
+/* What a refresh or download moves: the values in some ranges of the image, and of those, with any
+ * members, only theirs. */
+typedef struct selection {
+    int member_count, range_count;
+    selected_member members[FERRY_MAX_PARTS];
+    image_range ranges[FERRY_MAX_PARTS]; /* none is empty */
+    bool is_by_range;                    /* or else the one range is the whole image */
+} selection;
+
+/* Checks the graph against the copy, with copy_match, and finds its parts there. */
+ferry_status copy_select(selection *parts, const ferry_deep *self, const ferry_work *work,
+                         const ferry_graph *graph);
+
+/* Whether rows of the type have any value of the selected members. */
+bool selection_includes(const selection *self, const row_type *type);
+
+/* ---- transfer.c ---- */
 
 /* Sends the whole image. */
-ferry_status copy_send(const ferry_deep *self, const ferry_work *work, const ferry_graph *graph);
-
-static inline tile copy_tile(const ferry_deep *self, int64_t offset, int64_t bytes) {
-    return tile_open(&self->places, (uintptr_t)self->image, offset, bytes);
-}
+ferry_status copy_send(ferry_deep *self, const ferry_work *work, const ferry_graph *graph);
 
 #endif

@@ -1,12 +1,12 @@
 #include "graph/image.h"
 
 #include "graph/copy.h"
-#include "graph/rules.h"
+#include "graph/kernels.h"
 
 enum { TILE_MARK_BYTES = TILE_BYTES / 8 };
 
 deep_image image_of(const ferry_deep *copy) {
-    return (deep_image){copy->image, copy->bytes, copy->places.alignment, copy->root_offset,
+    return (deep_image){copy->image, copy->bytes, copy->map.alignment, copy->root_offset,
                         copy->root_size};
 }
 
@@ -16,7 +16,7 @@ ferry_status image_check_source(const ferry_deep *copy) {
 
 ferry_status image_enter_source(ferry_work *work, const ferry_deep *copy,
                                 const ferry_options *options) {
-    return copy_enter(work, copy, NEEDS_ORIGINAL | NEEDS_VALUES, &options);
+    return copy_enter(work, copy, NEEDS_ORIGINAL | NEEDS_VALUES, options);
 }
 
 typedef struct mark_range {
@@ -31,7 +31,8 @@ static void write_marks(void *user, int64_t first, int64_t last) {
     for (int64_t at = first; at < last; at += TILE_MARK_BYTES) {
         const int64_t count = min64(TILE_MARK_BYTES, last - at);
         const int64_t offset = 8 * (range->first + at);
-        tile part = copy_tile(range->copy, offset, min64(8 * count, range->copy->bytes - offset));
+        tile part =
+            copy_tile(range->copy, NULL, offset, min64(8 * count, range->copy->bytes - offset));
         tile_mask mask;
         tile_mark_pointers(&part, &mask);
         memcpy(range->marks + at, mask.words, (size_t)count);
@@ -40,7 +41,7 @@ static void write_marks(void *user, int64_t first, int64_t last) {
 
 void image_write_marks(char *marks, const ferry_deep *copy, const ferry_work *work, int64_t first,
                        int64_t count) {
-    workers_for(work->context->workers, count, (int64_t)16 * TILE_MARK_BYTES, write_marks,
+    workers_for(work->context->workers, count, SHARE_MARK_BYTES, write_marks,
                 &(mark_range){copy, work, marks, first});
 }
 
@@ -50,7 +51,7 @@ ferry_status image_create_target(ferry_deep **copy, deep_image senders,
     TRY(copy_enter_new(&work, copy, options));
     ferry_deep *self = *copy;
     self->senders_image = (uintptr_t)senders.first;
-    self->places.alignment = senders.alignment;
+    self->map.alignment = senders.alignment;
     self->root_offset = senders.root_offset;
     self->root_size = senders.root_size;
     self->valid = !senders.bytes;
@@ -62,7 +63,7 @@ ferry_status image_enter_target(ferry_work *work, const ferry_deep *copy,
                                 const ferry_options *options) {
     if (copy && copy->has_original)
         return FAIL(FERRY_ERROR_ARGUMENT, "the copy is not one that ferry_deep_expect made");
-    return copy_enter(work, copy, 0, &options);
+    return copy_enter(work, copy, 0, options);
 }
 
 static ferry_status relocate(void *user, int64_t offset, int64_t bytes, char *staged, queue *in) {

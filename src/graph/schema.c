@@ -1,75 +1,85 @@
 /* A schema's life, and the targets that choosers add to it. */
-#include "base/integer.h"
+#include "graph/schema.h"
+
 #include "describe/element.h"
-#include "graph/compile.h"
-#include "graph/lines.h"
 
 #include <stdlib.h>
 
 typedef struct choice {
     struct choice *next;
-    hop way;
+    edge way;
 } choice;
 
 ferry_status schema_open(schema *self, ferry_struct *root) {
     *self = (schema){0};
     pthread_mutex_init(&self->lock, NULL);
-    kind *empty;
-    const kind *found;
-    TRY(compile_kind(self, &empty, "", FERRY_ELEMENT(char)));
-    TRY(compile_struct(self, &found, root));
+    row_type *empty;
+    const row_type *found;
+    TRY(schema_add_type(self, &empty, "", FERRY_ELEMENT(char)));
+    TRY(schema_add_struct(self, &found, root));
     self->root = found;
     return FERRY_OK;
 }
 
+static void free_type(row_type *self) {
+    for (int i = 0; i < self->edge_count; i++)
+        for (choice *given = self->edges[i].choices, *next; given; given = next) {
+            next = given->next;
+            free(given);
+        }
+    if (self->source) description_free(self->source);
+    free(self->source);
+    free(self->edges);
+    free(self->slots);
+    free(self->values);
+    free(self->links);
+    free((void *)self->votes);
+}
+
 void schema_close(schema *self) {
-    for (int number = 0; number < self->count; number++) {
-        const kind *each = schema_kind(self, (unsigned)number);
-        for (int i = 0; i < each->hop_count; i++)
-            for (choice *given = each->hops[i].choices, *next; given; given = next) {
-                next = given->next;
-                free(given);
-            }
-        free(each->hops);
-        free(each->slots);
-        free(each->values);
-        free(each->links);
-    }
-    for (int page = 0; page < KIND_PAGES && self->pages[page]; page++) free(self->pages[page]);
+    for (int number = 0; number < self->count; number++) free_type(schema_type(self, number));
+    for (int page = 0; page < TYPE_PAGES && self->pages[page]; page++) free(self->pages[page]);
     pthread_mutex_destroy(&self->lock);
 }
 
 int64_t schema_bytes(const schema *self) {
-    int64_t bytes = round_up(self->count, KINDS_PER_PAGE) * (int64_t)sizeof(kind);
+    int64_t bytes = round_up(self->count, TYPES_PER_PAGE) * (int64_t)sizeof(row_type);
     for (int number = 0; number < self->count; number++) {
-        const kind *each = schema_kind(self, (unsigned)number);
-        bytes += each->hop_count * (int64_t)sizeof(hop) + each->slot_count * (int64_t)sizeof(slot);
+        const row_type *type = schema_type(self, number);
+        bytes +=
+            type->edge_count * (int64_t)sizeof(edge) + type->slot_count * (int64_t)sizeof(slot);
+        if (type->votes) bytes += type->size / POINTER_BYTES;
     }
     return bytes;
 }
 
-ferry_status schema_find(const kind **found, const schema *self, int count, ferry_struct *type) {
+static ferry_status find_by_name(const row_type **found, const schema *self, int count,
+                                 const ferry_lines *lines) {
     for (int number = 0; number < count; number++) {
-        *found = schema_kind(self, (unsigned)number);
-        if ((*found)->type == type) return FERRY_OK;
-    }
-    lines all;
-    const ferry_status status = lines_read(&all, type);
-    free(all.items);
-    TRY(status);
-    for (int number = 0; number < count; number++) {
-        const kind *each = *found = schema_kind(self, (unsigned)number);
-        if (each->type && strcmp(each->type_name, all.type_name) == 0 &&
-            strcmp(each->name, all.name) == 0 && (size_t)each->size == all.element.size)
+        const row_type *type = *found = schema_type(self, number);
+        if (type->described && strcmp(type->type_name, lines->type_name) == 0 &&
+            strcmp(type->struct_name, lines->struct_name) == 0 &&
+            (size_t)type->size == lines->element.size)
             return FERRY_OK;
     }
-    return FAIL(FERRY_ERROR_TYPE, "%s is no part of the graph that was uploaded", all.type_name);
+    return FAIL(FERRY_ERROR_TYPE, "%s is no part of the graph that was uploaded", lines->type_name);
 }
 
-static const hop *find_choice(const hop *via, const ferry_target *target) {
+ferry_status schema_find(const row_type **found, const schema *self, int count,
+                         ferry_struct *described) {
+    for (int number = 0; number < count; number++)
+        if ((*found = schema_type(self, number))->described == described) return FERRY_OK;
+    description other;
+    ferry_status status = description_read(&other, described);
+    if (!status) status = find_by_name(found, self, count, &other.lines);
+    description_free(&other);
+    return status;
+}
+
+static const edge *find_choice(const edge *via, const ferry_target *target) {
     for (const choice *given = via->choices; given; given = given->next) {
-        const kind *known = given->way.target;
-        if (known->type == target->type &&
+        const row_type *known = given->way.target;
+        if (known->described == target->type &&
             (target->type || (known->size == (int64_t)target->element.size &&
                               known->alignment == (int64_t)target->element.alignment)))
             return &given->way;
@@ -77,45 +87,46 @@ static const hop *find_choice(const hop *via, const ferry_target *target) {
     return NULL;
 }
 
-static ferry_status add_choice(schema *self, const hop **chosen, hop *via,
+static ferry_status add_choice(schema *self, const edge **chosen, edge *via,
                                const ferry_target *target) {
     if (self->failure.status) return error_restore(&self->failure);
     if ((*chosen = find_choice(via, target))) return FERRY_OK;
-    const kind *found;
-    kind *made;
+    const row_type *found;
+    row_type *made;
     if (target->type) {
-        TRY(compile_struct(self, &found, target->type));
+        TRY(schema_add_struct(self, &found, target->type));
     } else {
-        TRY(compile_plain(self, &made, via, via->target->name, target->element));
+        TRY(schema_add_plain(self, &made, via, via->target->struct_name, target->element));
         found = made;
     }
     choice *added = malloc(sizeof *added);
     if (!added) return FAIL_HOST_MEMORY("a struct's description");
     *added = (choice){via->choices,
-                      {.way = HOP_RULE,
+                      {.kind = EDGE_RULE,
                        .repeat = 1,
-                       .offset = via->offset,
+                       .pointer = via->pointer,
                        .target = found,
-                       .indirect = true,
-                       .optional = via->optional,
-                       .owner = via->owner,
-                       .name = via->name}};
+                       .is_indirect = true,
+                       .is_optional = via->is_optional,
+                       .holder = via->holder,
+                       .member = via->member}};
     via->choices = added;
     *chosen = &added->way;
     return FERRY_OK;
 }
 
-ferry_status schema_choose(schema *self, const hop **chosen, const hop *via, ferry_target target) {
+ferry_status schema_choose(schema *self, const edge **chosen, const edge *via,
+                           ferry_target target) {
     if ((*chosen = find_choice(via, &target))) return FERRY_OK;
     if (!target.type) TRY(element_complete(&target.element));
     pthread_mutex_lock(&self->lock);
-    const ferry_status status = add_choice(self, chosen, (hop *)via, &target);
+    const ferry_status status = add_choice(self, chosen, (edge *)via, &target);
     if (status) error_save(&self->failure, status);
     pthread_mutex_unlock(&self->lock);
     return status;
 }
 
-bool kind_is_guarded(const kind *self) {
+bool row_type_is_guarded(const row_type *self) {
     for (int i = 0; i < self->slot_count; i++)
         if (self->slots[i].role != SLOT_HOST_ONLY) return true;
     return self->is_constant || self->guard.bytes;

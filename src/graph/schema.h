@@ -1,18 +1,34 @@
-/* Descriptions, compiled for the walk. Everything that a graph holds is a row of some kind: of a
- * described struct, of one member's plain elements, or of one member's inner pointers. Embedded
- * structs and the cases of a union are rows too, which overlap the struct that holds them. */
+/* The schema: a graph's descriptions, compiled into a row type for everything that it can hold.
+ * There is one for each described struct, for each member's plain elements, and for each inner
+ * table of a member. Each case of a union has one too, whose rows overlap their struct. */
 #ifndef GRAPH_SCHEMA_H
 #define GRAPH_SCHEMA_H
 
 #include "base/error.h"
+#include "describe/lines.h"
+#include "graph/tuning.h"
 
-#include <ferry/deep.h>
+enum { POINTER_BYTES = sizeof(void *), TYPES_PER_PAGE = 32, TYPE_PAGES = 256 };
 
-enum { POINTER_BYTES = sizeof(void *), KINDS_PER_PAGE = 32, KIND_PAGES = 256 };
+/* How an element points to a row. */
+typedef struct row_pointer {
+    int64_t offset;
+    int64_t start_bytes; /* from where it points to the row's first element */
+    const void *(*follow)(const void *entry, void *user);
+    void *user;
+} row_pointer;
+
+FOLDED const char *row_pointer_read(const row_pointer *self, const char *element,
+                                    void *graph_user) {
+    if (self->follow) return self->follow(element, self->user ? self->user : graph_user);
+    return LOAD_AS(const char *, element + self->offset);
+}
 
 typedef enum slot_role {
-    SLOT_POINTERS, /* one or several */
+    SLOT_POINTERS, /* one or several, each to the start of a row */
     SLOT_INTERIOR,
+    /* These may point outside their row, so they move by as much as its first element does. */
+    SLOT_BASE, /* a row's own pointer, with a lower bound or a follow function */
     SLOT_END,
     SLOT_HOST_ONLY,
     SLOT_CONSTANT /* a value that the structure depends on */
@@ -22,98 +38,117 @@ typedef enum slot_role {
 typedef struct slot {
     slot_role role;
     int64_t offset, bytes;
-    int64_t begin_offset; /* of the pointer that a SLOT_END belongs to */
-    const char *name;     /* NULL if the slot is the element itself */
+    const char *name; /* NULL if the slot is the element itself */
+    row_pointer row;  /* of a SLOT_BASE or SLOT_END */
 } slot;
 
 typedef struct byte_run {
     int64_t offset, bytes;
 } byte_run;
 
-typedef enum hop_way {
-    HOP_FIXED, /* `repeat` pointers, each to rule.count elements */
-    HOP_RULE,
-    HOP_INTERIOR,
-    HOP_CHOSEN,
-    HOP_CASE /* to the element itself, if the tag that `rule` reads is rule.count */
-} hop_way;
+typedef enum edge_kind {
+    EDGE_FIXED, /* `repeat` plain pointers, each to rule.count elements */
+    EDGE_RULE,
+    EDGE_INTERIOR,
+    EDGE_CHOSEN,
+    EDGE_CASE /* to the element itself, if the tag that `rule` reads is rule.count */
+} edge_kind;
 
 /* A way from an element to a row. */
-typedef struct hop {
-    hop_way way;
+typedef struct edge {
+    edge_kind kind;
     int repeat;
-    int64_t offset;
-    const struct kind *target;
-    const struct kind *marker; /* a head count or sentinel that is no part of the target */
-    bool is_link;              /* HOP_FIXED, to one element that is walked */
-    bool indirect, optional, constant, reads_sibling;
-    int depth; /* among the member's levels */
+    row_pointer pointer; /* for a row that lies within the element, just its offset */
+    const struct row_type *target;
+    const struct row_type *length_marker; /* a head count or sentinel that is not in the target */
+    bool is_link;                         /* EDGE_FIXED, to one element that is traversed */
+    bool is_indirect, is_optional;
+    int depth; /* among the member's levels, from 0 */
+    int64_t lower;
     ferry_length_rule rule;
-    ferry_struct *owner;
-    const char *name; /* NULL below the member's first level, and for a case */
-    const char *rule_member;
+    ferry_struct *holder; /* the struct whose line this is */
+    const char *member;   /* NULL below the member's first level, and for a case */
     ferry_chooser *chooser;
-    _Atomic(struct choice *) choices; /* the targets that the chooser has given */
-} hop;
+    bool is_constant;                 /* of the plain values that the chooser gives */
+    _Atomic(struct choice *) choices; /* the targets that it has given so far */
+} edge;
 
-/* One pointer of a hop that `is_link`, in the form that the walk's inner loop reads. */
+/* One pointer of an edge that `is_link`, with just what the traversal's inner loop reads. */
 typedef struct link_rule {
     int64_t offset;
-    const struct kind *target; /* NULL ends a list */
-    uint64_t unusual_bits;     /* that no aligned host address has */
+    const struct row_type *target; /* NULL ends a list */
+    uint64_t unusual_bits;         /* that no aligned host address has */
 } link_rule;
 
-typedef struct kind {
+typedef struct row_type {
     int64_t size, alignment;
     int number;
-    bool is_walked;    /* it has hops or slots. The walk never reads a row that has neither */
-    bool needs_holder; /* its lengths depend on the struct by which it was reached */
-    bool is_opaque;
-    int hop_count, slot_count;
-    hop *hops;
-    link_rule *links;
+    bool is_traversed; /* it has edges or slots. The traversal never reads any other row */
+    bool needs_holder; /* a table whose rows' lengths depend on the struct that led to it */
     bool has_only_links;
+    int edge_count, slot_count, value_count;
+    edge *edges;
+    link_rule *links;
     slot *slots;
-    byte_run *values; /* what lies outside all slots but the constant ones */
-    int value_count;
-    int64_t last_read_offset; /* of the bytes that hops read, for prefetching */
-    /* In a row that is not walked: constant bytes of the last element, or all of the row. */
+    byte_run *values;         /* what lies outside all slots but the constant ones */
+    int64_t last_read_offset; /* of the bytes that edges read, for prefetching */
+    /* In a row that is not traversed, kernels must not change `guard` of the last element, which is
+     * a sentinel or head count; or with `is_constant`, anything. */
     slot guard;
     bool is_constant;
+    /* For unlisted.h: a score for each word, or NULL if it cannot hold a pointer; and how many
+     * words are not sure to be numbers. These alone change once the type is made. */
+    _Atomic signed char *votes;
+    _Atomic int64_t open_words;
 
-    ferry_struct *type;  /* that it is, */
-    ferry_struct *owner; /* or whose member at `member_offset` leads to these plain elements */
+    ferry_struct *described; /* the struct that it is, */
+    ferry_struct *holder;    /* or whose member at `member_offset` leads to these plain elements */
     int64_t member_offset;
-    const char *name, *member; /* of that struct and that member */
-    const char *type_name;     /* of its FERRY_STRUCT */
-} kind;
+    const char *struct_name, *member, *type_name;
+    description *source; /* until its lines are compiled */
+} row_type;
 
 typedef struct schema {
-    kind *pages[KIND_PAGES]; /* kinds never move, as choosers add to them during a walk */
+    row_type *pages[TYPE_PAGES]; /* types never move, as choosers add to them during a traversal */
     int count;
-    const kind *root;
-    bool has_choosers; /* if the root leads to any */
+    const row_type *root;
+    bool has_choosers;
     pthread_mutex_t lock;
-    saved_error failure; /* which left a kind half made */
+    saved_error failure; /* which left a type half made */
 } schema;
 
-/* Kind 0 is that of an empty row. Close the schema whatever the status. */
+/* Type 0 is that of an empty row. Close the schema whatever the status. */
 ferry_status schema_open(schema *self, ferry_struct *root);
 void schema_close(schema *self);
 int64_t schema_bytes(const schema *self);
 
-static inline const kind *schema_kind(const schema *self, unsigned number) {
-    return &self->pages[number / KINDS_PER_PAGE][number % KINDS_PER_PAGE];
+static inline row_type *schema_type(const schema *self, int number) {
+    return &self->pages[(unsigned)number / TYPES_PER_PAGE][(unsigned)number % TYPES_PER_PAGE];
 }
 
-/* A described struct among the first `count` kinds. Each file that includes a FERRY_STRUCT has its
- * own function for it, so their names count too. */
-ferry_status schema_find(const kind **found, const schema *self, int count, ferry_struct *type);
+/* A described struct among the first `count` types. Each file that includes a FERRY_STRUCT has its
+ * own function for it, so one with the same names and size is the same. */
+ferry_status schema_find(const row_type **found, const schema *self, int count,
+                         ferry_struct *described);
 
-/* The hop that stands for a HOP_CHOSEN with this target. Any thread may ask. */
-ferry_status schema_choose(schema *self, const hop **chosen, const hop *via, ferry_target target);
+/* The edge that stands for an EDGE_CHOSEN with this target. Any thread may ask. */
+ferry_status schema_choose(schema *self, const edge **chosen, const edge *via, ferry_target target);
 
-/* Kernels could change something in it that a download must not ignore. */
-bool kind_is_guarded(const kind *self);
+/* Whether it holds anything that a download must compare with the host's. */
+bool row_type_is_guarded(const row_type *self);
+
+/* ---- Adding types, in compile.c. After a failure the schema may hold one that is half made. ----
+ */
+
+/* A type with no edges or slots yet. */
+ferry_status schema_add_type(schema *self, row_type **made, const char *struct_name,
+                             ferry_element element);
+
+/* The plain elements that a member leads to. */
+ferry_status schema_add_plain(schema *self, row_type **made, const edge *member,
+                              const char *struct_name, ferry_element element);
+
+/* A described struct and all that it leads to, unless the schema has it already. */
+ferry_status schema_add_struct(schema *self, const row_type **found, ferry_struct *described);
 
 #endif

@@ -1,6 +1,6 @@
 # The public headers under each compiler that this machine has: no warning for right calls, and
 # Ferry's own diagnostic for each wrong pointer level.
-set(source ${CMAKE_CURRENT_SOURCE_DIR}/builders.c)
+set(sources ${CMAKE_CURRENT_SOURCE_DIR}/builders.c ${CMAKE_CURRENT_SOURCE_DIR}/lines.c)
 set(common -I${PROJECT_SOURCE_DIR}/include -fsyntax-only)
 set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wcast-qual -Wundef -Werror)
 set(gcc_language -x c -std=c11)
@@ -14,7 +14,7 @@ foreach(compiler gcc clang g++ clang++)
   if(FERRY_${compiler}_PROGRAM)
     list(APPEND compilers ${compiler})
     set(${compiler}_command ${FERRY_${compiler}_PROGRAM} ${${compiler}_language} ${common})
-    add_test(NAME headers.${compiler} COMMAND ${${compiler}_command} ${warnings} ${source})
+    add_test(NAME headers.${compiler} COMMAND ${${compiler}_command} ${warnings} ${sources})
     set_tests_properties(headers.${compiler} PROPERTIES LABELS core)
   endif()
 endforeach()
@@ -26,18 +26,20 @@ set_tests_properties(headers.sizes PROPERTIES LABELS core)
 if(FERRY_WITH_CUDA)
   add_test(NAME headers.nvcc
            COMMAND ${CMAKE_CUDA_COMPILER} -x cu -std=c++17 -I${PROJECT_SOURCE_DIR}/include
-                   -Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror -c ${source} -o builders.o)
+                   -Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror -c ${sources})
   set_tests_properties(headers.nvcc PROPERTIES LABELS core)
 endif()
 
-# One test, which passes if every compiler refuses the call with that diagnostic.
+# One test, which passes if each of `compilers` refuses `source` with that diagnostic, when it holds
+# the call. If `count` is set, they must give just that many errors.
 function(refuse name diagnostic call)
   set(commands)
   foreach(compiler IN LISTS compilers)
-    list(APPEND commands --compile ${${compiler}_command} "-DWRONG=${call}" ${source})
+    list(APPEND commands --compile ${${compiler}_command} "-DWRONG=${call}"
+         ${CMAKE_CURRENT_SOURCE_DIR}/${source})
   endforeach()
   add_test(NAME refuses_${name}
-           COMMAND ${CMAKE_COMMAND} "-Ddiagnostic=${diagnostic}"
+           COMMAND ${CMAKE_COMMAND} "-Ddiagnostic=${diagnostic}" -Dcount=${count}
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/must_fail.cmake -- ${commands} --compile)
   set_tests_properties(refuses_${name} PROPERTIES LABELS core)
 endfunction()
@@ -59,9 +61,11 @@ set(too_many "ferry: the elements must be numbers or plain structs")
 set(not_pointers "ferry: the rows must be pointers")
 set(not_count "ferry: a count must be a number")
 set(not_integers "ferry: lengths and offsets must be integers")
-# With a level too few there is no element to ask about, so the words are the compiler's.
-set(too_few "invalid type argument of unary|indirection requires pointer")
+set(not_raw "ferry: a raw pointer or an array is needed")
+# With a level too few there is no element to ask about, so in C the words are the compiler's.
+set(too_few "invalid type argument of unary|indirection requires pointer|${not_raw}")
 
+set(source builders.c)
 refuse(pointers_as_dense1 "${too_many}" "ferry_dense1(rows, 4)")
 refuse(rows_as_dense2 "${too_many}" "ferry_dense2(rows, 4, 5)")
 refuse(matrix_as_dense2 "${too_many}" "ferry_dense2(matrix, 4, 5)")
@@ -102,3 +106,57 @@ refuse(count_as_end "${not_pointers}" "ferry_spans(structs, 4, data, count)")
 refuse(pointer_as_field "${too_many}" "ferry_field(ferry_dense1(structs, 4), row, data)")
 refuse(pointer_as_flexible_array "ferry: flexible rows must"
        "ferry_flexible_rows(struct_pointers, 4, data, count)")
+
+set(source lines.c)
+set(other_struct "ferry: this does not lead to the struct")
+refuse(line_to_other_struct "${other_struct}" "FERRY_LINK(next, leaf_type)")
+refuse(root_of_other_struct "${other_struct}" "ferry_graph_of((twig *)NULL, 1, leaf_type)")
+refuse(line_with_rule_too_few "${too_many}" "FERRY_VALUES(rows, FERRY_COUNT(n))")
+refuse(line_with_rule_too_many "${too_few}" "FERRY_VALUES(spare, FERRY_COUNT(n), ferry_fixed(1))")
+refuse(line_with_float_count "${not_integers}" "FERRY_VALUES(spare, FERRY_COUNT(weight))")
+refuse(pointers_as_chosen_values "ferry: pointers are not plain" "ferry_target_values(char *, 2)")
+
+# C++ classes, where each mistake must give one error.
+list(FILTER compilers INCLUDE REGEX "\\+\\+")
+if(NOT compilers)
+  return()
+endif()
+set(source classes.cpp)
+set(count 1)
+set(not_plain "ferry: the elements must be numbers or plain structs, with no virtual")
+refuse(class_as_link "${not_raw}" "FERRY_LINK(one, leaf_type)")
+refuse(class_as_values "${not_raw}" "FERRY_VALUES(first, FERRY_END(last))")
+refuse(class_as_inner_row "${not_raw}" "FERRY_VALUES(rows, FERRY_COUNT(n), FERRY_COUNT(n))")
+refuse(class_as_table "${not_raw}" "FERRY_VALUES(smart_table, FERRY_COUNT(n), FERRY_COUNT(n))")
+refuse(class_as_member_lengths "${not_raw}"
+       "FERRY_VALUES(table, FERRY_COUNT(n), FERRY_LENGTHS(lengths))")
+refuse(class_as_links "${not_raw}" "FERRY_LINKS(one, leaf_type)")
+refuse(class_as_interior "${not_raw}" "FERRY_INTERIOR(first)")
+refuse(class_as_string "${not_raw}" "FERRY_STRING(text)")
+refuse(class_as_root "${not_raw}" "ferry_graph_of(some.one, 1, leaf_type)")
+refuse(class_as_range "${not_raw}" "ferry_only_range(graph, some.first, 1)")
+refuse(class_as_address "${not_raw}" "(void)ferry_deep_address(nullptr, some.one)")
+refuse(class_as_block "${not_raw}" "ferry_csr(some.first, 4, some.lengths)")
+refuse(class_as_rows "${not_raw}" "ferry_jagged(some.smart_table, 4, some.lengths)")
+refuse(class_as_row "${not_raw}" "ferry_rows2(some.rows, 4, 5)")
+refuse(class_as_tuples "${not_raw}" "ferry_tuples(some.rows, 4, ferry_fixed(1))")
+refuse(class_as_strings "${not_raw}" "ferry_strings(&some.text, 1)")
+refuse(class_as_span "${not_raw}" "ferry_spans(&some, 1, first, last)")
+refuse(class_as_flexible_row "${not_raw}" "ferry_flexible_rows(&some.one, 1, items, n)")
+refuse(virtual_as_values "${not_plain}" "FERRY_VALUES(laws, FERRY_COUNT(n))")
+refuse(virtual_as_chosen_values "${not_plain}" "ferry_target_values(law, 1)")
+refuse(virtual_as_block "${not_plain}" "ferry_dense1(some.laws, 1)")
+
+set(source owners.cpp)
+foreach(compiler IN LISTS compilers)
+  add_test(NAME owners.${compiler}
+           COMMAND ${${compiler}_command} ${warnings} -Wno-invalid-offsetof
+                   ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+  set_tests_properties(owners.${compiler} PROPERTIES LABELS core)
+endforeach()
+if(FERRY_WITH_CUDA)
+  list(APPEND compilers nvcc)
+  set(nvcc_command ${CMAKE_CUDA_COMPILER} -x cu -std=c++17 -I${PROJECT_SOURCE_DIR}/include -c)
+endif()
+set(count 13)
+refuse(owners_with_no_line "ferry: (a member such as a vector|a struct with virtual functions)" 1)

@@ -15,10 +15,24 @@ extern char **strings, names[4][8];
 extern const char *const *constant_strings;
 extern row *structs, **struct_pointers;
 
+typedef struct qualified_row {
+    const float *__restrict data, *volatile end;
+    volatile int count;
+} qualified_row;
+
+extern qualified_row *__restrict qualified_structs;
+extern float *__restrict *__restrict restricted, *volatile *const *volatile shaky;
+extern const volatile int *__restrict shaky_lengths;
+
 #ifdef __CUDACC__
-__device__ float **bound;
+#define ON_DEVICE __device__
 #else
-extern float **bound;
+#define ON_DEVICE extern
+#endif
+ON_DEVICE float **bound, *__restrict *__restrict bound_restricted, *volatile bound_shaky;
+
+#ifndef __cplusplus
+extern float *_Atomic *_Atomic atomic_rows;
 #endif
 
 void use(ferry_host host);
@@ -54,6 +68,14 @@ void describe_everything(int n, size_t m) {
     use(ferry_rows(nested, n, ferry_at_most(ferry_until(int, -1), 9)));
     use(ferry_rows(struct_pointers, n, ferry_keep_end(ferry_until_field(row, count, 0))));
     use(ferry_ghosts(ferry_based(ferry_crop(ferry_rows2(rows, n, m), 0, 1, 2), 1, 1), 1));
+    use(ferry_jagged(restricted, 4, shaky_lengths));
+    use(ferry_rows3(shaky, 4, 5, 6));
+    use(ferry_csr(restricted[0], 4, shaky_lengths));
+    use(ferry_struct_rows(qualified_structs, 4, data, count));
+    use(ferry_spans(qualified_structs, 4, data, end));
+#ifndef __cplusplus
+    use(ferry_rows2(atomic_rows, 4, 5));
+#endif
 #ifdef WRONG
     use(WRONG);
 #endif
@@ -63,5 +85,7 @@ float **use_an_array(ferry_array *array) {
     ferry_options options = FERRY_DEFAULTS;
     options.layout = FERRY_PADDED;
     if (ferry_bind(bound, array, &options) || !ferry_pointer(array, float[3], 1)) return NULL;
+    if (ferry_bind(bound_restricted, array, NULL) || ferry_bind(bound_shaky, array, NULL))
+        return NULL;
     return ferry_pointer(array, float, 2);
 }

@@ -1,5 +1,6 @@
 # cmake -Ddiagnostic=<regex> -P must_fail.cmake -- --compile <command> --compile <command> --compile
-# Fails unless each command fails with an error that matches.
+# Fails unless each command fails with an error that matches. With -Dcount=<n>, there must be just
+# that many errors, and all must match.
 cmake_minimum_required(VERSION 3.22)
 math(EXPR last "${CMAKE_ARGC} - 1")
 set(is_started FALSE)
@@ -12,6 +13,14 @@ foreach(at RANGE ${last})
     execute_process(COMMAND ${command} RESULT_VARIABLE status ERROR_VARIABLE errors)
     if(status EQUAL 0 OR NOT errors MATCHES "error: [^\n]*(${diagnostic})")
       message(FATAL_ERROR "Not refused with \"${diagnostic}\": ${command}\n${errors}")
+    endif()
+    string(REPLACE ";" "," errors "${errors}")
+    string(REGEX MATCHALL "error: " all "${errors}")
+    string(REGEX MATCHALL "error: [^\n]*(${diagnostic})" matching "${errors}")
+    list(LENGTH all all)
+    list(LENGTH matching matching)
+    if(count AND NOT (all EQUAL count AND matching EQUAL count))
+      message(FATAL_ERROR "${all} errors, ${matching} matching, not ${count}: ${command}\n${errors}")
     endif()
   endif()
   set(is_started TRUE)

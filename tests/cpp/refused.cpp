@@ -21,5 +21,13 @@ void attempt(ferry::array<int, 2> &a, vector<vector<int>> &rows) {
     a.refresh(vector<vector<vector<int>>>(3));
 #elif CASE == 7
     a.refresh(vector<std::list<int>>(3));
+#elif CASE == 8
+    float *__restrict pointers[3] = {};
+    ferry::describe(pointers);
+#elif CASE == 9
+    struct track {
+        vector<float> hits;
+    };
+    ferry::array tracks(vector<track>(3));
 #endif
 }

@@ -18,6 +18,10 @@ FERRY_STRUCT(chosen_type, scene_node) {
     FERRY_CASE(count, -1); /* which no node has */
 }
 
+FERRY_STRUCT(forgetful_type, scene_node) {
+    FERRY_LINK(next, forgetful_type);
+}
+
 static ferry_graph graph_of(const scene *self) {
     return ferry_graph_of(self->nodes, 1, node_type);
 }
@@ -48,6 +52,25 @@ static ferry_status upload(scene *self) {
 static ferry_status upload_chosen(scene *self) {
     return upload_old(self, &self->made_copy, ferry_graph_of(self->nodes, 1, chosen_type),
                       &self->options);
+}
+
+static ferry_status upload_forgetful(scene *self) {
+    return upload_old(self, &self->made_copy, ferry_graph_of(self->nodes, 1, forgetful_type),
+                      &self->options);
+}
+
+/* Whatever failed on the way, a copy that was made knows the pointer that has no line. */
+static void verify_forgetful(scene *self, ferry_status status) {
+    CHECK((self->made_copy != NULL) == (status == FERRY_OK));
+    if (status) return;
+    const ferry_graph graph = ferry_graph_of(self->nodes, 1, forgetful_type);
+    scene_node *last = &self->nodes[self->rows - 1];
+    int *values = last->values, other;
+    last->values = &other;
+    CHECK_OK(ferry_deep_download(&graph, self->made_copy, NULL));
+    CHECK(last->values == &other);
+    last->values = values;
+    drop_copy(&self->made_copy);
 }
 
 static void verify_upload(scene *self, ferry_status status) {
@@ -151,6 +174,7 @@ void verify_made_copy(scene *self, ferry_status status) {
 const trial deep_trials[] = {
     {"ferry_deep_upload", NEVER_BLOCKS | MOVES_BYTES, NULL, upload, verify_upload},
     {"ferry_deep_upload, with a chooser", 0, NULL, upload_chosen, verify_made_copy},
+    {"ferry_deep_upload, with a line missing", 0, NULL, upload_forgetful, verify_forgetful},
     {"ferry_deep_download", MOVES_BYTES, prepare_copy, download, verify_download},
     {"ferry_deep_download, one member", 0, prepare_copy, download_member, verify_download},
     {"ferry_deep_refresh", MOVES_BYTES, prepare_copy, refresh, verify_refresh},

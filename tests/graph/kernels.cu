@@ -85,8 +85,31 @@ static void mesh_in_stream() {
     free_made();
 }
 
+__global__ static void set_area_late(struct face *face) {
+    for (const long long start = clock64(); clock64() - start < 100 * 1000 * 1000;) continue;
+    face->area = 7;
+}
+
+/* The host must not read managed memory before the stream's kernel has written it. */
+static void managed_root(void) {
+    struct face *face;
+    ferry_options options = FERRY_DEFAULTS;
+    CHECK(!cudaMallocManaged(&face, sizeof *face));
+    CHECK(!cudaStreamCreateWithFlags(&options.stream, cudaStreamNonBlocking));
+    face->area = 1;
+    set_area_late<<<1, 1, 0, options.stream>>>(face);
+    const ferry_graph graph = ferry_graph_of(face, 1, face_type);
+    ferry_deep *copy;
+    CHECK_OK(ferry_deep_upload(&copy, &graph, &options));
+    CHECK(!cudaStreamSynchronize(options.stream));
+    CHECK(PEEK(&ferry_deep_root(copy, struct face)->area) == 7);
+    CHECK_OK(ferry_deep_free(copy));
+    CHECK(!cudaStreamDestroy(options.stream) && !cudaFree(face));
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
+    managed_root();
     for (uint64_t seed = 0; seed < 20; seed++) random_graph(seed, 1 + 37 * seed);
     random_graph(21, 20000);
     mesh_in_stream();

@@ -160,6 +160,38 @@ static void shared_tables(void) {
     free_made();
 }
 
+/* One long row, with many records of another type within it. A tile must skip those before it. */
+struct slice {
+    int n_bytes, n_words;
+    unsigned char *bytes;
+    uint32_t *words;
+};
+
+FERRY_STRUCT(slice_type, struct slice) {
+    FERRY_VALUES(bytes, FERRY_COUNT(n_bytes));
+    FERRY_VALUES(words, FERRY_COUNT(n_words));
+}
+
+static void slices_of_a_pool(void) {
+    enum { SLICES = 50 * 1000, STEP = 40, WORDS = SLICES * STEP };
+    struct slice *slices = MAKE(struct slice, SLICES);
+    uint32_t *pool = MAKE(uint32_t, WORDS), *expected = MAKE(uint32_t, WORDS);
+    for (int i = 0; i < WORDS; i++) pool[i] = (uint32_t)i;
+    for (int i = 0; i < SLICES; i++) {
+        uint32_t *first = pool + (size_t)i * STEP;
+        const int long_words = i % 9000 ? 0 : (WORDS - i * STEP) / 3;
+        slices[i] = (struct slice){4 * long_words, 1, (unsigned char *)first, first};
+        for (int j = 0; j == 0 || j < long_words; j++) expected[i * STEP + j] = first[j];
+    }
+    const ferry_graph graph = ferry_graph_of(slices, SLICES, slice_type);
+    ferry_deep *copy = upload(&graph);
+    memset(pool, 0, WORDS * sizeof *pool);
+    CHECK_OK(ferry_deep_download(&graph, copy, NULL));
+    CHECK(memcmp(pool, expected, WORDS * sizeof *pool) == 0);
+    ferry_deep_free(copy);
+    free_made();
+}
+
 typedef struct caller {
     pthread_t thread;
     struct mesh *mesh;
@@ -200,6 +232,7 @@ int main(int argc, char **argv) {
     tree(crowd, 17, true);
     scattered_nodes(crowd);
     shared_tables();
+    slices_of_a_pool();
     many_callers(crowd);
     ferry_context_destroy(crowd);
     return test_finish();

@@ -186,6 +186,40 @@ static void length_rules(void) {
     ferry_deep_free(copy);
 }
 
+/* Long searches share their results, but each keeps to its own sentinel and its own limit. */
+struct texts {
+    char *whole, *line, *limited;
+};
+
+FERRY_STRUCT(texts_type, struct texts) {
+    FERRY_STRING(whole);
+    FERRY_VALUES(line, ferry_until(char, '\n'));
+    FERRY_VALUES(limited, ferry_at_most(ferry_until(char, 0), 50000));
+}
+
+static void long_strings(void) {
+    enum { LENGTH = 100000, NEWLINE = 30000 };
+    char *text = memset(make(LENGTH + 1), 'a', LENGTH);
+    text[NEWLINE] = '\n';
+    struct texts own[] = {{NULL, text + 9, NULL},
+                          {NULL, text, NULL},
+                          {NULL, NULL, text + 60000},
+                          {NULL, NULL, text + 50001}};
+    const ferry_graph graph = ferry_graph_of(own, 4, texts_type);
+    ferry_deep *copy = upload(&graph);
+    CHECK_TWIN(ferry_deep_address(copy, text), text, NEWLINE + 1);
+    CHECK_TWIN(ferry_deep_address(copy, text + 50001), text + 50001, 50000);
+    CHECK(!ferry_deep_address(copy, text + NEWLINE + 2));
+    ferry_deep_free(copy);
+    own[3].whole = text;
+    copy = upload(&graph);
+    CHECK_TWIN(ferry_deep_address(copy, text), text, LENGTH + 1);
+    ferry_deep_free(copy);
+    own[3].limited--;
+    CHECK_FAILS(ferry_deep_upload(&copy, &graph, NULL), FERRY_ERROR_ARGUMENT,
+                "own[3].limited has no sentinel in its first 50000");
+}
+
 /* ---- Two views of one table, with different widths ---- */
 
 struct view {
@@ -312,6 +346,7 @@ int main(int argc, char **argv) {
     test_start(argc, argv);
     embedded();
     length_rules();
+    long_strings();
     views(0);
     views(1);
     tagged_union();

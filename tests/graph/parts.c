@@ -32,6 +32,14 @@ static void members(int cells) {
     try_member(mesh, copy, ferry_only_member(graph, cell_type, heat), (float[]){1, 0, 0});
     try_member(mesh, copy, ferry_only_member(graph, cell_type, samples), (float[]){0, 1, 0});
     try_member(mesh, copy, ferry_only_member(graph, face_type, area), (float[]){0, 0, 1});
+    /* [combined] */
+    ferry_graph both = ferry_only_member(graph, cell_type, heat);
+    both = ferry_only_member(both, face_type, area);
+    /* [/combined] */
+    try_member(mesh, copy, both, (float[]){1, 0, 1});
+    try_member(mesh, copy,
+               ferry_only_member(ferry_only_member(graph, cell_type, samples), cell_type, heat),
+               (float[]){1, 1, 0});
     try_member(mesh, copy, graph, (float[]){1, 1, 1});
     CHECK_EQUAL(ferry_counters_of(NULL).allocations, allocations);
 
@@ -41,6 +49,14 @@ static void members(int cells) {
     part = ferry_only_member(graph, knot_type, value);
     CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_TYPE,
                 "knot_type is no part of");
+    part = ferry_only_range(both, &mesh->time, 1);
+    CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_ARGUMENT,
+                "both members and ranges");
+    for (int count = 2; count < FERRY_MAX_PARTS; count++)
+        both = ferry_only_member(both, cell_type, heat);
+    try_member(mesh, copy, both, (float[]){1, 0, 1});
+    part = ferry_only_member(ferry_only_member(both, cell_type, samples), cell_type, samples);
+    CHECK_FAILS(ferry_deep_refresh(copy, &part, NULL), FERRY_ERROR_ARGUMENT, "at most 16 members");
     ferry_deep *other;
     CHECK_FAILS(ferry_deep_upload(&other, &part, NULL), FERRY_ERROR_ARGUMENT, "only a refresh");
 
@@ -102,7 +118,29 @@ static void ranges(void) {
     ferry_deep_free(copy);
 }
 
-/* Rows far apart make many stretches, and what lies between them stays off the bus. */
+static void several_ranges(void) {
+    struct mesh *mesh = make_mesh(10);
+    const ferry_graph graph = ferry_graph_of(mesh, 1, mesh_type);
+    ferry_deep *copy = upload(&graph);
+    struct cell *own = mesh->cell, *twins = ferry_deep_address(copy, own);
+    const ferry_graph part = ferry_only_range(
+        ferry_only_range(ferry_only_range(graph, own + 1, 2), own + 2, 1), own + 7, 1);
+    for (int i = 0; i < 10; i++) own[i].heat = -1;
+    CHECK_OK(ferry_deep_refresh(copy, &part, NULL));
+    for (int i = 0; i < 10; i++) {
+        CHECK(PEEK(&twins[i].heat) == (i == 1 || i == 2 || i == 7 ? -1 : i));
+        POKE(&twins[i].heat, 20);
+    }
+    POKE(&twins[7].n_faces, 0);
+    CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_SHAPE, "cell[7].n_faces");
+    CHECK(own[1].heat == -1);
+    POKE(&twins[7].n_faces, CELL_FACES);
+    CHECK_OK(ferry_deep_download(&part, copy, NULL));
+    for (int i = 0; i < 10; i++) CHECK(own[i].heat == (i == 1 || i == 2 || i == 7 ? 20 : -1));
+    ferry_deep_free(copy);
+}
+
+/* Rows far apart make many copies, and what lies between them stays off the bus. */
 struct pair {
     int n_wanted, n_other;
     uint64_t *wanted, *other;
@@ -145,6 +183,7 @@ int main(int argc, char **argv) {
     members(10);
     members(8000);
     ranges();
+    several_ranges();
     distant_rows();
     free_made();
     return test_finish();

@@ -3,6 +3,8 @@
 #ifndef FERRY_DETAIL_BIND_H
 #define FERRY_DETAIL_BIND_H
 
+#define FERRY_NOT_BINDABLE_ "ferry: only a raw pointer variable that is not const can be bound"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -37,12 +39,13 @@ template <class T> struct pointee<T *> {
 template <class Pointer>
 ferry_status bind(Pointer *host_variable, const void *symbol, ferry_symbol_finder_ find,
                   const ferry_array *array, const ferry_options *options) {
-    static_assert(std::is_pointer<Pointer>::value, "ferry: only a pointer variable can be bound");
-    using element = typename pointee<Pointer>::type;
+    static_assert(std::is_pointer<bare<Pointer>>::value && !std::is_const<Pointer>::value,
+                  FERRY_NOT_BINDABLE_);
+    using element = typename pointee<bare<Pointer>>::type;
     return ferry_bind_variable_(
-        host_variable, symbol, find, array,
+        const_cast<void *>(address_in(host_variable)), symbol, find, array,
         ferry_make_element(sizeof(element), alignof(element), type_code<element>::value),
-        pointee<Pointer>::depth, options);
+        pointee<bare<Pointer>>::depth, options);
 }
 
 #ifdef __CUDACC__
@@ -68,10 +71,11 @@ template <class T, T *Variable> T host_twin<T, Variable>::value;
 #define FERRY_HOST_TWIN_(variable)                                                                 \
     (::ferry::detail::host_twin<decltype(variable), &variable>::value)
 #define ferry_bind(variable, array, options)                                                       \
-    ::ferry::detail::bind(&FERRY_HOST_TWIN_(variable), &(variable), ::ferry::detail::find_symbol,  \
-                          array, options)
+    ::ferry::detail::bind(&FERRY_HOST_TWIN_(variable), FERRY_ADDRESS_IN_(&(variable)),             \
+                          ::ferry::detail::find_symbol, array, options)
 #define ferry_into(options, variable)                                                              \
-    ferry_into_variable_(options, &(variable), ::ferry::detail::find_symbol, sizeof(variable))
+    ferry_into_variable_(options, FERRY_ADDRESS_IN_(&(variable)), ::ferry::detail::find_symbol,    \
+                         sizeof(variable))
 
 #elif defined(__cplusplus)
 
@@ -91,11 +95,13 @@ template <class T, T *Variable> T host_twin<T, Variable>::value;
         typedef __typeof__(FERRY_PEEL_(*(ferry_level3_ *)0)) ferry_level4_;                        \
         FERRY_REQUIRE_(!FERRY_IS_POINTER_(*(ferry_level4_ *)0),                                    \
                        "ferry: in C, a bound variable has at most four stars");                    \
-        ferry_bind_variable_(&(variable), NULL, NULL, array, FERRY_ELEMENT(ferry_level4_),         \
-                             1 + FERRY_IS_POINTER_(*(ferry_level1_ *)0) +                          \
-                                 FERRY_IS_POINTER_(*(ferry_level2_ *)0) +                          \
-                                 FERRY_IS_POINTER_(*(ferry_level3_ *)0),                           \
-                             options);                                                             \
+        FERRY_REQUIRE_(FERRY_IS_POINTER_(variable) && !FERRY_IS_CONST_(variable),                  \
+                       FERRY_NOT_BINDABLE_);                                                       \
+        ferry_bind_variable_(                                                                      \
+            (void *)(uintptr_t) & (variable), NULL, NULL, array, FERRY_ELEMENT(ferry_level4_),     \
+            1 + FERRY_IS_POINTER_(*(ferry_level1_ *)0) + FERRY_IS_POINTER_(*(ferry_level2_ *)0) +  \
+                FERRY_IS_POINTER_(*(ferry_level3_ *)0),                                            \
+            options);                                                                              \
     })
 
 #endif

@@ -92,14 +92,16 @@ static inline ferry_axis *ferry_fixed_axis_(ferry_host *host, int axis) {
 }
 
 #define FERRY_HOST_(root, element, rank, tables)                                                   \
-    ferry_make_host_(root, FERRY_CHECKED_ELEMENT_(element), FERRY_IS_CONST_(element), rank, tables)
+    ferry_make_host_(FERRY_ADDRESS_IN_(root), FERRY_CHECKED_ELEMENT_(element),                     \
+                     FERRY_IS_CONST_(element), rank, tables)
 
 #define FERRY_POINTERS_(root, depth)                                                               \
     (FERRY_REQUIRE_(FERRY_TABLES_(root, depth), FERRY_NOT_ROWS_),                                  \
-     FERRY_HOST_(root, FERRY_STARS_(depth)(root), depth, (depth)-1))
+     FERRY_HOST_(root, FERRY_DEPTH_BELOW_(root, depth), depth, (depth)-1))
 
 #define FERRY_BLOCK_(first, rank, n, rule, k)                                                      \
-    ferry_with_lengths_(FERRY_HOST_(first, *(first), rank, 0), ferry_fixed(n), rule, ferry_fixed(k))
+    ferry_with_lengths_(FERRY_HOST_(first, FERRY_BELOW_(first), rank, 0), ferry_fixed(n), rule,    \
+                        ferry_fixed(k))
 
 #define FERRY_HEAD_OF_(Struct, array_member, length_member)                                        \
     ferry_head_rule_(FERRY_CHECKED_INTEGER_(FERRY_MEMBER_(Struct, length_member)),                 \
@@ -107,8 +109,9 @@ static inline ferry_axis *ferry_fixed_axis_(ferry_host *host, int axis) {
 
 #define FERRY_STRUCT_ROWS_(rows, n, pointer_member, rule)                                          \
     (FERRY_REQUIRE_POINTER_((rows)->pointer_member),                                               \
-     ferry_with_entry_(ferry_with_lengths_(FERRY_HOST_(rows, *(rows)->pointer_member, 2, 1),       \
-                                           ferry_fixed(n), rule, ferry_fixed(0)),                  \
-                       sizeof(*(rows)), offsetof(FERRY_ENTRY_TYPE_(rows), pointer_member)))
+     ferry_with_entry_(                                                                            \
+         ferry_with_lengths_(FERRY_HOST_(rows, FERRY_BELOW_((rows)->pointer_member), 2, 1),        \
+                             ferry_fixed(n), rule, ferry_fixed(0)),                                \
+         sizeof(*(rows)), offsetof(FERRY_ENTRY_TYPE_(rows), pointer_member)))
 
 #endif

@@ -1,7 +1,7 @@
 /* The kernels of deep copy, which both backends compile. An item is one byte of a mask, and so
  * eight bytes of the image. */
-#ifndef GRAPH_RULES_H
-#define GRAPH_RULES_H
+#ifndef GRAPH_KERNELS_H
+#define GRAPH_KERNELS_H
 
 #include "backend/kernel.h"
 #include "base/integer.h"

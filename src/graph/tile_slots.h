@@ -1,14 +1,15 @@
 /* The one loop over a record's slots. Each caller names its action, and the rest folds away. */
-#ifndef GRAPH_SLOTS_H
-#define GRAPH_SLOTS_H
+#ifndef GRAPH_TILE_SLOTS_H
+#define GRAPH_TILE_SLOTS_H
 
-#include "graph/cursor.h"
+#include "graph/tile_records.h"
 
-/* 0 for an address outside the image. NULL takes no branch, since leaves come at random. */
+/* The device's address, or 0 for one outside the image. NULL is handled by a mask, because a branch
+ * on it would be mispredicted at every other node of a tree. */
 FOLDED uint64_t translate(tile *self, uint64_t address) {
     const uint64_t kept = 0 - (uint64_t)(address != 0);
     if (((address - self->hint_start) & kept) >= self->hint_bytes) {
-        const extent *near = map_extent_at(self->map, address);
+        const region *near = map_region_at(self->map, address);
         if (!near) return 0;
         self->hint_start = near->start;
         self->hint_bytes = near->end - near->start;
@@ -17,11 +18,14 @@ FOLDED uint64_t translate(tile *self, uint64_t address) {
     return (address + self->hint_distance) & kept;
 }
 
-/* An end pointer follows its own row, even where the host has another object at that address. */
-static inline uint64_t translate_end(tile *self, const slot *member, const char *element) {
-    const uint64_t begin = LOAD_AS(uint64_t, element + member->begin_offset);
-    const uint64_t moved = translate(self, begin);
-    return moved ? moved + (LOAD_AS(uint64_t, element + member->offset) - begin) : 0;
+/* A SLOT_BASE or SLOT_END moves with its row, whatever else the host has where it points. */
+static inline uint64_t translate_with_row(tile *self, const slot *member, const char *element) {
+    const uint64_t base = (uintptr_t)row_pointer_read(&member->row, element, self->user);
+    const uint64_t first = base + (uint64_t)member->row.start_bytes;
+    const uint64_t moved = base ? translate(self, first) : 0;
+    const uint64_t address =
+        member->role == SLOT_END ? LOAD_AS(uint64_t, element + member->offset) : base;
+    return moved ? moved + (address - first) : 0;
 }
 
 typedef enum slot_action { WRITE_SLOTS, COMPARE_SLOTS, UNMARK_SLOTS, MARK_POINTERS } slot_action;
@@ -38,8 +42,8 @@ FOLDED int64_t act_on_pointers(tile *self, slot_action action, void *out, const 
             continue;
         }
         const uint64_t address = LOAD_AS(uint64_t, element + member->offset + offset);
-        const uint64_t moved = member->role == SLOT_END ? translate_end(self, member, element)
-                                                        : translate(self, address);
+        const uint64_t moved = member->role >= SLOT_BASE ? translate_with_row(self, member, element)
+                                                         : translate(self, address);
         if (member->role == SLOT_INTERIOR && address && !moved) return offset;
         if (action == WRITE_SLOTS)
             put_pointer(self, out, at + offset, moved);
@@ -67,7 +71,7 @@ FOLDED int64_t act_on_slot(tile *self, slot_action action, void *out, const slot
     return -1;
 }
 
-/* Pointers that lead out of their own extent, and wait to be translated together. */
+/* Pointers that lead out of their own region, and wait to be translated together. */
 typedef struct far_links {
     int count;
     bool any_differs;
@@ -92,14 +96,15 @@ FOLDED void act_on_far_links(const tile *self, slot_action action) {
     links->count = 0;
 }
 
-/* Near, far and NULL pointers come at random, so all take the same steps. */
-FOLDED uint64_t act_or_wait(const tile *self, slot_action action, const extent *own, char *place,
+/* Treats a pointer as if it led into its own region, and if it does not, has it done again with the
+ * next batch. Near, far and NULL pointers come at random, so this avoids branching on them. */
+FOLDED uint64_t act_or_wait(const tile *self, slot_action action, const region *own, char *place,
                             uint64_t address) {
     far_links *links = self->waiting;
     const uint64_t kept = 0 - (uint64_t)(address != 0);
     const bool is_far = ((address - own->start) & kept) >= own->end - own->start;
     const uint64_t wrong =
-        act_on_link(action, place, (self->base + (uint64_t)extent_place(own, address)) & kept);
+        act_on_link(action, place, (self->base + (uint64_t)region_place(own, address)) & kept);
     links->addresses[links->count] = address;
     links->places[links->count] = place;
     if ((links->count += is_far) == TRANSLATED_TOGETHER) act_on_far_links(self, action);
@@ -108,35 +113,33 @@ FOLDED uint64_t act_or_wait(const tile *self, slot_action action, const extent *
 
 /* The commonest slot, one pointer, in a record that needs no clipping. False if any is wrong. */
 FOLDED bool act_on_links(tile *self, slot_action action, char *image, int64_t offset,
-                         const cursor *row) {
+                         const tile_record *row) {
     const char *host = row->first + offset;
     char *device = image + row->at + offset;
     uint64_t wrong = 0;
     if (self->waiting)
-        for (uint64_t rest = row->shape; rest; rest &= rest - 1)
-            wrong |= act_or_wait(self, action, row->extent, device + step_to(rest),
+        for (uint64_t rest = row->elements; rest; rest &= rest - 1)
+            wrong |= act_or_wait(self, action, row->region, device + step_to(rest),
                                  LOAD_AS(uint64_t, host + step_to(rest)));
     else
-        for (uint64_t rest = row->shape; rest; rest &= rest - 1)
+        for (uint64_t rest = row->elements; rest; rest &= rest - 1)
             wrong |= act_on_link(action, device + step_to(rest),
                                  translate(self, LOAD_AS(uint64_t, host + step_to(rest))));
     return !wrong;
 }
 
-FOLDED difference act_on_record(tile *self, slot_action action, void *out, const cursor *row) {
-    const kind *own = row->kind;
+FOLDED difference act_on_record(tile *self, slot_action action, void *out, const tile_record *row) {
+    const row_type *own = row->type;
     for (int i = 0; i < own->slot_count; i++) {
-        const slot member = own->slots[i];
+        const slot *member = &own->slots[i];
         if (action <= COMPARE_SLOTS && out && is_inside(self, row) &&
-            member.role == SLOT_POINTERS && member.bytes == POINTER_BYTES &&
-            act_on_links(self, action, out, member.offset, row))
+            member->role == SLOT_POINTERS && member->bytes == POINTER_BYTES &&
+            act_on_links(self, action, out, member->offset, row))
             continue;
-        for (uint64_t rest = row->shape; rest; rest &= rest - 1) {
-            const int64_t wrong =
-                act_on_slot(self, action, out, &member, row->first + step_to(rest),
-                            row->at + step_to(rest) + member.offset);
-            if (wrong >= 0)
-                return (difference){own, &own->slots[i], row->first + step_to(rest), wrong};
+        for (uint64_t rest = row->elements; rest; rest &= rest - 1) {
+            const int64_t wrong = act_on_slot(self, action, out, member, row->first + step_to(rest),
+                                              row->at + step_to(rest) + member->offset);
+            if (wrong >= 0) return (difference){own, member, row->first + step_to(rest), wrong};
         }
     }
     return (difference){0};

@@ -1,14 +1,12 @@
-#include "graph/ledger.h"
-
-#include "base/error.h"
+#include "graph/heap.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { HEADER_BYTES = CACHE_LINE, HUGE_PAGE_BYTES = 2 * MIB, SMALLEST_CHUNK_BYTES = 4 * KIB };
+enum { HEADER_BYTES = CACHE_LINE, HUGE_PAGE_BYTES = 2 * MIB };
 
-/* Faulting in small pages would take longer than the walk that fills them. */
-void *ledger_allocate(ledger *self, int64_t bytes) {
+/* Faulting in small pages would take longer than the traversal that fills them. */
+void *heap_allocate(counted_heap *self, int64_t bytes) {
     bytes += HEADER_BYTES;
     const bool is_huge = bytes >= HUGE_PAGE_BYTES;
     void *block;
@@ -23,14 +21,15 @@ static void touch_pages(void *memory, int64_t first, int64_t last) {
     for (int64_t page = first; page < last; page++) ((char *)memory)[page * HUGE_PAGE_BYTES] = 0;
 }
 
-/* Threads that start on neighbouring bytes would all wait for each page in turn. */
-void *ledger_allocate_shared(ledger *self, int64_t bytes, const workers *pool) {
-    void *memory = ledger_allocate(self, bytes);
+/* Each thread faults in pages of its own first. Otherwise all would write to the same new huge
+ * page, and wait while one of them has it cleared. */
+void *heap_allocate_shared(counted_heap *self, int64_t bytes, const workers *pool) {
+    void *memory = heap_allocate(self, bytes);
     if (memory) workers_for(pool, divide_up(bytes, HUGE_PAGE_BYTES), 1, touch_pages, memory);
     return memory;
 }
 
-void ledger_free(ledger *self, void *memory) {
+void heap_free(counted_heap *self, void *memory) {
     if (!memory) return;
     void *block = (char *)memory - HEADER_BYTES;
     self->held_bytes -= *(int64_t *)block;
@@ -39,9 +38,9 @@ void ledger_free(ledger *self, void *memory) {
 
 bool arena_grow(arena *self, int64_t bytes) {
     const int64_t overhead = HEADER_BYTES + (int64_t)sizeof(arena_chunk);
-    const int64_t usual = clamp64(self->total_bytes, SMALLEST_CHUNK_BYTES, HUGE_PAGE_BYTES);
+    const int64_t usual = clamp64(self->total_bytes, FIRST_CHUNK_BYTES, HUGE_PAGE_BYTES);
     const int64_t room = max64(bytes, usual - overhead);
-    arena_chunk *added = ledger_allocate(self->ledger, (int64_t)sizeof *added + room);
+    arena_chunk *added = heap_allocate(self->heap, (int64_t)sizeof *added + room);
     if (!added) return false;
     *added = (arena_chunk){self->newest, 0};
     self->newest = added;
@@ -50,23 +49,30 @@ bool arena_grow(arena *self, int64_t bytes) {
     return true;
 }
 
+void arena_adopt(arena *self, arena *other) {
+    arena_chunk **end = &self->newest;
+    while (*end) end = &(*end)->older;
+    *end = other->newest;
+    *other = (arena){.heap = other->heap};
+}
+
 void arena_free(arena *self) {
     for (arena_chunk *chunk = self->newest, *older; chunk; chunk = older) {
         older = chunk->older;
-        ledger_free(self->ledger, chunk);
+        heap_free(self->heap, chunk);
     }
-    *self = (arena){.ledger = self->ledger};
+    *self = (arena){.heap = self->heap};
 }
 
 typedef struct collection {
-    production job;
+    collect_job job;
     int64_t *counts; /* of each share's items, and then of those before it */
     char *items;
 } collection;
 
 static void produce_shares(void *user, int64_t first, int64_t last) {
     const collection *self = user;
-    const production *job = &self->job;
+    const collect_job *job = &self->job;
     for (int64_t share = first; share < last; share++) {
         char *items = self->items ? self->items + self->counts[share] * job->item_bytes : NULL;
         const int64_t count = job->produce(items, job->user, share * job->share,
@@ -75,10 +81,10 @@ static void produce_shares(void *user, int64_t first, int64_t last) {
     }
 }
 
-ferry_status ledger_collect(ledger *self, void **items, int64_t *count, production job,
-                            const workers *pool) {
+ferry_status heap_collect(counted_heap *self, void **items, int64_t *count, collect_job job,
+                          const workers *pool) {
     const int64_t shares = divide_up(job.inputs, job.share);
-    collection work = {job, ledger_allocate(self, shares * (int64_t)sizeof(int64_t)), NULL};
+    collection work = {job, heap_allocate(self, shares * (int64_t)sizeof(int64_t)), NULL};
     if (!work.counts) return FAIL_BOOKKEEPING();
     workers_for(pool, shares, 1, produce_shares, &work);
     *count = 0;
@@ -87,8 +93,8 @@ ferry_status ledger_collect(ledger *self, void **items, int64_t *count, producti
         work.counts[share] = *count;
         *count += own;
     }
-    *items = work.items = ledger_allocate_shared(self, (*count + 1) * job.item_bytes, pool);
+    *items = work.items = heap_allocate_shared(self, (*count + 1) * job.item_bytes, pool);
     if (work.items) workers_for(pool, shares, 1, produce_shares, &work);
-    ledger_free(self, work.counts);
+    heap_free(self, work.counts);
     return work.items ? FERRY_OK : FAIL_BOOKKEEPING();
 }

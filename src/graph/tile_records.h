@@ -1,68 +1,76 @@
 /* The inner steps of work on a tile: finding its records, and touching the part of each that lies
- * inside it. */
-#ifndef GRAPH_CURSOR_H
-#define GRAPH_CURSOR_H
+ * inside it. The loop is: for (tile_record row = before_records(tile); next_record(&row, tile);) */
+#ifndef GRAPH_TILE_RECORDS_H
+#define GRAPH_TILE_RECORDS_H
 
 #include "base/simd/short.h"
 #include "graph/tile.h"
 
-/* Steps through the records that overlap a tile. */
-typedef struct cursor {
+/* A record that overlaps a tile, and where the next is. */
+typedef struct tile_record {
     int64_t next;
-    const extent *extent;
-    const kind *kind;
+    const region *region;
+    const row_type *type;
     const char *first;
-    uint64_t shape;
+    uint64_t elements; /* a bit for each, if the type is traversed */
     int64_t at, bytes; /* of the record, counted from the tile's start */
-} cursor;
+} tile_record;
 
-FOLDED cursor cursor_start(const tile *self) {
-    return (cursor){.next = self->first_record, .extent = self->first_extent};
+FOLDED tile_record before_records(const tile *self) {
+    return (tile_record){.next = self->record_number, .region = self->first_region};
 }
 
-FOLDED bool cursor_next(cursor *row, const tile *self) {
-    const map *places = self->map;
-    while (row->next < places->record_count) {
-        const record item = places->records[row->next];
+FOLDED bool next_record(tile_record *row, const tile *self) {
+    const address_map *map = self->map;
+    while (row->next < map->records.count) {
+        const record item = map->records.items[row->next];
         const uint64_t address = record_address(item);
         if (address >= self->high) break;
-        if (row->next % BLOCK_RECORDS == 0 &&
-            places->blocks[row->next / BLOCK_RECORDS].own <= self->low) {
-            row->next += BLOCK_RECORDS;
-            continue;
+        if (row->next % BLOCK_RECORDS == 0) {
+            const int64_t block = row->next / BLOCK_RECORDS;
+            const block_reach *reach = &map->blocks[block];
+            if (reach->own <= self->low) {
+                row->next +=
+                    BLOCK_RECORDS * (block && reach->ahead <= self->low ? blocks_ahead(block) : 1);
+                continue;
+            }
         }
         row->next++;
-        row->kind = record_kind(item, places->kinds);
-        row->bytes = record_bytes(item, row->kind);
+        row->type = record_type(item, map->types);
+        row->bytes = record_bytes(item, row->type);
         if (address + (uint64_t)row->bytes <= self->low) continue;
-        while (row->extent[1].start <= address) row->extent++;
+        while (row->region[1].start <= address) row->region++;
         row->first = (const char *)address;
-        row->shape = item.value;
-        row->at = extent_place(row->extent, address) - self->offset;
+        row->elements = item.value;
+        row->at = region_place(row->region, address) - self->offset;
         return true;
     }
     return false;
 }
 
-/* The distance from a walked record's start to the first of these elements of it. */
+FOLDED bool has_open_words(const tile_record *row) {
+    return atomic_load_explicit(&row->type->open_words, memory_order_relaxed);
+}
+
+/* The distance from a traversed record's start to the first of these elements of it. */
 FOLDED int64_t step_to(uint64_t elements) {
     return (int64_t)__builtin_ctzll(elements) * BIT_BYTES;
 }
 
-/* The hardware's own prefetcher stops at each page, and knows nothing of the next extent. */
-FOLDED void prefetch_after(const cursor *row, const tile *self) {
-    enum { AHEAD_BYTES = 2048, AHEAD_RECORDS = 24, SHORT_BYTES = 2 * CACHE_LINE };
-    const map *places = self->map;
-    const uint64_t start = (uintptr_t)row->first + (uint64_t)max64(-row->at, 0) + AHEAD_BYTES;
-    if (start < row->extent->end) {
-        const int64_t bytes = min64(row->bytes, AHEAD_BYTES);
+/* The hardware's own prefetcher stops at each page, and knows nothing of the next region. */
+FOLDED void prefetch_after(const tile_record *row, const tile *self) {
+    const address_map *map = self->map;
+    const uint64_t start =
+        (uintptr_t)row->first + (uint64_t)max64(-row->at, 0) + TILE_PREFETCH_BYTES;
+    if (start < row->region->end) {
+        const int64_t bytes = min64(row->bytes, TILE_PREFETCH_BYTES);
         for (int64_t at = 0; at < bytes; at += CACHE_LINE)
             __builtin_prefetch((const char *)start + at, 0, 2);
-    } else if (row->next + AHEAD_RECORDS < places->record_count) {
-        const record later = places->records[row->next + AHEAD_RECORDS];
+    } else if (row->next + TILE_PREFETCH_RECORDS < map->records.count) {
+        const record later = map->records.items[row->next + TILE_PREFETCH_RECORDS];
         const char *first = (const char *)record_address(later);
         const int64_t last =
-            min64(record_bytes(later, record_kind(later, places->kinds)) - 1, SHORT_BYTES);
+            min64(record_bytes(later, record_type(later, map->types)) - 1, TILE_SHORT_BYTES);
         __builtin_prefetch(first);
         __builtin_prefetch(address_plus(first, last / 2));
         __builtin_prefetch(address_plus(first, last));
@@ -71,7 +79,7 @@ FOLDED void prefetch_after(const cursor *row, const tile *self) {
 
 /* ---- Parts of a tile. Each takes bytes that may lie partly or wholly outside it. ---- */
 
-FOLDED bool is_inside(const tile *self, const cursor *row) {
+FOLDED bool is_inside(const tile *self, const tile_record *row) {
     return row->at >= 0 && row->at + row->bytes <= self->bytes;
 }
 
@@ -85,9 +93,8 @@ FOLDED int64_t clip(const tile *self, int64_t *at, int64_t *bytes) {
 }
 
 FOLDED void put(const tile *self, char *image, int64_t at, const void *from, int64_t bytes) {
-    enum { SHORT_BYTES = 128 };
     const char *kept = (const char *)from + clip(self, &at, &bytes);
-    if (bytes <= SHORT_BYTES)
+    if (bytes <= TILE_SHORT_BYTES)
         copy_short(image + at, kept, bytes);
     else
         memcpy(image + at, kept, (size_t)bytes);

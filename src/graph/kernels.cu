@@ -1,6 +1,6 @@
 /* The kernels on CUDA: a thread an item. */
 #include "backend/cuda/launch.cuh"
-#include "graph/rules.h"
+#include "graph/kernels.h"
 
 namespace {
 

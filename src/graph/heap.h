@@ -1,21 +1,20 @@
 /* The host memory of a deep copy's bookkeeping, all of which is counted. */
-#ifndef GRAPH_LEDGER_H
-#define GRAPH_LEDGER_H
+#ifndef GRAPH_HEAP_H
+#define GRAPH_HEAP_H
 
-#include "base/integer.h"
+#include "base/error.h"
 #include "base/workers.h"
+#include "graph/tuning.h"
 
-#include <ferry/ferry.h>
-
-typedef struct ledger {
+typedef struct counted_heap {
     _Atomic int64_t held_bytes, peak_bytes;
-} ledger;
+} counted_heap;
 
 /* NULL if out of memory. */
-void *ledger_allocate(ledger *self, int64_t bytes);
+void *heap_allocate(counted_heap *self, int64_t bytes);
 /* For an array that many threads will fill. */
-void *ledger_allocate_shared(ledger *self, int64_t bytes, const workers *pool);
-void ledger_free(ledger *self, void *memory);
+void *heap_allocate_shared(counted_heap *self, int64_t bytes, const workers *pool);
+void heap_free(counted_heap *self, void *memory);
 
 #define FAIL_BOOKKEEPING() FAIL_HOST_MEMORY("a deep copy's bookkeeping")
 
@@ -27,13 +26,15 @@ typedef struct arena_chunk {
 } arena_chunk;
 
 typedef struct arena {
-    ledger *ledger;
+    counted_heap *heap;
     arena_chunk *newest;
     int64_t room_bytes; /* in the newest */
     int64_t total_bytes;
 } arena;
 
 bool arena_grow(arena *self, int64_t bytes);
+/* Takes over all of `other`, which is left empty. */
+void arena_adopt(arena *self, arena *other);
 void arena_free(arena *self);
 
 /* `bytes` is a multiple of 8. NULL if out of memory. */
@@ -47,15 +48,15 @@ static inline void *arena_take(arena *self, int64_t bytes) {
 /* Turns inputs `first` to `last` into items, and returns how many. With NULL it only counts. */
 typedef int64_t producer(void *items, const void *user, int64_t first, int64_t last);
 
-typedef struct production {
+typedef struct collect_job {
     producer *produce;
     const void *user;
     int64_t inputs, share; /* each call gets one share of the inputs */
     int64_t item_bytes;
-} production;
+} collect_job;
 
 /* Runs a producer on many threads into one array, in order, with room for one more item. */
-ferry_status ledger_collect(ledger *self, void **items, int64_t *count, production job,
-                            const workers *pool);
+ferry_status heap_collect(counted_heap *self, void **items, int64_t *count, collect_job job,
+                          const workers *pool);
 
 #endif

@@ -1,0 +1,112 @@
+/* Which bytes of a tile are values, and writing those to the host. */
+#include "graph/tile_slots.h"
+
+/* Marks those bytes of each of the record's elements. */
+static void mark_in_elements(const tile *self, tile_mask *mask, const tile_record *row,
+                             byte_run run) {
+    const int64_t size = row->type->size;
+    if (row->type->is_traversed) {
+        for (uint64_t rest = row->elements; rest; rest &= rest - 1)
+            mark(self, mask, row->at + step_to(rest) + run.offset, run.bytes, true);
+    } else if (run.bytes == size) {
+        mark(self, mask, row->at, row->bytes, true);
+    } else {
+        const int64_t end = min64(row->at + row->bytes, self->bytes);
+        for (int64_t at = row->at < 0 ? row->at % size : row->at; at < end; at += size)
+            mark(self, mask, at + run.offset, run.bytes, true);
+    }
+}
+
+void tile_mark_values(tile *self, tile_mask *mask, const selected_member *members, int count) {
+    bool has_slots = false;
+    memset(mask, 0, sizeof *mask);
+    for (tile_record row = before_records(self); next_record(&row, self);) {
+        const byte_run whole = {0, row.type->size};
+        has_slots |= row.type->is_traversed;
+        self->has_open_words |= has_open_words(&row);
+        if (!count) mark_in_elements(self, mask, &row, whole);
+        for (int i = 0; i < count; i++)
+            if (row.type == members[i].type)
+                mark_in_elements(self, mask, &row, members[i].run);
+            else if (member_leads_to(&members[i], row.type))
+                mark_in_elements(self, mask, &row, whole);
+    }
+    for (tile_record row = before_records(self); has_slots && next_record(&row, self);)
+        act_on_record(self, UNMARK_SLOTS, mask, &row);
+}
+
+void tile_mark_pointers(const tile *shared, tile_mask *mask) {
+    tile own = *shared, *self = &own;
+    memset(mask, 0, sizeof *mask);
+    for (tile_record row = before_records(self); next_record(&row, self);)
+        act_on_record(self, MARK_POINTERS, mask, &row);
+}
+
+/* Writes only if the bytes differ, since they may be a literal in read-only memory. */
+FOLDED void take(const tile *self, char *host, const char *image, int64_t at, int64_t bytes) {
+    host += clip(self, &at, &bytes);
+    const char *from = image + at;
+    if (bytes < 8 || bytes > 16) {
+        if (memcmp(host, from, (size_t)bytes) != 0) memcpy(host, from, (size_t)bytes);
+    } else if ((LOAD_AS(uint64_t, host) ^ LOAD_AS(uint64_t, from)) |
+               (LOAD_AS(uint64_t, host + bytes - 8) ^ LOAD_AS(uint64_t, from + bytes - 8))) {
+        copy_both_ends(host, from, bytes, 8);
+    }
+}
+
+bool tile_has_overlaps(tile *self) {
+    int64_t reach = INT64_MIN;
+    bool has_words = false;
+    for (tile_record row = before_records(self); next_record(&row, self);) {
+        if (row.bytes && row.at < reach) return true;
+        reach = max64(reach, row.at + row.bytes);
+        has_words |= has_open_words(&row);
+    }
+    self->has_open_words = has_words;
+    return false;
+}
+
+void tile_scatter(const tile *shared, const char *image) {
+    const tile own = *shared, *self = &own;
+    for (tile_record row = before_records(self); next_record(&row, self);) {
+        prefetch_after(&row, self);
+        if (!row.type->is_traversed) take(self, (char *)row.first, image, row.at, row.bytes);
+        for (int i = 0; i < row.type->value_count; i++) {
+            const byte_run run = row.type->values[i];
+            for (uint64_t rest = row.elements; rest; rest &= rest - 1)
+                take(self, (char *)row.first + run.offset + step_to(rest), image,
+                     row.at + run.offset + step_to(rest), run.bytes);
+        }
+    }
+}
+
+/* The first byte from `at` on whose bit is `is_set`, or `end`. */
+FOLDED int64_t find_bit(const tile_mask *mask, int64_t at, int64_t end, bool is_set) {
+    for (; at < end; at = (at | 63) + 1) {
+        const uint64_t word = mask->words[(uint64_t)at / 64];
+        const uint64_t bits = (is_set ? word : ~word) >> (uint64_t)at % 64;
+        if (bits) return min64(at + __builtin_ctzll(bits), end);
+    }
+    return end;
+}
+
+void tile_scatter_marked(const tile *self, const char *image, const tile_mask *mask) {
+    const region *last = self->map->regions + self->map->region_count;
+    for (const region *near = self->first_region;
+         (int64_t)near->offset < self->offset + self->bytes; near++) {
+        int64_t at = (int64_t)near->offset - self->offset,
+                bytes = (int64_t)(near->end - near->start);
+        const uint64_t host = near->start - (uint64_t)at;
+        clip(self, &at, &bytes);
+        if (last - near > TILE_PREFETCH_REGIONS)
+            __builtin_prefetch((char *)near[TILE_PREFETCH_REGIONS].start, 1);
+        const int64_t end = at + bytes, fetch_end = (int64_t)(near->end - host);
+        for (int64_t fetched = at, stop; (at = find_bit(mask, at, end, true)) < end; at = stop) {
+            stop = find_bit(mask, at, end, false);
+            for (fetched = max64(fetched, at);
+                 fetched < min64(stop + TILE_PREFETCH_BYTES, fetch_end); fetched += CACHE_LINE)
+                __builtin_prefetch((char *)(host + (uint64_t)fetched), 1, 2);
+            take(self, (char *)(host + (uint64_t)at), image, at, stop - at);
+        }
+    }
+}
