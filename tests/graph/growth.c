@@ -23,6 +23,11 @@ static const void *read_pointer(const void *entry, void *user) {
     return *(const void *const *)entry;
 }
 
+/* The way to the first aligned block or checkpoint costs extra, so both sizes start at one. */
+static void *make_aligned(int64_t bytes, int64_t alignment) {
+    return (void *)round_up((intptr_t)make((size_t)(bytes + alignment)), alignment);
+}
+
 /* ---- Views of one matrix ---- */
 
 enum { WIDEST = 8 };
@@ -64,7 +69,8 @@ FERRY_STRUCT(callback_type, struct view) {
 /* The rows lie far apart, so an element that a view needs is there only if it was asked for. Only
  * the middle view has the full width. */
 static ferry_graph make_views(int n, ferry_struct *type, bool are_suffixes) {
-    int **rows = MAKE(int *, n), *lengths = MAKE(int, n), *pool = MAKE(int, 64 * n);
+    int **rows = make_aligned(n * (int64_t)sizeof *rows, CLAIMED_BLOCK_ELEMENTS * sizeof *rows);
+    int *lengths = MAKE(int, n), *pool = MAKE(int, 64 * n);
     struct view *views = MAKE(struct view, n);
     for (int i = 0; i < n; i++) {
         const int skipped = are_suffixes ? i : 0;
@@ -107,7 +113,7 @@ FERRY_STRUCT(sentence_type, struct sentence) {
 /* Each sentence is a suffix of the words, whose texts are one string or its suffixes. */
 static ferry_graph make_words(int n, ferry_struct *type, bool are_suffixes) {
     const int length = 100 * n;
-    char *text = memset(make((size_t)length + 1), 'a', (size_t)length);
+    char *text = memset(make_aligned(length + 1, SENTINEL_SEARCH_BYTES), 'a', (size_t)length);
     struct word *words = MAKE(struct word, n);
     struct sentence *sentences = MAKE(struct sentence, n);
     for (int i = 0; i < n; i++) {
@@ -221,12 +227,12 @@ static void measure(int64_t *costs, const family *each, int n, const ferry_optio
 }
 
 int main(int argc, char **argv) {
-    static const family families[] = {{make_views, check_views, fixed_type, false, 1000},
-                                      {make_views, check_views, fixed_type, true, 1000},
-                                      {make_views, check_views, width_type, false, 1000},
-                                      {make_views, check_views, width_type, true, 1000},
-                                      {make_views, check_views, jagged_type, false, 1000},
-                                      {make_views, check_views, jagged_type, true, 1000},
+    static const family families[] = {{make_views, check_views, fixed_type, false, 1024},
+                                      {make_views, check_views, fixed_type, true, 1024},
+                                      {make_views, check_views, width_type, false, 1024},
+                                      {make_views, check_views, width_type, true, 1024},
+                                      {make_views, check_views, jagged_type, false, 1024},
+                                      {make_views, check_views, jagged_type, true, 1024},
                                       {make_views, check_views, callback_type, false, 100},
                                       {make_words, check_words, sentence_type, false, 2000},
                                       {make_words, check_words, sentence_type, true, 2000},
