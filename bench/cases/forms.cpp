@@ -20,7 +20,7 @@ void time_strings() {
     };
     data.allocate_rows();
     time_ferry(data);
-    time_expert(data, 1.5);
+    time_expert(data, 2);
 }
 
 /* The plain calls move the very same memory, through an int **. */

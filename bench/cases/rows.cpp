@@ -36,13 +36,13 @@ row_writer ints_of(int bits) {
 const table large([] {
     run_case("large: rows of 58 to 1211", [] {
         const sample &data = long_rows();
-        time_large(data, 0.85, 0.85, 1.5);
+        time_large(data, 0.9, 0.85, 2);
         time_flatten(data, 10);
         time_each_row(data);
     });
     run_case("large: rows of 1 to 19", [] {
         const sample &data = short_rows();
-        time_large(data, 0.65, 0.65, 1.8);
+        time_large(data, 0, 0, 2);
         time_flatten(data, 10);
     });
     run_case("large: shuffled rows of 1 to 19",

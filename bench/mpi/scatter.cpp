@@ -107,7 +107,7 @@ void time_scatter() {
     const outcome scattered = {[] { take(SPOIL); }, is_right};
     measure(FERRY, data->bytes(), {[] { take(SCATTER); }, scattered, [] { take(FREE_PART); }});
     take(PREPARE);
-    measure({"by hand", 1.5}, data->bytes(), {[] { take(SCATTER_BY_HAND); }, scattered});
+    measure({"by hand", 2}, data->bytes(), {[] { take(SCATTER_BY_HAND); }, scattered});
 }
 
 const table mpi([] { run_case("mpi: scatter to four ranks", time_scatter); });

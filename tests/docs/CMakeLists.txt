@@ -1,7 +1,8 @@
-# The programs that docs/cookbook.md and docs/streams.md quote.
+# The programs that the pages of docs/ quote.
 ferry_add_test(cookbook_forms LABEL layouts SOURCES cookbook_forms.c expect.c)
 ferry_add_test(cookbook_layouts LABEL layouts SOURCES cookbook_layouts.c expect.c)
 ferry_add_test(cookbook_kernels LABEL layouts SOURCES cookbook_kernels.cu expect.c BACKENDS cuda)
+ferry_add_test(many_page LABEL docs SOURCES many_page.c expect.c)
 ferry_add_test(streams_page LABEL docs SOURCES streams_page.c expect.c)
 
 find_package(Python3 3.10 COMPONENTS Interpreter)

@@ -104,19 +104,17 @@ static void sparse_rows(void) {
         double value;
     } first[] = {{3, 0.5}, {8, 2}, {-1, 0}}, second[] = {{1, 4}, {-1, 0}}, *x[] = {first, second};
     const int n = 2;
-    ferry_array *columns, *values;
     /* [sparse] */
     /* struct node { int index; double value; } **x, where a row ends at an index of -1 */
     ferry_host nodes = ferry_rows(x, n, ferry_until_field(struct node, index, -1));
-    ferry_host indexes = ferry_field(nodes, struct node, index);
-    ferry_host numbers = ferry_field(nodes, struct node, value);
-    check(ferry_upload(&columns, &indexes, &(ferry_options){.offsets32 = 1}));
-    check(ferry_upload(&values, &numbers, &(ferry_options){.type = FERRY_FLOAT32}));
-    const int32_t *row_offsets = ferry_offsets32(columns, 1);
+    ferry_item csr[] = {{.host = ferry_field(nodes, struct node, index)},
+                        {.host = ferry_field(nodes, struct node, value)}};
+    check(ferry_upload_all(csr, 2, &(ferry_options){.offsets32 = 1}));
+    const int32_t *row_offsets = ferry_offsets32(csr[0].array, 1);
     /* [/sparse] */
     EXPECT(row_offsets, int32_t, 0, 2, 3);
-    EXPECT_AND_FREE(columns, int, 3, 8, 1);
-    EXPECT_AND_FREE(values, float, 0.5F, 2, 4);
+    EXPECT_AND_FREE(csr[0].array, int, 3, 8, 1);
+    EXPECT_AND_FREE(csr[1].array, double, 0.5, 2, 4);
 }
 
 static void images(void) {

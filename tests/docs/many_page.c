@@ -1,0 +1,57 @@
+/* The program that docs/many-arrays.md quotes. */
+#include "expect.h"
+
+static void a_batch(void) {
+    int first[] = {1, 2, 3}, second[] = {4}, *tokens[] = {first, second}, lengths[] = {3, 1}, n = 2;
+    float labels[] = {0.5F, 1.5F};
+    /* [batch] */
+    ferry_options padded = {.layout = FERRY_PADDED};
+    ferry_item items[] = {{.host = ferry_jagged(tokens, n, lengths), .options = &padded},
+                          {.host = ferry_dense1(labels, n)}};
+    check(ferry_upload_all(items, 2, NULL));
+    int *x = ferry_values(items[0].array);
+    float *y = ferry_values(items[1].array);
+    /* [/batch] */
+    EXPECT(x, int, 1, 2, 3, 4, 0, 0);
+    second[0] = 7;
+    labels[1] = 2;
+    /* [again] */
+    check(ferry_refresh_all(items, 2, NULL));  /* new contents, in the same place */
+    check(ferry_download_all(items, 2, NULL)); /* back into the host's data */
+    /* [/again] */
+    EXPECT(y, float, 0.5F, 2);
+    EXPECT_AND_FREE(items[0].array, int, 1, 2, 3, 7);
+    check(ferry_free(items[1].array));
+}
+
+static void images(void) {
+    unsigned char wide[] = {1, 2, 3, 4, 5, 6}, small[] = {7, 8, 9}, *pictures[] = {wide, small};
+    int heights[] = {1, 1}, widths[] = {2, 1}, n = 2;
+    ferry_array *batch;
+    /* [images] */
+    ferry_host host = ferry_blocks(pictures, n, ferry_fixed(3), ferry_lengths(heights),
+                                   ferry_lengths(widths)); /* unsigned char **pictures */
+    check(ferry_upload(&batch, &host, &(ferry_options){.layout = FERRY_PADDED}));
+    /* [/images] */
+    EXPECT_AND_FREE(batch, unsigned char, 1, 2, 3, 4, 5, 6, 7, 0, 8, 0, 9, 0);
+}
+
+static void device_rows(void) {
+    int values[] = {1, 2, 3}, lengths[] = {1, 2}, n = 2;
+    ferry_array *pool = uploaded(&(ferry_host[]){ferry_dense1(values, 3)}[0], 3), *gathered;
+    int *on_device = ferry_values(pool), *buffers[] = {on_device + 2, on_device};
+    /* [device] */
+    ferry_host rows = ferry_jagged(buffers, n, lengths); /* each from cudaMalloc */
+    check(ferry_upload(&gathered, &rows, NULL));
+    /* [/device] */
+    EXPECT_AND_FREE(gathered, int, 3, 1, 2);
+    check(ferry_free(pool));
+}
+
+int main(int argc, char **argv) {
+    test_start(argc, argv);
+    a_batch();
+    images();
+    device_rows();
+    return test_finish();
+}
