@@ -121,13 +121,14 @@ ferry_status group_prepare(transfer_group *self, const request_source *source) {
 }
 
 ferry_status group_allocate(transfer_group *self, const request_source *source) {
-    ferry_array *only,
-        **arrays = self->count == 1 ? &only : malloc((size_t)self->count * sizeof *arrays);
+    if (self->count == 1)
+        return array_allocate(&self->items->array, 1, self->work, source->into, source->into_bytes);
+    ferry_array **arrays = calloc((size_t)self->count, sizeof *arrays);
     if (!arrays) return FAIL_HOST_MEMORY("a list of arrays");
     for (int64_t i = 0; i < self->count; i++) arrays[i] = self->items[i].array;
     const ferry_status status =
         array_allocate(arrays, self->count, self->work, source->into, source->into_bytes);
-    if (arrays != &only) free(arrays);
+    free(arrays);
     return status;
 }
 

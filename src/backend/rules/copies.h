@@ -20,8 +20,8 @@ typedef struct copies_job {
 
 FOLDED const listed_copy *copy_of_item(const copies_job *job, int64_t item) {
     int found = 0;
-    for (int count = job->count, half; (half = count / 2); count -= half)
-        found += job->copies[found + half].first_item <= item ? half : 0;
+    for (int count = job->count; count > 1; count -= count / 2)
+        if (job->copies[found + count / 2].first_item <= item) found += count / 2;
     return &job->copies[found];
 }
 
