@@ -277,6 +277,8 @@ static ferry_status read_again(visitor *self, const pending_row *entry) {
 
 static ferry_status read_elements(visitor *self, pending_row row) {
     for (; row.count; row.count--, row.first += row.type->size) {
+        /* With a full table, searches for sentinels could not leave their results for the next. */
+        if (self->is_blocked) return push(self, row);
         const claim result = claim_element(self, self->mode, row.first, row.type, self->entry);
         if (result == CLAIM_BLOCKED) return push(self, row);
         if (result == CLAIM_WON) {
