@@ -60,8 +60,10 @@ static ferry_status measure(array_transfer *self, const array_request *request,
                               .reach = reach,
                               .fetch = fetch,
                               .kept = &self->fetched,
-                              .shape_only = request->source || request->is_reset,
+                              .shape_only = request->is_reset,
                               .jagged_axes = jagged_axes};
+    if (self->source)
+        return self->source->measure(&self->data, self->lengths, request->host, &tools);
     return plan_measure(&self->data, self->lengths, request->host, &tools);
 }
 

@@ -1,16 +1,18 @@
-/* Elements that no ferry_host can describe, such as those of an Arrow column with nulls or in
- * chunks. An item with a source can be uploaded or refreshed, and its host gives only the shape. */
+/* Data that no ferry_host can describe, such as an Arrow column with nulls or in chunks. An item
+ * with a source can be uploaded or refreshed, and what its host says is for the source to read. */
 #ifndef ARRAY_SOURCE_H
 #define ARRAY_SOURCE_H
 
-#include "plan/outline.h"
-#include "transfer/transfer.h"
+#include "plan/plan.h"
+#include "transfer/engine.h"
 
 struct ferry_source {
-    /* Fills a range of the packed elements, which may start and end within an element. It runs on
-     * several threads at once. A fault in the data must have been found before. */
-    ferry_status (*read)(const struct ferry_source *self, const outline *lengths,
-                         const host_range *range);
+    /* Takes the place of plan_measure. Every fault in the data must be found here, since a refresh
+     * writes as it reads. */
+    ferry_status (*measure)(plan *data, outline *lengths, const ferry_host *host,
+                            const plan_tools *tools);
+    /* Takes the place of rows_segment: sets the host side of the packed elements. */
+    ferry_status (*open)(segment *elements, const plan *data);
     bool is_text; /* each row of the last axis ends in a NUL */
 };
 

@@ -80,22 +80,11 @@ ferry_status array_transfer_check_values(const array_transfer *self, queue *in) 
                             self->data.bytes / (int64_t)self->data.form.element.size, in);
 }
 
-static ferry_status read_source(void *host, const host_range *range) {
-    const array_transfer *self = host;
-    return self->source->read(self->source, self->lengths, range);
-}
-
 static ferry_status open_host_side(array_transfer *self) {
     if (self->fills_values) return FERRY_OK;
-    if (!self->source)
-        return rows_segment(&self->elements, &self->data, self->place.direction, self->is_fresh,
-                            self->work->context->workers);
-    self->elements = (segment){.bytes = self->data.bytes,
-                               .element_bytes = (int64_t)self->data.form.element.size,
-                               .move = read_source,
-                               .host = self,
-                               .is_costly = true};
-    return FERRY_OK;
+    if (self->source) return self->source->open(&self->elements, &self->data);
+    return rows_segment(&self->elements, &self->data, self->place.direction, self->is_fresh,
+                        self->work->context->workers);
 }
 
 ferry_status array_transfer_prepare(array_transfer *self, array_part part, bool is_fresh) {
