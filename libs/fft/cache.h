@@ -4,7 +4,7 @@
 
 #include "fft/groups.h"
 #include "fft/library.h"
-#include "fft/tuning.h"
+#include "tuning/fft.h"
 
 typedef struct kept_plan {
     plan_key key;

@@ -1,6 +1,6 @@
 /* Transforms on the CPU. A plan is for one transform, and the context's threads share a batch. */
 #include "fft/library.h"
-#include "fft/tuning.h"
+#include "tuning/fft.h"
 
 #include <fftw3.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Opening and closing a team: each rank's device, cores and buffers. */
 #include "mpi/team.h"
 
-#include "base/tuning.h"
+#include "tuning/core.h"
 
 #include <sched.h>
 #include <stdlib.h>

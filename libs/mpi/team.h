@@ -4,7 +4,7 @@
 #define MPI_TEAM_H
 
 #include "base/error.h"
-#include "mpi/tuning.h"
+#include "tuning/mpi.h"
 
 #include <ferry/mpi.h>
 

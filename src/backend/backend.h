@@ -17,6 +17,8 @@ enum {
 /* Work in one queue runs in order. A caller's stream is a queue. */
 typedef struct CUstream_st queue;
 typedef struct CUevent_st event;
+/* Queued work that was captured, to be replayed with one call. On CUDA it is a graph. */
+typedef struct CUgraphExec_st recording;
 
 typedef enum memory_kind {
     MEMORY_HOST,
@@ -25,6 +27,12 @@ typedef enum memory_kind {
     MEMORY_DEVICE,  /* the host cannot read this kind or the next */
     MEMORY_OTHER_DEVICE
 } memory_kind;
+
+typedef enum registration {
+    REGISTERED,
+    REGISTRATION_OVERLAPS, /* some of the bytes are pinned already */
+    REGISTRATION_REFUSED
+} registration;
 
 typedef struct backend backend;
 
@@ -36,6 +44,7 @@ typedef struct device {
     int64_t memory_bytes;
     int64_t cache_bytes;  /* of freed blocks that are worth keeping above the backend */
     bool shares_managed;  /* the host may touch managed memory while other kernels run */
+    bool frees_in_order;  /* `release` after a queue does not wait for it */
     queue *default_queue; /* for work that the caller gave no stream for */
     /* Gives back the device memory that the context keeps for later. */
     ferry_status (*make_room)(void *keeper);
@@ -60,8 +69,9 @@ struct backend {
      */
     void (*discard)(device *self, void *memory);
 
-    /* Makes the device current. Refuses a capturing stream, and one of another device. */
-    ferry_status (*enter)(device *self, queue *stream, void *saved[3]);
+    /* Makes the device current. Refuses a stream of another device, and one that is being captured
+     * unless there is an `is_captured` to set. */
+    ferry_status (*enter)(device *self, queue *stream, bool *is_captured, void *saved[3]);
     void (*leave)(device *self, void *saved[3]);
 
     /* Names a stretch of this thread's time for profilers, and with NULL ends it. May be NULL. */
@@ -75,6 +85,11 @@ struct backend {
     /* Host memory that copies and kernels can reach. */
     ferry_status (*pin)(device *self, void **memory, size_t bytes);
     void (*unpin)(device *self, void *memory);
+    /* Pins exactly these bytes of the caller's, where they lie. A refusal is no error. */
+    registration (*register_bytes)(device *self, void *first, size_t bytes, bool is_read_only);
+    void (*unregister_bytes)(device *self, void *first);
+    /* The end of the pinned allocation or registration that holds an address; or NULL. */
+    const char *(*pinned_end)(device *self, const void *address);
     memory_kind (*classify)(device *self, const void *address, size_t bytes);
     /* How many of `bytes` from a device or managed address lie in the allocation that holds it. */
     int64_t (*reach)(device *self, const void *address, int64_t bytes);
@@ -101,6 +116,13 @@ struct backend {
     /* Runs items 0 to `count` of a kernel. The job is copied before it returns. */
     ferry_status (*launch)(device *self, const kernel *code, const void *job, int64_t count,
                            queue *in);
+
+    /* Between these two, work in a queue of Ferry's own is captured and not run. The second must be
+     * called whatever has failed. A backend that `is_host` has none of the four. */
+    ferry_status (*record_begin)(device *self, queue *in);
+    ferry_status (*record_end)(device *self, recording **made, queue *in);
+    ferry_status (*replay)(device *self, recording *work, queue *in);
+    void (*recording_destroy)(device *self, recording *unused);
 };
 
 /* Allocates, giving back what is kept before it fails. */

@@ -3,7 +3,7 @@
 #include "base/sort.h"
 
 #include "base/error.h"
-#include "base/tuning.h"
+#include "tuning/core.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef BASE_WAIT_H
 #define BASE_WAIT_H
 
-#include "base/tuning.h"
+#include "tuning/core.h"
 
 #include <sched.h>
 #include <time.h>

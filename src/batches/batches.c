@@ -168,7 +168,7 @@ static void *serve(void *argument) {
     const stage *self = argument;
     device *target = work_device(&self->run->work);
     void *saved[3];
-    const ferry_status status = target->backend->enter(target, NULL, saved);
+    const ferry_status status = target->backend->enter(target, NULL, NULL, saved);
     if (status) {
         abandon(self->run, status);
         return NULL;

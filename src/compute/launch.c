@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "compute/order.h"
 #include "compute/row_iterator.h"
-#include "compute/tuning.h"
+#include "tuning/compute.h"
 
 #include <ferry/kernel.h>
 #include <inttypes.h>

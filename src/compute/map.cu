@@ -2,7 +2,7 @@
 #include "compute/kernels.h"
 #include "compute/map_rule.h"
 #include "compute/rows.cuh"
-#include "compute/tuning.h"
+#include "tuning/compute.h"
 
 namespace {
 

@@ -1,8 +1,8 @@
 #include "compute/order.h"
 
-#include "compute/tuning.h"
 #include "plan/layout.h"
 #include "plan/steps.h"
+#include "tuning/compute.h"
 
 bool order_by_storage(int *order, const ferry_shape *shape, int depth) {
     int64_t strides[FERRY_MAX_RANK] = {0};

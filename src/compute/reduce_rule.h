@@ -10,7 +10,7 @@
 
 #include "compute/numbers.h"
 #include "compute/rows.h"
-#include "compute/tuning.h"
+#include "tuning/compute.h"
 
 #include <math.h>
 

@@ -21,7 +21,9 @@ bool memo_is_own_memory(address_memo *self, const void *address, int64_t bytes) 
     device *target = work_device(self->work);
     const memory_kind kind = work_classify(self->work, address, 1);
     if (kind != MEMORY_DEVICE && kind != MEMORY_MANAGED) return false;
-    const int64_t reach = target->backend->reach(target, address, bytes + LOOK_AHEAD_BYTES);
+    /* Looking ahead costs further questions, so it waits for a sign that there are many rows. */
+    const int64_t ahead = self->device_end ? LOOK_AHEAD_BYTES : 0;
+    const int64_t reach = target->backend->reach(target, address, bytes + ahead);
     self->device_kind = kind;
     self->device_first = at;
     self->device_end = at + (uintptr_t)reach;

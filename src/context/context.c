@@ -2,8 +2,8 @@
 
 #include "base/cores.h"
 #include "base/error.h"
-#include "base/tuning.h"
 #include "context/buffer.h"
+#include "tuning/core.h"
 
 #include <stdlib.h>
 
@@ -94,7 +94,7 @@ void context_defer(ferry_context *self) {
 static bool close_device(ferry_context *self) {
     device *target = self->device;
     void *saved[3];
-    const ferry_status status = target->backend->enter(target, NULL, saved);
+    const ferry_status status = target->backend->enter(target, NULL, NULL, saved);
     if (status == FERRY_ERROR_CAPTURE) return false;
     const bool is_lost = status != FERRY_OK;
     memory_close(&self->memory, is_lost);

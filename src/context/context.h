@@ -47,6 +47,7 @@ void context_force_default_backend(const backend *calls);
 /* What a call waits for on entry when it has a stream. With none, it waits for the whole device. */
 typedef enum stream_use {
     STREAM_QUEUE,       /* nothing: it queues its work there, or touches only new memory */
+    STREAM_CAPTURE,     /* the same, and the stream may be being captured into a graph */
     STREAM_WAIT,        /* the stream: it will use existing memory from the engine's own queues */
     STREAM_ALWAYS_QUEUE /* nothing, even with no stream: it then queues in the default one */
 } stream_use;

@@ -5,8 +5,8 @@
 
 #include "backend/backend.h"
 #include "backend/rules/fault.h"
-#include "base/tuning.h"
 #include "context/pending.h"
+#include "tuning/core.h"
 
 #include <pthread.h>
 

@@ -1,7 +1,7 @@
 #include "context/pending.h"
 
 #include "base/error.h"
-#include "base/tuning.h"
+#include "tuning/core.h"
 
 #include <stdlib.h>
 

@@ -18,11 +18,14 @@ ferry_status work_enter(ferry_work *work, ferry_context *context, const ferry_op
     work->waits = !stream && use != STREAM_ALWAYS_QUEUE;
     work->is_queued = use == STREAM_ALWAYS_QUEUE;
     work->saved[SAVED_IS_FOREIGN] = NULL;
-    ferry_status status = target->backend->enter(target, stream, work->saved);
+    bool is_captured = false;
+    ferry_status status = target->backend->enter(
+        target, stream, stream && use == STREAM_CAPTURE ? &is_captured : NULL, work->saved);
     if (status) {
         context_release(work->context);
         return status;
     }
+    work->is_captured = is_captured;
     work->is_foreign = work->saved[SAVED_IS_FOREIGN] != NULL;
     if (work->waits || use == STREAM_WAIT) status = work_wait(work, stream);
     return status ? work_leave(work, status) : FERRY_OK;

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/workers.h"
-#include "graph/tuning.h"
+#include "tuning/graph.h"
 
 typedef struct counted_heap {
     _Atomic int64_t held_bytes, peak_bytes;

@@ -1,7 +1,7 @@
 /* The kernels' loops on the host. */
 #include "graph/kernels.h"
 
-#include "graph/tuning.h"
+#include "tuning/graph.h"
 
 static void merge_on_host(const void *job, int64_t first, int64_t last) {
     for (int64_t item = first; item < last; item++) merge_item(job, item);

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "describe/lines.h"
-#include "graph/tuning.h"
+#include "tuning/graph.h"
 
 enum { POINTER_BYTES = sizeof(void *), TYPES_PER_PAGE = 32, TYPE_PAGES = 256 };
 

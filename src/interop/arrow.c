@@ -108,7 +108,7 @@ static void destroy_event(const array_node *node) {
     device *target = node->context->device;
     void *saved[3];
     if (context_refuse_fork()) return;
-    const ferry_status status = target->backend->enter(target, NULL, saved);
+    const ferry_status status = target->backend->enter(target, NULL, NULL, saved);
     /* An event may be destroyed during a capture. After a device reset it is gone already. */
     if (node->ready && (!status || status == FERRY_ERROR_CAPTURE))
         target->backend->event_destroy(target, node->ready);

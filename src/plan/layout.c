@@ -1,9 +1,9 @@
 #include "plan/layout.h"
 
 #include "base/error.h"
-#include "base/tuning.h"
 #include "describe/element.h"
 #include "plan/strides.h"
+#include "tuning/core.h"
 
 #include <inttypes.h>
 

@@ -215,7 +215,7 @@ static ferry_status measure_axis(plan *self, outline *lengths, const plan_tools 
         TRY(measure_fixed(self, own, axis, rows));
 
     int64_t index;
-    if (own->total && !length_reads_row(rule))
+    if (own->total && !length_reads_row(rule) && !self->form.has_blocks)
         TRY(locate_row(self, tools, axis, level_find(own, 0, &index)));
     TRY(check_reach(self, axis));
     return number_next_axis(self, axis);
@@ -261,7 +261,13 @@ static ferry_status measure_axes(plan *self, outline *lengths, const plan_tools 
     if (self->bytes && !host->root && !tools->shape_only)
         return FAIL(FERRY_ERROR_ARGUMENT, "rows is NULL but its length is %" PRId64,
                     lengths->levels[0].total);
-    return host->has_blocks ? blocks_settle_steps(self, lengths) : FERRY_OK;
+    if (!host->has_blocks) return FERRY_OK;
+    /* The pointer of an empty block says nothing about where the others are. */
+    int64_t block = 0, index;
+    for (int axis = host->rank - 1; axis > 0 && self->bytes; axis--)
+        block = level_find(&lengths->levels[axis], block, &index);
+    if (self->bytes) TRY(locate_row(self, tools, 1, block));
+    return blocks_settle_steps(self, lengths);
 }
 
 ferry_status plan_measure(plan *self, outline *lengths, const ferry_host *host,

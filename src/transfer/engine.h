@@ -5,7 +5,7 @@
 
 #include "backend/backend.h"
 #include "base/integer.h"
-#include "base/tuning.h"
+#include "tuning/core.h"
 
 enum {
     MAX_SEGMENTS = 16,

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/simd/narrow.h"
-#include "base/tuning.h"
 #include "transfer/engine.h"
+#include "tuning/core.h"
 
 enum {
     MAX_RINGS = 4,   /* of each kind: for running transfers, and for queued ones */

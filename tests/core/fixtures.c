@@ -1,5 +1,6 @@
 #include "fixtures.h"
 
+#include "backend/backend.h"
 #include "late_backend.h"
 
 #include <unistd.h>
@@ -58,14 +59,14 @@ void pinned_free(void *memory) {
     release(memory, true);
 }
 
-void *host_copy_of(const void *device, size_t bytes) {
+void *host_copy_of(const void *on_device, size_t bytes) {
     void *copy = host_allocate((int64_t)bytes, 1);
-    test_read_device(copy, device, bytes);
+    test_read_device(copy, on_device, bytes);
     return copy;
 }
 
-bool device_equals(const void *device, const void *host, size_t bytes) {
-    void *copy = host_copy_of(device, bytes);
+bool device_equals(const void *on_device, const void *host, size_t bytes) {
+    void *copy = host_copy_of(on_device, bytes);
     const bool equal = memcmp(copy, host, bytes) == 0;
     free(copy);
     return equal;
@@ -88,6 +89,31 @@ struct CUstream_st *stream_create(void) {
 void stream_wait(struct CUstream_st *stream) {
     if (test_backend_is("late") && stream) late_stream_wait(stream);
     if (test_backend_is("cuda")) CUDA(cudaStreamSynchronize(stream));
+}
+
+void capture_begin(struct CUstream_st *stream) {
+    if (test_backend_is("late")) CHECK_OK(late_backend.record_begin(NULL, stream));
+    if (test_backend_is("cuda")) CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+}
+
+struct CUgraphExec_st *capture_end(struct CUstream_st *stream) {
+    struct CUgraphExec_st *graph = NULL;
+    struct CUgraph_st *captured = NULL;
+    if (test_backend_is("late")) CHECK_OK(late_backend.record_end(NULL, &graph, stream));
+    if (test_backend_is("cuda")) CUDA(cudaStreamEndCapture(stream, &captured));
+    if (captured) CUDA(cudaGraphInstantiateWithFlags(&graph, captured, 0));
+    if (captured) CUDA(cudaGraphDestroy(captured));
+    return graph;
+}
+
+void graph_launch(struct CUgraphExec_st *graph, struct CUstream_st *stream) {
+    if (test_backend_is("late")) CHECK_OK(late_backend.replay(NULL, graph, stream));
+    if (test_backend_is("cuda")) CUDA(cudaGraphLaunch(graph, stream));
+}
+
+void graph_destroy(struct CUgraphExec_st *graph) {
+    if (test_backend_is("late")) late_backend.recording_destroy(NULL, graph);
+    if (test_backend_is("cuda")) CUDA(cudaGraphExecDestroy(graph));
 }
 
 void stream_destroy(struct CUstream_st *stream) {
@@ -178,9 +204,9 @@ int *rows_on_device(const int_rows *rows, int edition) {
     return copy;
 }
 
-bool packed_holds(const void *device, const int_rows *rows, int edition) {
+bool packed_holds(const void *on_device, const int_rows *rows, int edition) {
     int *packed = pack(rows, edition);
-    const bool equal = device_equals(device, packed, (size_t)rows->total * sizeof *packed);
+    const bool equal = device_equals(on_device, packed, (size_t)rows->total * sizeof *packed);
     free(packed);
     return equal;
 }

@@ -22,14 +22,21 @@ void *pinned_allocate(size_t bytes);
 void pinned_free(void *memory);
 
 /* A new host copy of device memory, for the caller to free. */
-void *host_copy_of(const void *device, size_t bytes);
-bool device_equals(const void *device, const void *host, size_t bytes);
+void *host_copy_of(const void *on_device, size_t bytes);
+bool device_equals(const void *on_device, const void *host, size_t bytes);
 void *device_pointer_at(const void *table, int64_t index);
 
 /* Streams do not wait for each other. On the CPU backend they are NULL. */
 struct CUstream_st *stream_create(void);
 void stream_wait(struct CUstream_st *stream);
 void stream_destroy(struct CUstream_st *stream);
+
+/* A program's own capture of a stream into a graph. The CPU backend has none. */
+struct CUgraphExec_st;
+void capture_begin(struct CUstream_st *stream);
+struct CUgraphExec_st *capture_end(struct CUstream_st *stream);
+void graph_launch(struct CUgraphExec_st *graph, struct CUstream_st *stream);
+void graph_destroy(struct CUgraphExec_st *graph);
 
 /* Stands in for a slow kernel: a copy within the device that happens well after this returns. */
 void stream_copy_slowly(struct CUstream_st *stream, void *to, const void *from, size_t bytes);
@@ -53,7 +60,7 @@ bool rows_hold(const int_rows *rows, int edition);
 
 /* An edition's values, packed, in new device memory. */
 int *rows_on_device(const int_rows *rows, int edition);
-bool packed_holds(const void *device, const int_rows *rows, int edition);
+bool packed_holds(const void *on_device, const int_rows *rows, int edition);
 
 /* The growth of a context's totals since `before`. */
 ferry_counters counters_since(const ferry_context *context, ferry_counters before);

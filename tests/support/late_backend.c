@@ -20,17 +20,24 @@ struct CUstream_st {
     queue *next;
     operation *first, *last;
     bool is_ferrys;
+    recording *captured_into;
 };
 
-/* One recording of an event. The event and each operation that names it own a share. */
-typedef struct recording {
+/* The operations of all the queues that joined a capture, in the order of the calls. */
+struct CUgraphExec_st {
+    queue operations;
+};
+
+/* One record of an event. The event and each operation that names it own a share. */
+typedef struct mark_state {
     queue *in;
     bool is_reached;
     int owners;
-} recording;
+} mark_state;
 
 struct CUevent_st {
-    recording *last;
+    mark_state *last;
+    queue *captured_in; /* if its last record was during a capture */
 };
 
 typedef struct block {
@@ -38,6 +45,7 @@ typedef struct block {
     char *first;
     size_t bytes;
     memory_kind kind;
+    bool is_registered; /* the memory is the caller's */
 } block;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -54,7 +62,7 @@ static void unlock(const int *unused) {
 #define LOCKED __attribute__((cleanup(unlock), unused)) const int held = pthread_mutex_lock(&lock)
 
 /* The backend's own memory is not Ferry's, so a test that makes malloc fail must not reach it. */
-static void *own_memory(size_t bytes) {
+__attribute__((noinline)) static void *own_memory(size_t bytes) {
     void *memory = NULL;
     CHECK(!posix_memalign(&memory, DEVICE_ALIGNMENT, bytes));
     return memory;
@@ -102,6 +110,7 @@ static void run_one(queue *in) {
 static void push(queue *in, const operation *model, const void *job, size_t job_bytes) {
     LOCKED;
     CHECK(in && job_bytes <= JOB_BYTES);
+    if (in->captured_into) in = &in->captured_into->operations;
     operation *added = own_memory(sizeof *added);
     memcpy(added, model, offsetof(operation, job));
     if (job_bytes) memcpy(added->job, job, job_bytes);
@@ -115,6 +124,7 @@ void late_stream_call(queue *stream, void (*function)(void *), void *user) {
 
 void late_stream_wait(queue *stream) {
     LOCKED;
+    CHECK(!stream->captured_into);
     while (stream->first) run_one(stream);
 }
 
@@ -143,7 +153,8 @@ void *late_allocate(size_t bytes, bool pinned) {
     memset(memory + GUARD_BYTES, POISON, bytes);
     memset(memory + GUARD_BYTES + bytes, GUARD, GUARD_BYTES);
     block *added = own_memory(sizeof *added);
-    *added = (block){blocks, memory + GUARD_BYTES, bytes, pinned ? MEMORY_PINNED : MEMORY_DEVICE};
+    *added =
+        (block){blocks, memory + GUARD_BYTES, bytes, pinned ? MEMORY_PINNED : MEMORY_DEVICE, false};
     blocks = added;
     live_objects++;
     return added->first;
@@ -187,7 +198,7 @@ static ferry_status late_open(device **opened, const ferry_context_options *opti
     **opened = (device){.backend = &late_backend,
                         .workers = pool,
                         .memory_bytes = (int64_t)4096 * MIB,
-
+                        .frees_in_order = true,
                         .default_queue = &default_queue};
     return FERRY_OK;
 }
@@ -207,9 +218,12 @@ void late_set_capturing(bool is_capturing) {
     capturing = is_capturing;
 }
 
-static ferry_status late_enter(device *self, queue *stream, void *saved[3]) {
-    (void)self, (void)stream, (void)saved;
-    return capturing ? FAIL(FERRY_ERROR_CAPTURE, "a stream is being captured") : FERRY_OK;
+static ferry_status late_enter(device *self, queue *stream, bool *is_captured, void *saved[3]) {
+    LOCKED;
+    (void)self, (void)saved;
+    if (is_captured) *is_captured = stream->captured_into;
+    const bool is_refused = capturing || (stream && stream->captured_into && !is_captured);
+    return is_refused ? FAIL(FERRY_ERROR_CAPTURE, "a stream is being captured") : FERRY_OK;
 }
 
 static void late_leave(device *self, void *saved[3]) {
@@ -262,6 +276,53 @@ static const block *block_at(const void *address) {
     return each;
 }
 
+static int64_t registrable_bytes = INT64_MAX;
+
+void late_limit_registration(int64_t bytes) {
+    registrable_bytes = bytes ? bytes : INT64_MAX;
+}
+
+int64_t late_registered_bytes(void) {
+    LOCKED;
+    int64_t bytes = 0;
+    for (const block *each = blocks; each; each = each->next)
+        bytes += each->is_registered ? (int64_t)each->bytes : 0;
+    return bytes;
+}
+
+static registration late_register(device *self, void *first, size_t bytes, bool is_read_only) {
+    LOCKED;
+    (void)self, (void)is_read_only;
+    const block added = {blocks, first, bytes, MEMORY_PINNED, true};
+    for (const block *each = blocks; each; each = each->next)
+        if (bytes_left_in(each, first) || bytes_left_in(&added, each->first))
+            return REGISTRATION_OVERLAPS;
+    if (late_registered_bytes() + (int64_t)bytes > registrable_bytes) return REGISTRATION_REFUSED;
+    blocks = own_memory(sizeof added);
+    *blocks = added;
+    live_objects++;
+    return REGISTERED;
+}
+
+static void late_unregister(device *self, void *first) {
+    LOCKED;
+    (void)self;
+    block **link = &blocks;
+    while (*link && (*link)->first != first) link = &(*link)->next;
+    block *gone = *link;
+    CHECK(gone && gone->is_registered);
+    *link = gone->next;
+    live_objects--;
+    free(gone);
+}
+
+static const char *late_pinned_end(device *self, const void *address) {
+    LOCKED;
+    (void)self;
+    const block *holder = block_at(address);
+    return holder && holder->kind == MEMORY_PINNED ? holder->first + holder->bytes : NULL;
+}
+
 static memory_kind late_classify(device *self, const void *address, size_t bytes) {
     LOCKED;
     (void)self;
@@ -310,7 +371,7 @@ static ferry_status late_event_create(device *self, event **created) {
     return FERRY_OK;
 }
 
-static void let_go(recording *mark) {
+static void let_go(mark_state *mark) {
     if (mark && !--mark->owners) free(mark);
 }
 
@@ -323,13 +384,13 @@ static void late_event_destroy(device *self, event *unused) {
 }
 
 static void reach(void *mark) {
-    ((recording *)mark)->is_reached = true;
+    ((mark_state *)mark)->is_reached = true;
     let_go(mark);
 }
 
-static recording *record_in(queue *in) {
-    recording *added = own_memory(sizeof *added);
-    *added = (recording){in, false, 2};
+static mark_state *record_in(queue *in) {
+    mark_state *added = own_memory(sizeof *added);
+    *added = (mark_state){in, false, 2};
     late_stream_call(in, reach, added);
     return added;
 }
@@ -339,11 +400,13 @@ static ferry_status late_event_record(device *self, event *mark, queue *in) {
     (void)self;
     TRY(maybe_fail(FERRY_ERROR_DEVICE, "event_record"));
     let_go(mark->last);
-    mark->last = record_in(in);
+    mark->captured_in = in->captured_into ? in : NULL;
+    mark->last = mark->captured_in ? NULL : record_in(in);
     return FERRY_OK;
 }
 
 static bool is_reached(const event *mark) {
+    CHECK(!mark->captured_in);
     return !mark->last || mark->last->is_reached;
 }
 
@@ -359,7 +422,7 @@ static ferry_status late_event_poll(device *self, event *mark, bool *reached) {
 }
 
 static void run_up_to(void *argument) {
-    recording *mark = argument;
+    mark_state *mark = argument;
     while (!mark->is_reached) run_one(mark->in);
     let_go(mark);
 }
@@ -375,6 +438,11 @@ static ferry_status late_queue_wait(device *self, queue *in, event *mark) {
     LOCKED;
     (void)self;
     TRY(maybe_fail(FERRY_ERROR_DEVICE, "queue_wait"));
+    if (mark && mark->captured_in) {
+        in->captured_into = mark->captured_in->captured_into;
+        return FERRY_OK;
+    }
+    CHECK(!in->captured_into);
     for (queue *each = queues; each && !mark; each = each->next)
         if (each != in && each->first) late_stream_call(in, run_up_to, record_in(each));
     if (!mark || is_reached(mark)) return FERRY_OK;
@@ -419,6 +487,53 @@ static ferry_status late_launch(device *self, const kernel *code, const void *jo
     return FERRY_OK;
 }
 
+static ferry_status late_record_begin(device *self, queue *in) {
+    LOCKED;
+    (void)self;
+    TRY(maybe_fail(FERRY_ERROR_DEVICE, "record_begin"));
+    in->captured_into = own_memory(sizeof(recording));
+    *in->captured_into = (recording){0};
+    live_objects++;
+    return FERRY_OK;
+}
+
+static void late_recording_destroy(device *self, recording *unused) {
+    LOCKED;
+    (void)self;
+    for (operation *each = unused->operations.first, *next; each; each = next) {
+        next = each->next;
+        free(each);
+    }
+    live_objects--;
+    free(unused);
+}
+
+static ferry_status late_record_end(device *self, recording **made, queue *in) {
+    LOCKED;
+    recording *work = in->captured_into;
+    for (queue *each = queues; each; each = each->next)
+        if (each->captured_into == work) each->captured_into = NULL;
+    const ferry_status status = maybe_fail(FERRY_ERROR_DEVICE, "record_end");
+    if (status) late_recording_destroy(self, work);
+    *made = status ? NULL : work;
+    return status;
+}
+
+static ferry_status late_replay(device *self, recording *work, queue *in) {
+    LOCKED;
+    (void)self;
+    CHECK(!in->captured_into);
+    TRY(maybe_fail(FERRY_ERROR_DEVICE, "replay"));
+    for (const operation *each = work->operations.first; each; each = each->next)
+        push(in,
+             &(operation){.code = each->code,
+                          .count = each->count,
+                          .function = each->function,
+                          .user = each->user},
+             each->job, JOB_BYTES);
+    return FERRY_OK;
+}
+
 const backend late_backend = {
     .kind = FERRY_BACKEND_CPU,
     .open = late_open,
@@ -431,6 +546,9 @@ const backend late_backend = {
     .trim = late_trim,
     .pin = late_pin,
     .unpin = late_unpin,
+    .register_bytes = late_register,
+    .unregister_bytes = late_unregister,
+    .pinned_end = late_pinned_end,
     .classify = late_classify,
     .reach = late_reach,
     .queue_create = late_queue_create,
@@ -445,4 +563,8 @@ const backend late_backend = {
     .call = late_call,
     .copy = late_copy,
     .launch = late_launch,
+    .record_begin = late_record_begin,
+    .record_end = late_record_end,
+    .replay = late_replay,
+    .recording_destroy = late_recording_destroy,
 };

@@ -31,6 +31,9 @@ void late_stall(bool stalls);
  */
 int64_t late_device_bytes(void);
 void late_limit_memory(int64_t bytes);
+/* The same for the caller's memory that is registered. */
+int64_t late_registered_bytes(void);
+void late_limit_registration(int64_t bytes);
 /* Allocations, pinned blocks, queues and events that exist now. */
 int64_t late_live_objects(void);
 

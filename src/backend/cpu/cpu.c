@@ -4,7 +4,7 @@
 #include "backend/cpu/background.h"
 #include "base/error.h"
 #include "base/integer.h"
-#include "base/tuning.h"
+#include "tuning/core.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -52,8 +52,8 @@ static bool cpu_is_lost(device *self) {
     return false;
 }
 
-static ferry_status cpu_enter(device *self, queue *stream, void *saved[3]) {
-    (void)self, (void)stream, (void)saved;
+static ferry_status cpu_enter(device *self, queue *stream, bool *is_captured, void *saved[3]) {
+    (void)self, (void)stream, (void)is_captured, (void)saved;
     return FERRY_OK;
 }
 

@@ -3,7 +3,7 @@
 #include "backend/cpu/transpose.h"
 
 #include "backend/rules/rearrange.h"
-#include "base/tuning.h"
+#include "tuning/core.h"
 
 /* A row of a band, in the layout that is not stored by columns. */
 typedef struct line {

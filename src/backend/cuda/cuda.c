@@ -3,7 +3,7 @@
 #include "backend/cuda/device.h"
 #include "backend/cuda/launchers.h"
 #include "base/error.h"
-#include "base/tuning.h"
+#include "tuning/core.h"
 
 #include <stdlib.h>
 
@@ -46,8 +46,8 @@ static void cuda_leave(device *self, void *saved[3]) {
     if (saved[SAVED_CONTEXT] != cuda(self)->context) driver.set_current(saved[SAVED_CONTEXT]);
 }
 
-static ferry_status check_stream(device *self, queue *stream) {
-    TRY(cuda_refuse_capture(stream));
+static ferry_status check_stream(device *self, queue *stream, bool *is_captured) {
+    TRY(cuda_check_capture(stream, is_captured));
     CUcontext owner;
     if (!stream || driver.stream_context(stream, &owner) || owner == cuda(self)->context ||
         is_foreign(self, owner))
@@ -56,13 +56,13 @@ static ferry_status check_stream(device *self, queue *stream) {
                 "the stream does not belong to device %d, which the call works on", self->ordinal);
 }
 
-static ferry_status cuda_enter(device *self, queue *stream, void *saved[3]) {
+static ferry_status cuda_enter(device *self, queue *stream, bool *is_captured, void *saved[3]) {
     if (cuda_is_lost(self))
         return FAIL(FERRY_ERROR_DEVICE,
                     "device %d was reset, which destroyed this context and its arrays",
                     self->ordinal);
     make_current(self, true, saved);
-    ferry_status status = check_stream(self, stream);
+    ferry_status status = check_stream(self, stream, is_captured);
     if (status) cuda_leave(self, saved);
     return status;
 }
@@ -145,6 +145,9 @@ const backend cuda_backend = {
     .trim = cuda_trim,
     .pin = cuda_pin,
     .unpin = cuda_unpin,
+    .register_bytes = cuda_register_bytes,
+    .unregister_bytes = cuda_unregister_bytes,
+    .pinned_end = cuda_pinned_end,
     .classify = cuda_classify,
     .reach = cuda_reach,
     .queue_create = cuda_queue_create,
@@ -159,4 +162,8 @@ const backend cuda_backend = {
     .call = cuda_call,
     .copy = cuda_copy,
     .launch = cuda_launch,
+    .record_begin = cuda_record_begin,
+    .record_end = cuda_record_end,
+    .replay = cuda_replay,
+    .recording_destroy = cuda_recording_destroy,
 };

@@ -38,6 +38,9 @@ ferry_status cuda_release(device *base, void *memory, queue *after);
 ferry_status cuda_trim(device *self);
 ferry_status cuda_pin(device *self, void **memory, size_t bytes);
 void cuda_unpin(device *self, void *memory);
+registration cuda_register_bytes(device *self, void *first, size_t bytes, bool is_read_only);
+void cuda_unregister_bytes(device *self, void *first);
+const char *cuda_pinned_end(device *self, const void *address);
 memory_kind cuda_classify(device *self, const void *address, size_t bytes);
 int64_t cuda_reach(device *self, const void *address, int64_t bytes);
 
@@ -55,5 +58,9 @@ ferry_status cuda_call(device *self, void (*function)(void *), void *user, queue
 ferry_status cuda_copy(device *self, void *to, const void *from, size_t bytes, queue *in);
 ferry_status cuda_launch(device *self, const kernel *code, const void *job, int64_t count,
                          queue *in);
+ferry_status cuda_record_begin(device *self, queue *in);
+ferry_status cuda_record_end(device *self, recording **made, queue *in);
+ferry_status cuda_replay(device *self, recording *work, queue *in);
+void cuda_recording_destroy(device *self, recording *unused);
 
 #endif

@@ -75,12 +75,16 @@ ferry_status cuda_status(int error, const char *doing) {
 }
 
 /* Asking the legacy stream also reveals a capture of any blocking stream, without spoiling it. */
-ferry_status cuda_refuse_capture(queue *stream) {
+ferry_status cuda_check_capture(queue *stream, bool *is_captured) {
     bool was_clean = cudaPeekAtLastError() == cudaSuccess;
     enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
     cudaError_t error = cudaStreamIsCapturing(stream ? stream : cudaStreamLegacy, &capture);
     if (error != cudaErrorStreamCaptureImplicit && capture == cudaStreamCaptureStatusNone)
         return cuda_status(error, "checking the stream");
+    if (!error && is_captured && capture == cudaStreamCaptureStatusActive) {
+        *is_captured = true;
+        return FERRY_OK;
+    }
     if (error && was_clean) cudaGetLastError();
     return FAIL(FERRY_ERROR_CAPTURE, "a stream is being captured into a graph, which would not "
                                      "replay Ferry's work on the host: call Ferry outside the "

@@ -32,6 +32,7 @@ ferry_status cuda_status(int error, const char *doing);
 
 void cuda_trace(const char *name, int64_t bytes);
 
-ferry_status cuda_refuse_capture(queue *stream);
+/* Refuses a capture, unless it is of this very stream and there is an `is_captured` to set. */
+ferry_status cuda_check_capture(queue *stream, bool *is_captured);
 
 #endif

@@ -7,7 +7,7 @@
 #include "backend/rules/scan.h"
 #include "backend/rules/table.h"
 #include "base/simd/narrow.h"
-#include "base/tuning.h"
+#include "tuning/core.h"
 
 #include <cub/block/block_scan.cuh>
 #include <ferry/detail/sweep.cuh>

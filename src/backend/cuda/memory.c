@@ -1,7 +1,7 @@
 /* Device and pinned memory, and what CUDA knows about an address. */
 #include "backend/cuda/device.h"
 #include "base/error.h"
-#include "base/tuning.h"
+#include "tuning/core.h"
 
 /* Enabling peer access does not reach a pool, and CUDA cannot say whether the program has enabled
  * it. So every GPU that could be a peer gets access, and one that is refused does without. */
@@ -29,6 +29,7 @@ ferry_status cuda_create_pool(cuda_device *self) {
         .location = {.type = cudaMemLocationTypeDevice, .id = self->base.ordinal}};
     TRY(cuda_queue_create(&self->base, &self->pool_stream));
     TRY(cuda_status(cudaMemPoolCreate(&self->pool, &properties), "creating a memory pool"));
+    self->base.frees_in_order = true;
     open_pool_to_peers(self);
     uint64_t kept_bytes = (uint64_t)self->base.memory_bytes / KEPT_MEMORY_DIVISOR;
     TRY(cuda_status(
@@ -111,6 +112,44 @@ ferry_status cuda_pin(device *self, void **memory, size_t bytes) {
 void cuda_unpin(device *self, void *memory) {
     (void)self;
     cudaFreeHost(memory);
+}
+
+/* Kernels get the host's own addresses, so a device that maps the bytes elsewhere cannot serve. */
+registration cuda_register_bytes(device *self, void *first, size_t bytes, bool is_read_only) {
+    int keeps_address = 0;
+    cudaDeviceGetAttribute(&keeps_address, cudaDevAttrCanUseHostPointerForRegisteredMem,
+                           self->ordinal);
+    if (!keeps_address) return REGISTRATION_REFUSED;
+    const bool was_clean = cudaPeekAtLastError() == cudaSuccess;
+    const unsigned flags = cudaHostRegisterPortable | cudaHostRegisterMapped |
+                           (is_read_only ? cudaHostRegisterReadOnly : 0);
+    CUcontext callers = switch_context(cuda(self)->context);
+    const cudaError_t error = cudaHostRegister(first, bytes, flags);
+    switch_context(callers);
+    if (error && was_clean) cudaGetLastError();
+    return !error                                          ? REGISTERED
+           : error == cudaErrorHostMemoryAlreadyRegistered ? REGISTRATION_OVERLAPS
+                                                           : REGISTRATION_REFUSED;
+}
+
+void cuda_unregister_bytes(device *self, void *first) {
+    (void)self;
+    const bool was_clean = cudaPeekAtLastError() == cudaSuccess;
+    if (cudaHostUnregister(first) && was_clean) cudaGetLastError();
+}
+
+const char *cuda_pinned_end(device *self, const void *address) {
+    (void)self;
+    unsigned type = 0;
+    CUdeviceptr start = 0, mapped = 0, at = (CUdeviceptr)(uintptr_t)address;
+    size_t size = 0;
+    CUpointer_attribute attributes[] = {
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    void *answers[] = {&type, &mapped, &start, &size};
+    const bool is_pinned = !driver.pointer_attributes(4, attributes, answers, at) &&
+                           type == CU_MEMORYTYPE_HOST && mapped == at && at - start < size;
+    return is_pinned ? (const char *)(uintptr_t)(start + size) : NULL;
 }
 
 memory_kind cuda_classify(device *self, const void *address, size_t bytes) {

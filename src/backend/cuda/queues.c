@@ -115,3 +115,29 @@ ferry_status cuda_launch(device *self, const kernel *code, const void *job, int6
     (void)self;
     return count ? cuda_status(code->on_cuda(job, count, in), "launching a kernel") : FERRY_OK;
 }
+
+ferry_status cuda_record_begin(device *self, queue *in) {
+    (void)self;
+    return cuda_status(cudaStreamBeginCapture(in, cudaStreamCaptureModeRelaxed), "making a graph");
+}
+
+ferry_status cuda_record_end(device *self, recording **made, queue *in) {
+    cudaGraph_t graph = NULL;
+    CUcontext callers = switch_context(cuda(self)->context);
+    cudaError_t error = cudaStreamEndCapture(in, &graph);
+    if (!error) error = cudaGraphInstantiateWithFlags(made, graph, 0);
+    if (graph) cudaGraphDestroy(graph);
+    switch_context(callers);
+    if (error) *made = NULL;
+    return cuda_status(error, "making a graph");
+}
+
+ferry_status cuda_replay(device *self, recording *work, queue *in) {
+    (void)self;
+    return cuda_status(cudaGraphLaunch(work, in), "launching a graph");
+}
+
+void cuda_recording_destroy(device *self, recording *unused) {
+    (void)self;
+    cudaGraphExecDestroy(unused);
+}

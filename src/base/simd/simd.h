@@ -5,7 +5,7 @@
 #define BASE_SIMD_SIMD_H
 
 #include "base/simd/narrow.h"
-#include "base/tuning.h"
+#include "tuning/core.h"
 
 typedef struct span {
     char *first;

@@ -1,8 +1,8 @@
 /* The numbers of the operations and launches that were chosen for speed, each with its reason. They
  * were measured on an H100 and an H200. Only those of a reduction's spans change a result, as they
  * decide the order of its additions. */
-#ifndef COMPUTE_TUNING_H
-#define COMPUTE_TUNING_H
+#ifndef TUNING_COMPUTE_H
+#define TUNING_COMPUTE_H
 
 /* ---- Launches and element-by-element operations ---- */
 enum {

@@ -1,6 +1,6 @@
 /* The numbers of deep copy that were chosen for speed, each with its reason. */
-#ifndef GRAPH_TUNING_H
-#define GRAPH_TUNING_H
+#ifndef TUNING_GRAPH_H
+#define TUNING_GRAPH_H
 
 #include "base/integer.h"
 

@@ -1,7 +1,7 @@
 /* Every number that was chosen for speed, with its reason. None changes a result. They were
  * measured on an H100 and an H200, with 16 Xeon cores and PCIe 5. */
-#ifndef BASE_TUNING_H
-#define BASE_TUNING_H
+#ifndef TUNING_CORE_H
+#define TUNING_CORE_H
 
 #include "base/integer.h"
 

@@ -1,6 +1,6 @@
 /* The numbers of this library that were chosen for speed. None changes a result. */
-#ifndef MPI_TUNING_H
-#define MPI_TUNING_H
+#ifndef TUNING_MPI_H
+#define TUNING_MPI_H
 
 #include "base/integer.h"
 

@@ -1,6 +1,6 @@
 /* The numbers of this library that were chosen for speed. None changes a result. */
-#ifndef FFT_TUNING_H
-#define FFT_TUNING_H
+#ifndef TUNING_FFT_H
+#define TUNING_FFT_H
 
 enum {
     /* Room for the plans of a few thousand different row lengths, in sets that are quick to search.
