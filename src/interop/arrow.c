@@ -2,6 +2,7 @@
  * consumer may move a node away from its parent, so each owns what it points at. */
 #include "base/error.h"
 #include "describe/element.h"
+#include "interop/formats.h"
 #include "interop/share.h"
 
 #include <inttypes.h>
@@ -19,18 +20,9 @@ static int leaf_axis(const ferry_array *array) {
 
 /* ---- The schema ---- */
 
-static const char *const number_formats[FERRY_COMPLEX128 + 1] = {
-    [FERRY_INT8] = "c",  [FERRY_INT16] = "s",   [FERRY_INT32] = "i",   [FERRY_INT64] = "l",
-    [FERRY_UINT8] = "C", [FERRY_UINT16] = "S",  [FERRY_UINT32] = "I",  [FERRY_UINT64] = "L",
-    [FERRY_BOOL] = "c",  [FERRY_FLOAT16] = "e", [FERRY_FLOAT32] = "f", [FERRY_FLOAT64] = "g"};
-
-/* Arrow's own booleans are bits. Its extension type arrow.bool8 has a byte each, as Ferry does. */
-static const char *const bool8_pairs[] = {"ARROW:extension:name", "arrow.bool8",
-                                          "ARROW:extension:metadata", ""};
-
 typedef struct schema_node {
     struct ArrowSchema child, *children[1];
-    char format[24], metadata[80];
+    char format[24], metadata[BOOL8_METADATA_BYTES];
 } schema_node;
 
 static void release_schema(struct ArrowSchema *schema) {
@@ -38,15 +30,6 @@ static void release_schema(struct ArrowSchema *schema) {
     if (node->child.release) node->child.release(&node->child);
     free(node);
     schema->release = NULL;
-}
-
-static void write_bool8_metadata(char *next) {
-    STORE_AS(int32_t, next, 2);
-    next += sizeof(int32_t);
-    for (int i = 0; i < 4; i++) {
-        STORE_AS(int32_t, next, strlen(bool8_pairs[i]));
-        next = stpcpy(next + sizeof(int32_t), bool8_pairs[i]);
-    }
 }
 
 static ferry_status export_schema(struct ArrowSchema *schema, const ferry_array *array, int axis,
@@ -63,9 +46,9 @@ static ferry_status export_schema(struct ArrowSchema *schema, const ferry_array 
     if (axis == leaf_axis(array)) {
         const ferry_type type = array->layout.element.type;
         const char *text_format = offsets32 ? "u" : "U";
-        schema->format = holds_strings(array) ? text_format : number_formats[type];
+        schema->format = holds_strings(array) ? text_format : format_of_numbers(type);
         if (type != FERRY_BOOL || holds_strings(array)) return FERRY_OK;
-        write_bool8_metadata(node->metadata);
+        format_write_bool8(node->metadata);
         schema->metadata = node->metadata;
         return FERRY_OK;
     }
@@ -82,7 +65,7 @@ static ferry_status export_schema(struct ArrowSchema *schema, const ferry_array 
 
 static ferry_status check_arrow_can_hold(const ferry_array *array) {
     const ferry_element element = array->layout.element;
-    if (!holds_strings(array) && !number_formats[element.type])
+    if (!holds_strings(array) && !format_of_numbers(element.type))
         return FAIL(FERRY_ERROR_TYPE, "Arrow has no type for %s", element_name(element).text);
     for (int axis = 1; axis < array->shape.rank; axis++)
         if (!layout_is_jagged(&array->layout, axis) && array->shape.axes[axis].extent > INT32_MAX)

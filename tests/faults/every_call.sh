@@ -16,6 +16,7 @@ ferry_mpi_open: ferry_mark_cores
 ferry_mpi_rebalance: ferry_run_with_helpers
 ferry_to_dlpack: ferry_retain
 ferry_from_dlpack: ferry_on_free
+ferry_table_open: ferry_table_select ferry_table_info_of ferry_table_column ferry_table_close
 ferry_pack: ferry_packer_of_host ferry_packer_of_array ferry_packer_of_shapes ferry_packer_close
 ferry_pack: ferry_packer_rows ferry_packer_element ferry_packer_offset ferry_packer_match
 ferry_pack: ferry_pack_shape ferry_unpack

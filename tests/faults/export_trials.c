@@ -70,6 +70,112 @@ static void verify_arrow(scene *self, ferry_status status) {
     CHECK_OK(scene_clear(self));
 }
 
+static void prepare_arrow(scene *self) {
+    if (!self->schema.release)
+        CHECK_OK(ferry_to_arrow(&self->schema, &self->exported.array, self->array, NULL));
+}
+
+/* The export may share the array's memory, which other trials change. */
+static void verify_imported(scene *self, ferry_status status) {
+    verify_made_old(self, status);
+    if (!status) CHECK_OK(scene_clear(self));
+}
+
+static ferry_status upload_arrow(scene *self) {
+    return ferry_upload_arrow(&self->made, &self->schema, &self->exported.array, &self->options);
+}
+
+/* Lends the scene's export to a table, as the field "rows" of a record batch beside a field that
+ * Ferry cannot read, and counts the structs that are out. */
+typedef struct lender {
+    scene *scene;
+    struct ArrowSchema decimals, *fields[2];
+    struct ArrowArray *columns[2];
+    const void *no_validity;
+    int next_row, lent;
+} lender;
+
+static void return_schema(struct ArrowSchema *schema) {
+    ((lender *)schema->private_data)->lent--;
+}
+
+static void return_chunk(struct ArrowArray *chunk) {
+    ((lender *)chunk->private_data)->lent--;
+}
+
+static void return_stream(struct ArrowArrayStream *stream) {
+    ((lender *)stream->private_data)->lent--;
+}
+
+static struct ArrowSchema lend_schema(lender *self) {
+    self->decimals = (struct ArrowSchema){"d:9,2", "price", .release = return_schema};
+    self->fields[0] = &self->decimals;
+    self->fields[1] = &self->scene->schema;
+    self->fields[1]->name = "rows";
+    self->lent++;
+    return (struct ArrowSchema){"+s", .n_children = 2, .children = self->fields,
+                                .release = return_schema, .private_data = self};
+}
+
+static struct ArrowArray lend_rows(lender *self, int count) {
+    self->columns[1] = &self->scene->exported.array;
+    self->next_row += count;
+    self->lent++;
+    return (struct ArrowArray){.length = count,
+                               .offset = self->next_row - count,
+                               .n_buffers = 1,
+                               .n_children = 2,
+                               .buffers = &self->no_validity,
+                               .children = self->columns,
+                               .release = return_chunk,
+                               .private_data = self};
+}
+
+static int stream_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema) {
+    *schema = lend_schema(stream->private_data);
+    return 0;
+}
+
+/* Each chunk has half of the rows that are left. */
+static int stream_next(struct ArrowArrayStream *stream, struct ArrowArray *chunk) {
+    lender *self = stream->private_data;
+    const int left = self->scene->rows - self->next_row;
+    *chunk = left ? lend_rows(self, (left + 1) / 2) : (struct ArrowArray){0};
+    return 0;
+}
+
+static ferry_status upload_and_close(lender *from, ferry_table *table, ferry_status status) {
+    CHECK((table != NULL) == (status == FERRY_OK));
+    ferry_item item = FERRY_DEFAULTS;
+    if (!status) {
+        CHECK_EQUAL(ferry_table_info_of(table).rows, from->scene->rows);
+        CHECK(ferry_table_column(table, 0).problem != NULL);
+        CHECK_OK(ferry_table_select(&item, table, "rows", NULL, NULL));
+        status = ferry_upload_all(&item, 1, &from->scene->options);
+    }
+    from->scene->made = item.array;
+    ferry_table_close(table);
+    CHECK_EQUAL(from->lent, 0);
+    return status;
+}
+
+static ferry_status open_table(scene *self) {
+    lender from = {.scene = self};
+    struct ArrowSchema schema = lend_schema(&from);
+    struct ArrowArray batch = lend_rows(&from, self->rows);
+    ferry_table *table;
+    const ferry_status status = ferry_table_open(&table, &schema, &batch);
+    return upload_and_close(&from, table, status);
+}
+
+static ferry_status open_stream(scene *self) {
+    lender from = {.scene = self, .lent = 1};
+    struct ArrowArrayStream stream = {stream_schema, stream_next, NULL, return_stream, &from};
+    ferry_table *table;
+    const ferry_status status = ferry_table_open_stream(&table, &stream);
+    return upload_and_close(&from, table, status);
+}
+
 /* Makes an array from what a packer holds, as the receiver of a message would, and closes it. */
 static ferry_status pass_on(scene *self, ferry_packer *source) {
     const int64_t bytes = ferry_packer_offset(source, ferry_packer_rows(source));
@@ -117,4 +223,10 @@ const trial export_trials[] = {
     {"ferry_to_arrow_device", USES_ARRAY | FREES_QUIETLY, prepare_padded, to_arrow_device,
      verify_arrow},
     {"ferry_to_arrow", USES_ARRAY, NULL, to_arrow, verify_arrow},
+    {"ferry_upload_arrow", USES_ARRAY | USES_ADDRESS | NEVER_BLOCKS, prepare_arrow, upload_arrow,
+     verify_imported},
+    {"ferry_table_open", USES_ARRAY | USES_ADDRESS | NEVER_BLOCKS, prepare_arrow, open_table,
+     verify_imported},
+    {"ferry_table_open_stream", USES_ARRAY | USES_ADDRESS | NEVER_BLOCKS | MOVES_BYTES,
+     prepare_arrow, open_stream, verify_imported},
     {0}};

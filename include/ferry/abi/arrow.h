@@ -1,4 +1,4 @@
-/* The structs of the Arrow C Data and C Device interfaces. Part of <ferry/interop.h>.
+/* The structs of the Arrow C Data, C Stream and C Device interfaces. Part of <ferry/interop.h>.
  * The guards are those that the specification fixes, so any other copy may come before or after. */
 #ifndef FERRY_ABI_ARROW_H
 #define FERRY_ABI_ARROW_H
@@ -25,6 +25,20 @@ struct ArrowArray {
     const void **buffers;
     struct ArrowArray **children, *dictionary;
     void (*release)(struct ArrowArray *);
+    void *private_data;
+};
+
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+
+/* The first two return 0 or an errno value. The stream has ended when `out` comes back released. */
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+    int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+    const char *(*get_last_error)(struct ArrowArrayStream *);
+    void (*release)(struct ArrowArrayStream *);
     void *private_data;
 };
 
