@@ -109,6 +109,21 @@ FERRY_API ferry_status ferry_annex_of(ferry_annex **annex, const ferry_work *wor
                                       ferry_status (*open)(ferry_annex **annex,
                                                            const ferry_work *work));
 
+/* ---- Graphs ---- */
+
+/* A list of the caller's graphs that may still replay work on something. NULL is an empty one. */
+typedef struct ferry_hold ferry_hold;
+
+/* Adds the graph that the work is being captured into, if it is. Several threads may do this to one
+ * list at once, but the next two calls need it to themselves. */
+FERRY_API ferry_status ferry_hold_for_graph(ferry_hold **holds, const ferry_work *work);
+
+/* Whether any of the graphs is left. One that was just destroyed may still count. */
+FERRY_API bool ferry_is_held(ferry_hold **holds);
+
+/* Frees the list, when what it was about ends. */
+FERRY_API void ferry_drop_holds(ferry_hold **holds);
+
 /* ---- Arrays ---- */
 
 /* Adds an owner to an array, and returns it. Each owner calls ferry_free, on any thread. */

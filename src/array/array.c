@@ -89,6 +89,7 @@ void array_update_shape(ferry_array *self) {
 static void free_host_side(ferry_array *self) {
     outline_release(self->outline);
     outline_release(self->spare);
+    ferry_drop_holds(&self->holds);
     level_release(&self->starts);
     level_release(&self->spare_starts);
     pthread_mutex_destroy(&self->task_lock);

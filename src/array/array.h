@@ -11,6 +11,7 @@ typedef enum refresh_mark { NOT_REFRESHED, REFRESHED_IN_PART, REFRESHED_WHOLE } 
 struct ferry_array {
     atomic_int owners;
     atomic_int arrow_buffers; /* in exports, which new lengths would turn into invalid Arrow */
+    ferry_hold *holds;        /* of graphs whose captured work relies on its lengths */
     ferry_context *context;   /* which its memory keeps alive */
     outline *outline;
     outline *spare; /* a refresh measures into it, so that repeating one allocates nothing */

@@ -2,6 +2,7 @@
 #include "array/transfer.h"
 #include "backend/rules/convert.h"
 #include "base/error.h"
+#include "context/hold.h"
 #include "describe/element.h"
 
 /* The message is never shown: the calling thread starts the item again. */
@@ -129,6 +130,10 @@ static ferry_status admit_lengths(array_transfer *self) {
         return FAIL(
             FERRY_ERROR_SHAPE,
             "the lengths cannot change while an Arrow export shares them: release it first");
+    if (hold_outlasts_wait(&array->holds))
+        return FAIL(FERRY_ERROR_SHAPE,
+                    "the lengths cannot change while a graph that was captured with them exists: "
+                    "destroy it, refresh, and capture it again");
     if (!self->follows_previous) TRY(keep_fixed_axes(array, &self->data, self->lengths));
     /* A task may still be sending the starts that are about to be measured over. */
     if (array->layout.starts_at >= 0) TRY(array_wait_for_tasks(array, self->work));

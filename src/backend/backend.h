@@ -123,6 +123,12 @@ struct backend {
     ferry_status (*record_end)(device *self, recording **made, queue *in);
     ferry_status (*replay)(device *self, recording *work, queue *in);
     void (*recording_destroy)(device *self, recording *unused);
+
+    /* These two are for a queue that is being captured. No other capture ever has its number. */
+    ferry_status (*capture_id)(device *self, uint64_t *id, queue *in);
+    /* Calls the function once, on any thread, when the graph and all its copies are destroyed and
+     * their replays have ended; or if this fails. The function must not call the backend. */
+    ferry_status (*on_graph_end)(device *self, void (*function)(void *), void *user, queue *in);
 };
 
 /* Allocates, giving back what is kept before it fails. */

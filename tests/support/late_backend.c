@@ -26,6 +26,9 @@ struct CUstream_st {
 /* The operations of all the queues that joined a capture, in the order of the calls. */
 struct CUgraphExec_st {
     queue operations;
+    queue at_end; /* what on_graph_end asked for */
+    uint64_t id;
+    int owners; /* its creator, and the replays that have yet to end */
 };
 
 /* One record of an event. The event and each operation that names it own a share. */
@@ -492,20 +495,28 @@ static ferry_status late_record_begin(device *self, queue *in) {
     (void)self;
     TRY(maybe_fail(FERRY_ERROR_DEVICE, "record_begin"));
     in->captured_into = own_memory(sizeof(recording));
-    *in->captured_into = (recording){0};
+    static uint64_t captures;
+    *in->captured_into = (recording){.id = ++captures, .owners = 1};
     live_objects++;
     return FERRY_OK;
 }
 
-static void late_recording_destroy(device *self, recording *unused) {
-    LOCKED;
-    (void)self;
+static void release_recording(void *argument) {
+    recording *unused = argument;
+    if (--unused->owners) return;
+    while (unused->at_end.first) run_one(&unused->at_end);
     for (operation *each = unused->operations.first, *next; each; each = next) {
         next = each->next;
         free(each);
     }
     live_objects--;
     free(unused);
+}
+
+static void late_recording_destroy(device *self, recording *unused) {
+    LOCKED;
+    (void)self;
+    release_recording(unused);
 }
 
 static ferry_status late_record_end(device *self, recording **made, queue *in) {
@@ -531,7 +542,28 @@ static ferry_status late_replay(device *self, recording *work, queue *in) {
                           .function = each->function,
                           .user = each->user},
              each->job, JOB_BYTES);
+    work->owners++;
+    late_stream_call(in, release_recording, work);
     return FERRY_OK;
+}
+
+static ferry_status late_capture_id(device *self, uint64_t *id, queue *in) {
+    LOCKED;
+    (void)self;
+    *id = in->captured_into->id;
+    return maybe_fail(FERRY_ERROR_DEVICE, "capture_id");
+}
+
+static ferry_status late_on_graph_end(device *self, void (*function)(void *), void *user,
+                                      queue *in) {
+    LOCKED;
+    (void)self;
+    const ferry_status status = maybe_fail(FERRY_ERROR_DEVICE, "on_graph_end");
+    if (status)
+        function(user);
+    else
+        late_stream_call(&in->captured_into->at_end, function, user);
+    return status;
 }
 
 const backend late_backend = {
@@ -567,4 +599,6 @@ const backend late_backend = {
     .record_end = late_record_end,
     .replay = late_replay,
     .recording_destroy = late_recording_destroy,
+    .capture_id = late_capture_id,
+    .on_graph_end = late_on_graph_end,
 };

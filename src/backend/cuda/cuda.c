@@ -166,4 +166,6 @@ const backend cuda_backend = {
     .record_end = cuda_record_end,
     .replay = cuda_replay,
     .recording_destroy = cuda_recording_destroy,
+    .capture_id = cuda_capture_id,
+    .on_graph_end = cuda_on_graph_end,
 };

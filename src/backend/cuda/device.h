@@ -62,5 +62,7 @@ ferry_status cuda_record_begin(device *self, queue *in);
 ferry_status cuda_record_end(device *self, recording **made, queue *in);
 ferry_status cuda_replay(device *self, recording *work, queue *in);
 void cuda_recording_destroy(device *self, recording *unused);
+ferry_status cuda_capture_id(device *self, uint64_t *id, queue *in);
+ferry_status cuda_on_graph_end(device *self, void (*function)(void *), void *user, queue *in);
 
 #endif

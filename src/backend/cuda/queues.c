@@ -141,3 +141,36 @@ void cuda_recording_destroy(device *self, recording *unused) {
     (void)self;
     cudaGraphExecDestroy(unused);
 }
+
+static cudaError_t ask_capture(unsigned long long *id, cudaGraph_t *graph, queue *in) {
+    enum cudaStreamCaptureStatus capture;
+#if CUDART_VERSION >= 13000
+    const cudaError_t error = cudaStreamGetCaptureInfo(in, &capture, id, graph, NULL, NULL, NULL);
+#else
+    const cudaError_t error = cudaStreamGetCaptureInfo_v2(in, &capture, id, graph, NULL, NULL);
+#endif
+    if (error || capture == cudaStreamCaptureStatusActive) return error;
+    return cudaErrorStreamCaptureInvalidated;
+}
+
+ferry_status cuda_capture_id(device *self, uint64_t *id, queue *in) {
+    (void)self;
+    unsigned long long found = 0;
+    const cudaError_t error = ask_capture(&found, NULL, in);
+    *id = found;
+    return cuda_status(error, "asking about a capture");
+}
+
+ferry_status cuda_on_graph_end(device *self, void (*function)(void *), void *user, queue *in) {
+    (void)self;
+    cudaGraph_t graph;
+    cudaUserObject_t object;
+    cudaError_t error = ask_capture(NULL, &graph, in);
+    if (!error)
+        error = cudaUserObjectCreate(&object, user, function, 1, cudaUserObjectNoDestructorSync);
+    if (error)
+        function(user);
+    else if ((error = cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove)))
+        cudaUserObjectRelease(object, 1);
+    return cuda_status(error, "tying memory to a graph");
+}
