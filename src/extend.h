@@ -66,12 +66,24 @@ typedef struct ferry_work {
 FERRY_API ferry_status ferry_work_begin(ferry_work *work, const ferry_array *array,
                                         const ferry_options *options);
 
+/* The same for a call that only queues work, and so takes a capturing stream too. It settles the
+ * options for all the arrays, which the caller has checked, and works in the first one's context. A
+ * graph gets a hold on the lengths of each. */
+FERRY_API ferry_status ferry_work_begin_capturable(ferry_work *work,
+                                                   const ferry_array *const *arrays, int count,
+                                                   const ferry_options *options);
+
 /* Waits for the work if the caller gave no stream, and restores the current device. Returns
  * `status`, or the wait's error if `status` is FERRY_OK. */
 FERRY_API ferry_status ferry_work_end(ferry_work *work, ferry_status status);
 
 /* Blocks until the work's stream is empty. */
 FERRY_API ferry_status ferry_work_wait(const ferry_work *work);
+
+/* Queues items 0 to `count` of a library's own kernel; see backend/kernel.h. */
+struct kernel;
+FERRY_API ferry_status ferry_queue_kernel(const ferry_work *work, const struct kernel *code,
+                                          const void *job, int64_t count);
 
 /* Queues a copy between two layouts of the same lengths and element size. */
 FERRY_API ferry_status ferry_queue_copy(const ferry_work *work, const ferry_shape *to,
@@ -84,15 +96,22 @@ FERRY_API ferry_status ferry_queue_scale(const ferry_work *work, const ferry_sha
                                          const void *row_factors);
 
 /* Device memory for the work that is queued between these two calls, in the work's stream. The
- * context keeps it for later calls until it is trimmed. Borrowing may trim the context. */
+ * context keeps it for later calls until it is trimmed. Borrowing may trim the context. What
+ * captured work borrows is its graph's alone, for as long as that can replay. */
 typedef struct ferry_scratch ferry_scratch;
 FERRY_API ferry_status ferry_scratch_borrow(ferry_scratch **scratch, char **memory,
                                             const ferry_work *work, int64_t bytes);
 
 /* Returns `status`, or else its own error. After any failure, and if the caller gave no stream, it
- * has waited for the work. A NULL `scratch` is ignored. */
+ * has waited for the work, unless that is captured. A NULL `scratch` is ignored. */
 FERRY_API ferry_status ferry_scratch_return(ferry_scratch *scratch, const ferry_work *work,
                                             ferry_status status);
+
+/* Copies a host table to `*place` in borrowed scratch memory, after waiting for the work's stream.
+ * A replay could not do that again, so for captured work it moves `*place` to memory that the graph
+ * holds and no work writes. */
+FERRY_API ferry_status ferry_scratch_send(char **place, const ferry_work *work, const void *table,
+                                          int64_t bytes);
 
 /* The start of what a library keeps in a context, such as plans. Both functions are called with the
  * device current, unless `is_lost`: then the device is out of reach, and only host memory goes. */

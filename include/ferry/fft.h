@@ -38,7 +38,10 @@ FERRY_API ferry_status ferry_fft(ferry_array **result, const ferry_array *input,
 
 /* The same into an existing array, with no allocation once the transform has run before. It is in
  * place if the two share memory. A real `result` makes the inverse a real one of its own lengths,
- * whatever `input` remembers. For jagged rows it may block on its stream. */
+ * whatever `input` remembers. For jagged rows it may block on its stream.
+ *
+ * Once it has run, it can be captured into a CUDA graph. That graph keeps its plans and scratch
+ * memory through ferry_trim, and while it exists a refresh cannot change the arrays' lengths. */
 FERRY_API ferry_status ferry_fft_into(ferry_array *result, const ferry_array *input, int dimensions,
                                       unsigned flags, const ferry_options *options);
 

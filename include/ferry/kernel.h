@@ -35,7 +35,10 @@
  *
  * It is ordered like any other call, so with no stream it is finished when it returns. If a query
  * within `call` fails, such as ferry_pointer or ferry_deep_root, nothing runs, and that error is
- * returned. */
+ * returned.
+ *
+ * It can be captured into a CUDA graph. While that graph exists, a refresh cannot change the
+ * array's lengths. */
 #define ferry_for_each(array, ...) FERRY_LAUNCH_(ferry_for_each_, array, __VA_ARGS__)
 
 /* ferry_status ferry_for_count(int64_t count, call, const ferry_options *options)

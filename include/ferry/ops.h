@@ -3,7 +3,10 @@
  * They are ordered like any other call. With a stream, only ferry_reduce and ferry_print block.
  * Padding is neither read nor written. Integers wrap round on overflow. A number is passed as long
  * double, which holds every value of these types exactly; one that an integer type cannot hold is
- * FERRY_ERROR_RANGE. */
+ * FERRY_ERROR_RANGE.
+ *
+ * Those that write to an existing array can be captured into a CUDA graph. While that graph exists,
+ * a refresh cannot change the lengths of the call's arrays. */
 #ifndef FERRY_OPS_H
 #define FERRY_OPS_H
 
@@ -51,6 +54,13 @@ typedef enum ferry_reduction {
  * element if there are none. The options apply to it as they do in ferry_convert. */
 FERRY_API ferry_status ferry_reduce_rows(ferry_array **result, const ferry_array *array,
                                          ferry_reduction reduction, const ferry_options *options);
+
+/* The same into an existing array of that shape, in any layout, which must not overlap `array`. If
+ * it has another type, the values are converted as in ferry_convert, which may block on a stream.
+ */
+FERRY_API ferry_status ferry_reduce_rows_into(ferry_array *result, const ferry_array *array,
+                                              ferry_reduction reduction,
+                                              const ferry_options *options);
 
 /* The same over all the elements, into a number on the host: `result` is a double *, an int *, ...
  * It converts as a download does, and blocks on a stream. Any layout but the packed one is packed

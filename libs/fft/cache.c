@@ -2,9 +2,22 @@
 
 #include <stdlib.h>
 
-static void drop_plan(const fft_cache *self, kept_plan *kept) {
-    if (kept->last_use) self->library->destroy(kept->plan, &kept->key);
-    kept->last_use = 0;
+static kept_plan *unlink_plan(kept_plan **link) {
+    kept_plan *first = *link;
+    *link = first->next;
+    return first;
+}
+
+/* Leaves the first `count` plans of a set, and those that graphs hold. */
+static void shorten_set(const fft_cache *self, kept_plan **link, int count) {
+    while (*link) {
+        if (count-- > 0 || ferry_is_held(&(*link)->holds)) {
+            link = &(*link)->next;
+            continue;
+        }
+        self->library->destroy((*link)->plan, &(*link)->key);
+        free(unlink_plan(link));
+    }
 }
 
 /* A cache that is in use is left alone: the trim may come from this very thread, whose transform
@@ -12,16 +25,21 @@ static void drop_plan(const fft_cache *self, kept_plan *kept) {
 static void trim(ferry_annex *annex) {
     fft_cache *self = (fft_cache *)annex;
     if (pthread_mutex_trylock(&self->lock)) return;
-    for (int set = 0; set < PLAN_SETS; set++)
-        for (int way = 0; way < PLAN_WAYS; way++) drop_plan(self, &self->plans[set][way]);
+    for (int set = 0; set < PLAN_SETS; set++) shorten_set(self, &self->sets[set], 0);
     grouping_release(&self->rows);
     pthread_mutex_unlock(&self->lock);
 }
 
-/* After a reset a plan names memory that may since have become someone else's, so it is left. */
+/* The context's arrays are gone, so no graph may be launched on its plans again. After a reset a
+ * plan names memory that may since have become someone else's, so it is not destroyed. */
 static void close_cache(ferry_annex *annex, int is_lost) {
     fft_cache *self = (fft_cache *)annex;
-    if (!is_lost) trim(annex);
+    for (kept_plan **set = self->sets; set < self->sets + PLAN_SETS; set++)
+        while (*set) {
+            ferry_drop_holds(&(*set)->holds);
+            if (!is_lost) self->library->destroy((*set)->plan, &(*set)->key);
+            free(unlink_plan(set));
+        }
     grouping_release(&self->rows);
     pthread_mutex_destroy(&self->lock);
     free(self);
@@ -47,6 +65,13 @@ static ferry_status open_cache(ferry_annex **annex, const ferry_work *work) {
     return FERRY_OK;
 }
 
+static ferry_status open_for_one_call(ferry_annex **annex, const ferry_work *work) {
+    if (!work->is_captured) return open_cache(annex, work);
+    return FAIL(FERRY_ERROR_CAPTURE,
+                "a transform cannot be captured in a CUDA context of your own, where Ferry keeps "
+                "no plans: capture it in a stream of the device's primary context");
+}
+
 ferry_status cache_enter(fft_cache **entered, const ferry_work *work) {
     const fft_library *library = library_for(work->backend);
     if (!library)
@@ -59,7 +84,7 @@ ferry_status cache_enter(fft_cache **entered, const ferry_work *work) {
     const bool is_kept = !library->enter || library->enter(work, &saved);
     ferry_annex *annex;
     const ferry_status status =
-        is_kept ? ferry_annex_of(&annex, work, open_cache) : open_cache(&annex, work);
+        is_kept ? ferry_annex_of(&annex, work, open_cache) : open_for_one_call(&annex, work);
     if (status && library->leave) library->leave(saved);
     TRY(status);
     fft_cache *self = *entered = (fft_cache *)annex;
@@ -80,30 +105,42 @@ ferry_status cache_leave(fft_cache *self, const ferry_work *work, ferry_status s
     return waited ? waited : status;
 }
 
-static kept_plan *set_of(fft_cache *self, const plan_key *key) {
+static kept_plan **set_of(fft_cache *self, const plan_key *key) {
     uint64_t hash = 0;
     for (size_t at = 0; at < sizeof *key; at += sizeof hash) {
         hash = (hash ^ LOAD_AS(uint64_t, (const char *)key + at)) * 0x9e3779b97f4a7c15;
         hash ^= hash >> 32;
     }
-    return self->plans[hash % PLAN_SETS];
+    return &self->sets[hash % PLAN_SETS];
 }
 
-ferry_status cache_plan(fft_cache *self, fft_plan *plan, fft_batch *batch) {
+static ferry_status make_plan(const fft_cache *self, kept_plan **made, const plan_key *key,
+                              const ferry_work *work) {
+    if (work->is_captured)
+        return FAIL(FERRY_ERROR_CAPTURE,
+                    "the stream is being captured, and this transform has no plan yet: make the "
+                    "same call once before the capture, with no ferry_trim in between");
+    *made = calloc(1, sizeof **made);
+    if (!*made) return FAIL_HOST_MEMORY("the plans of transforms");
+    (*made)->key = *key;
+    const ferry_status status = self->library->plan(&(*made)->plan, key);
+    if (status) free(*made);
+    return status;
+}
+
+ferry_status cache_plan(fft_cache *self, fft_plan *plan, fft_batch *batch, const ferry_work *work) {
     const plan_key *key = &batch->key;
     batch->key.variant = self->library->variant(batch);
-    kept_plan *set = set_of(self, key), *found = NULL, *oldest = set;
-    for (kept_plan *each = set; each < set + PLAN_WAYS && !found; each++) {
-        if (each->last_use && memcmp(&each->key, key, sizeof *key) == 0) found = each;
-        if (each->last_use < oldest->last_use) oldest = each;
+    kept_plan **set = set_of(self, key), **link = set, *found;
+    while (*link && memcmp(&(*link)->key, key, sizeof *key) != 0) link = &(*link)->next;
+    if (*link) {
+        found = unlink_plan(link);
+    } else {
+        TRY(make_plan(self, &found, key, work));
+        shorten_set(self, set, PLAN_WAYS - 1);
     }
-    if (!found) {
-        found = oldest;
-        drop_plan(self, found);
-        found->key = *key;
-        TRY(self->library->plan(&found->plan, key));
-    }
-    found->last_use = ++self->uses;
+    found->next = *set;
+    *set = found;
     *plan = found->plan;
-    return FERRY_OK;
+    return ferry_hold_for_graph(&found->holds, work);
 }

@@ -7,9 +7,10 @@
 #include "tuning/fft.h"
 
 typedef struct kept_plan {
+    struct kept_plan *next; /* in its set; it was used longer ago */
     plan_key key;
     fft_plan plan;
-    uint64_t last_use; /* 0 if the place is free */
+    ferry_hold *holds; /* a graph's kernels read the plan's tables */
 } kept_plan;
 
 typedef struct fft_cache {
@@ -19,9 +20,9 @@ typedef struct fft_cache {
     bool is_kept; /* by the context; or else it ends with the call */
     void *saved;  /* for the library's `leave`, while the cache is locked */
     grouping rows;
-    uint64_t uses;
-    /* A key may sit in any way of one set, where it displaces the plan used longest ago. */
-    kept_plan plans[PLAN_SETS][PLAN_WAYS];
+    /* A key has one set. In a full one it displaces the plan used longest ago that no graph holds.
+     */
+    kept_plan *sets[PLAN_SETS];
 } fft_cache;
 
 /* Locks the cache of the work's context, or makes one for this call alone if its plans cannot be
@@ -29,7 +30,8 @@ typedef struct fft_cache {
 ferry_status cache_enter(fft_cache **entered, const ferry_work *work);
 ferry_status cache_leave(fft_cache *self, const ferry_work *work, ferry_status status);
 
-/* The plan is valid until the next is asked for. */
-ferry_status cache_plan(fft_cache *self, fft_plan *plan, fft_batch *batch);
+/* The plan is valid until the next is asked for. Planning may wait for the device, so captured work
+ * is refused a new plan. */
+ferry_status cache_plan(fft_cache *self, fft_plan *plan, fft_batch *batch, const ferry_work *work);
 
 #endif

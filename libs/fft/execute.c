@@ -131,7 +131,7 @@ static ferry_status plan_groups(const execution *self, int64_t *work_bytes) {
     for (int64_t i = 0; i < self->group_count; i++) {
         fft_batch batch = batch_of(self, &self->groups[i]);
         fft_plan plan;
-        TRY(cache_plan(self->cache, &plan, &batch));
+        TRY(cache_plan(self->cache, &plan, &batch, self->work));
         *work_bytes = max64(*work_bytes, plan.work_bytes);
     }
     return FERRY_OK;
@@ -141,7 +141,7 @@ static ferry_status execute_groups(const execution *self) {
     for (int64_t i = 0; i < self->group_count; i++) {
         fft_batch batch = batch_of(self, &self->groups[i]);
         fft_plan plan;
-        TRY(cache_plan(self->cache, &plan, &batch));
+        TRY(cache_plan(self->cache, &plan, &batch, self->work));
         TRY(self->cache->library->execute(self->work, plan, &batch, self->work_area));
     }
     return FERRY_OK;
@@ -257,23 +257,30 @@ static ferry_status borrow_scratch(execution *self, int64_t work_bytes) {
     TRY(ferry_scratch_borrow(&self->scratch, &self->stage, self->work, work_at + work_bytes));
     self->work_area = self->stage + work_at;
     if (!self->jagged) return FERRY_OK;
-    self->tables = (const int64_t *)(self->stage + tables_at);
-    const ferry_options place = {.stream = self->work->stream, .context = self->work->context};
-    return ferry_memcpy(self->stage + tables_at, self->jagged->tables, (size_t)table_bytes, &place);
+    char *tables = self->stage + tables_at;
+    TRY(ferry_scratch_send(&tables, self->work, self->jagged->tables, table_bytes));
+    self->tables = (const int64_t *)tables;
+    return FERRY_OK;
 }
 
-static ferry_status execute(execution *self) {
+static ferry_status prepare(execution *self) {
     int64_t work_bytes;
     TRY(choose_staging(self));
     TRY(plan_groups(self, &work_bytes));
-    TRY(borrow_scratch(self, work_bytes));
-    return queue_all(self);
+    return borrow_scratch(self, work_bytes);
+}
+
+static ferry_status execute(execution *self) {
+    const bool has_values = self->job->from.shape.count;
+    if (has_values) TRY(prepare(self));
+    TRY(transform_note_origin(self->job));
+    return has_values ? queue_all(self) : FERRY_OK;
 }
 
 ferry_status transform_run(const transform *self, const ferry_work *work) {
     execution run = {.job = self, .work = work};
     TRY(cache_enter(&run.cache, work));
-    const ferry_status status = self->from.shape.count ? execute(&run) : FERRY_OK;
+    const ferry_status status = execute(&run);
     /* Returning the scratch may wait for the device, so the cache is unlocked first. */
     return ferry_scratch_return(run.scratch, work, cache_leave(run.cache, work, status));
 }

@@ -15,7 +15,9 @@ static size_t origin_bytes(const side *data, bool is_jagged) {
     return sizeof(real_origin) + (size_t)count * sizeof(int64_t);
 }
 
-static ferry_status note_origin(ferry_array *result, const transform *job) {
+ferry_status transform_note_origin(const transform *job) {
+    ferry_array *result = (ferry_array *)job->to.array;
+    if (!side_is_real(&job->from)) return ferry_resize_note(result, 0);
     const int last = last_axis(&job->from);
     const bool is_jagged = job->from.shape.axes[last].offsets != NULL;
     size_t bytes = origin_bytes(&job->from, is_jagged);
@@ -46,20 +48,22 @@ static ferry_status find_origin(const real_origin **found, const transform *job)
                 origin->dimensions, job->dimensions);
 }
 
-static ferry_status run_once(const transform *job, const ferry_options *options) {
+static ferry_status run_once(const transform *job, const ferry_options *options,
+                             bool *is_captured) {
     ferry_work work;
-    TRY(ferry_work_begin(&work, job->from.array, &(ferry_options){.stream = options->stream}));
+    TRY(ferry_work_begin_capturable(&work, (const ferry_array *[]){job->from.array, job->to.array},
+                                    2, options));
+    *is_captured = work.is_captured;
     return ferry_work_end(&work, transform_run(job, &work));
 }
 
-static ferry_status run(const transform *job, ferry_array *result, const ferry_options *options) {
-    /* Making a note can fail, so it comes first. Removing one cannot. */
-    if (side_is_real(&job->from)) TRY(note_origin(result, job));
-    ferry_status status = run_once(job, options);
+static ferry_status run(const transform *job, const ferry_options *options) {
+    bool is_captured = false;
+    const ferry_status status = run_once(job, options, &is_captured);
     /* Memory is taken before anything is written, and kept plans and pools may hold enough. */
-    if (status == FERRY_ERROR_DEVICE_MEMORY && !ferry_trim(job->from.info.context))
-        status = run_once(job, options);
-    return status || side_is_real(&job->from) ? status : ferry_resize_note(result, 0);
+    if (status != FERRY_ERROR_DEVICE_MEMORY || is_captured || ferry_trim(job->from.info.context))
+        return status;
+    return run_once(job, options, &is_captured);
 }
 
 ferry_status ferry_fft_into(ferry_array *result, const ferry_array *input, int dimensions,
@@ -67,8 +71,7 @@ ferry_status ferry_fft_into(ferry_array *result, const ferry_array *input, int d
     transform job;
     TRY(transform_start(&job, input, dimensions, flags));
     TRY(transform_set_result(&job, result));
-    TRY(ferry_settle_options(&options, OPTIONS_ORDER, (const ferry_array *[]){input, result}, 2));
-    return run(&job, result, options);
+    return run(&job, options);
 }
 
 /* The input's own length rule for an axis, or with `in_bins` that of its spectrum. The caller frees
@@ -110,8 +113,21 @@ static bool rows_coincide(const ferry_shape *alias, const ferry_shape *owner) {
         if (owner->axes[axis].extent > 1 && alias->axes[axis].stride * alias->element_size !=
                                                 owner->axes[axis].stride * owner->element_size)
             return false;
-    return alias->starts_axis == owner->starts_axis &&
-           (owner->axes[last].stride == 1 || owner->axes[last].extent == 1);
+    return alias->starts_axis == owner->starts_axis;
+}
+
+/* Whether each row has `room` adjacent elements to itself, and the rows lie in their own order. An
+ * alias over any others could reach past their memory. */
+static bool is_row_after_row(const ferry_shape *shape, int64_t room) {
+    const ferry_shape_axis last = shape->axes[shape->rank - 1];
+    if (last.stride != 1 && last.extent > 1) return false;
+    for (int axis = shape->rank - 2; room && axis >= 0; axis--) {
+        const ferry_shape_axis own = shape->axes[axis];
+        if (own.extent == 1) continue;
+        if (own.stride < room) return false;
+        room = own.stride * own.extent;
+    }
+    return true;
 }
 
 /* The complex array over real input, or the real one over a spectrum. */
@@ -131,9 +147,11 @@ static ferry_status create_alias(ferry_array **result, const ferry_host *shape, 
     }
     options.layout = FERRY_FFT;
     options.width = room ? 2 * room - 1 : 0;
-    TRY(ferry_create_alias(result, from->array, shape, &options));
-    const ferry_shape alias = ferry_shape_of(*result);
-    if (!alias.count || rows_coincide(&alias, &from->shape)) return FERRY_OK;
+    if (!from->shape.count || is_row_after_row(&from->shape, room)) {
+        TRY(ferry_create_alias(result, from->array, shape, &options));
+        const ferry_shape alias = ferry_shape_of(*result);
+        if (!alias.count || rows_coincide(&alias, &from->shape)) return FERRY_OK;
+    }
     return FAIL(FERRY_ERROR_UNSUPPORTED,
                 "a real inverse in place needs a spectrum that is stored row after row: leave out "
                 "FERRY_IN_PLACE");
@@ -192,8 +210,10 @@ ferry_status ferry_fft(ferry_array **result, const ferry_array *input, int dimen
     transform job;
     TRY(transform_start(&job, input, dimensions, flags));
     ferry_status status = create_result(result, &job, &options);
+    if (status == FERRY_ERROR_CAPTURE)
+        return FAIL(status, "%s, or capture ferry_fft_into", ferry_last_error());
     if (!status) status = transform_set_result(&job, *result);
-    if (!status) status = run(&job, *result, options);
+    if (!status) status = run(&job, &(ferry_options){.stream = options->stream});
     if (status && *result) {
         ferry_free_on(*result, options->stream);
         *result = NULL;

@@ -1,4 +1,5 @@
 /* Transforms on the CPU. A plan is for one transform, and the context's threads share a batch. */
+#include "backend/kernel.h"
 #include "fft/library.h"
 #include "tuning/fft.h"
 
@@ -115,38 +116,39 @@ static void destroy(fft_plan unused, const plan_key *key) {
     FFTW(key, destroy_plan, (void *)unused.handle);
 }
 
-typedef struct batch_run {
+/* An item is a task of `grain` transforms. */
+typedef struct batch_job {
     void *plan;
-    const fft_batch *batch;
-} batch_run;
+    fft_batch batch;
+    int64_t grain;
+} batch_job;
 
-static void execute_range(void *user, int64_t first, int64_t last) {
-    const batch_run *run = user;
-    const plan_key *key = &run->batch->key;
-    for (int64_t i = first; i < last; i++) {
-        void *to = run->batch->to + i * step_bytes(key, key->to_pitch, REAL_INVERSE);
-        void *from = run->batch->from + i * step_bytes(key, key->from_pitch, REAL_FORWARD);
+static void execute_tasks(const void *argument, int64_t first, int64_t last) {
+    const batch_job *job = argument;
+    const plan_key *key = &job->batch.key;
+    for (int64_t i = first * job->grain; i < min64(last * job->grain, job->batch.count); i++) {
+        void *to = job->batch.to + i * step_bytes(key, key->to_pitch, REAL_INVERSE);
+        void *from = job->batch.from + i * step_bytes(key, key->from_pitch, REAL_FORWARD);
         if (key->kind == REAL_FORWARD)
-            FFTW(key, execute_dft_r2c, run->plan, from, to);
+            FFTW(key, execute_dft_r2c, job->plan, from, to);
         else if (key->kind == REAL_INVERSE)
-            FFTW(key, execute_dft_c2r, run->plan, from, to);
+            FFTW(key, execute_dft_c2r, job->plan, from, to);
         else
-            FFTW(key, execute_dft, run->plan, from, to);
+            FFTW(key, execute_dft, job->plan, from, to);
     }
 }
 
 static ferry_status execute(const ferry_work *work, fft_plan kept, const fft_batch *batch,
                             void *work_area) {
     (void)work_area;
-    /* FFTW runs at once, so what was queued before it must be done. */
-    TRY(ferry_work_wait(work));
-    const int64_t grain = ELEMENTS_PER_TASK / key_distance(&batch->key, batch->key.from_pitch);
+    static const kernel tasks_kernel = {sizeof(batch_job), 1, execute_tasks, NULL};
+    const int64_t grain =
+        max64(ELEMENTS_PER_TASK / key_distance(&batch->key, batch->key.from_pitch), 1);
+    const int64_t tasks = divide_up(batch->count, grain), helpers = min64(tasks, cores) - 1;
     /* A helper thread that has not started yet also needs memory for its stack. */
-    const int64_t helpers = min64(divide_up(batch->count, max64(grain, 1)), cores) - 1;
     TRY(check_room(kept.own_bytes + helpers * (kept.own_bytes + STACK_BYTES)));
-    ferry_parallel_for_(work->context, batch->count, grain, execute_range,
-                        &(batch_run){(void *)kept.handle, batch});
-    return FERRY_OK;
+    return ferry_queue_kernel(work, &tasks_kernel, &(batch_job){(void *)kept.handle, *batch, grain},
+                              tasks);
 }
 
 const fft_library fftw_library = {

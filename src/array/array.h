@@ -71,6 +71,11 @@ ferry_status array_new_shaped(ferry_array **created, const ferry_work *work,
 ferry_status array_copy_from(ferry_array *self, const ferry_work *work, const ferry_shape *source,
                              ferry_element element);
 
+/* Refuses such a source if the array's type cannot hold one of its values. It waits for the work
+ * only if that might be so. */
+ferry_status array_check_values(const ferry_array *self, const ferry_work *work,
+                                const ferry_shape *source, ferry_element element);
+
 /* Frees an array that no work uses, without waiting for the device. NULL is ignored. */
 void array_discard(ferry_array *self);
 

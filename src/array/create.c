@@ -53,9 +53,8 @@ ferry_status ferry_create_like(ferry_array **array, const ferry_array *model,
     return work_leave(&work, array_keep(array, array_initialise(*array, &work, true)));
 }
 
-/* Memory of the caller's is not written unless every value fits. */
-static ferry_status check_values(const ferry_array *self, const ferry_work *work,
-                                 const ferry_shape *source, ferry_element element) {
+ferry_status array_check_values(const ferry_array *self, const ferry_work *work,
+                                const ferry_shape *source, ferry_element element) {
     conversion change;
     TRY(conversion_start(&change, work, self->layout.element, element));
     ferry_status status = conversion_check(&change, source, 0, source->count, work->stream);
@@ -65,7 +64,8 @@ static ferry_status check_values(const ferry_array *self, const ferry_work *work
 
 ferry_status array_copy_from(ferry_array *self, const ferry_work *work, const ferry_shape *source,
                              ferry_element element) {
-    if (self->made_with.into) TRY(check_values(self, work, source, element));
+    /* Memory of the caller's is not written unless every value fits. */
+    if (self->made_with.into) TRY(array_check_values(self, work, source, element));
     TRY(array_initialise(self, work, false));
     conversion change;
     TRY(conversion_start(&change, work, self->layout.element, element));

@@ -24,6 +24,16 @@ ferry_status ferry_work_begin(ferry_work *work, const ferry_array *array,
     return array_enter(work, array, &options, OPTIONS_ORDER, STREAM_QUEUE);
 }
 
+ferry_status ferry_work_begin_capturable(ferry_work *work, const ferry_array *const *arrays,
+                                         int count, const ferry_options *options) {
+    TRY(ferry_settle_options(&options, OPTIONS_ORDER, arrays, count));
+    TRY(work_enter(work, count ? arrays[0]->context : NULL, options, STREAM_CAPTURE));
+    ferry_status status = FERRY_OK;
+    for (int i = 0; i < count && !status; i++)
+        status = ferry_hold_for_graph(&((ferry_array *)arrays[i])->holds, work);
+    return status ? work_leave(work, status) : FERRY_OK;
+}
+
 ferry_status ferry_work_wait(const ferry_work *work) {
     return work_wait(work, work->stream);
 }
@@ -39,6 +49,11 @@ ferry_status ferry_settle_options(const ferry_options **options, option_use use,
             made = arrays[i];
     TRY(array_settle(made, options, use));
     return use == OPTIONS_NEW ? array_check_apart(*options, arrays[0]) : FERRY_OK;
+}
+
+ferry_status ferry_queue_kernel(const ferry_work *work, const kernel *code, const void *job,
+                                int64_t count) {
+    return work_launch(work, code, job, count, work->stream);
 }
 
 ferry_status ferry_queue_copy(const ferry_work *work, const ferry_shape *to,

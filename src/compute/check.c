@@ -15,41 +15,71 @@ ferry_status check_numeric(const ferry_array *array, const char *name) {
                 name, element_name(element).text);
 }
 
-static ferry_status check_device(const ferry_array *array, const char *name, const ferry_array *a) {
-    const device *own = array->context->device, *wanted = a->context->device;
+/* An argument, and its name for messages. */
+typedef struct named {
+    const ferry_array *array;
+    const char *name;
+} named;
+
+static ferry_status check_device(named one, named model) {
+    const device *own = one.array->context->device, *wanted = model.array->context->device;
     if (own->backend == wanted->backend && own->ordinal == wanted->ordinal) return FERRY_OK;
-    return FAIL(FERRY_ERROR_ARGUMENT, "%s is on %s device %d, but a is on %s device %d", name,
-                ferry_backend_name(own->backend->kind), own->ordinal,
+    return FAIL(FERRY_ERROR_ARGUMENT, "%s is on %s device %d, but %s is on %s device %d", one.name,
+                ferry_backend_name(own->backend->kind), own->ordinal, model.name,
                 ferry_backend_name(wanted->backend->kind), wanted->ordinal);
 }
 
-static ferry_status check_lengths(const ferry_array *array, const char *name, const ferry_array *a,
-                                  int rank) {
-    outline_difference found = {0, 0, array->shape.axes[0].extent, a->shape.axes[0].extent};
+static ferry_status check_lengths(named one, named model, int rank) {
+    const ferry_array *own = one.array, *wanted = model.array;
+    outline_difference found = {0, 0, own->shape.axes[0].extent, wanted->shape.axes[0].extent};
     if (found.part_length == found.whole_length)
-        found = outline_compare(array->outline, a->outline, 0, rank, a->context->workers);
+        found = outline_compare(own->outline, wanted->outline, 0, rank, wanted->context->workers);
     if (found.axis < 0) return FERRY_OK;
-    return FAIL(FERRY_ERROR_SHAPE, "%s has length %" PRId64 " in %s, but %" PRId64 " in a",
-                outline_name(a->outline, found.axis, found.row, a->layout.lower).text,
-                found.part_length, name, found.whole_length);
+    return FAIL(FERRY_ERROR_SHAPE, "%s has length %" PRId64 " in %s, but %" PRId64 " in %s",
+                outline_name(wanted->outline, found.axis, found.row, wanted->layout.lower).text,
+                found.part_length, one.name, found.whole_length, model.name);
+}
+
+static ferry_status check_axes(named one, named model, int rank) {
+    const layout *own = &one.array->layout, *wanted = &model.array->layout;
+    for (int axis = 0; axis < rank; axis++)
+        if (own->lower[axis] != wanted->lower[axis])
+            return FAIL(FERRY_ERROR_SHAPE,
+                        "axis %d starts at %" PRId64 " in %s, but at %" PRId64 " in %s", axis,
+                        own->lower[axis], one.name, wanted->lower[axis], model.name);
+    return check_lengths(one, model, rank);
 }
 
 ferry_status check_alike(const ferry_array *array, const char *name, const ferry_array *a,
                          int rank) {
     const layout *own = &array->layout, *wanted = &a->layout;
-    TRY(check_device(array, name, a));
+    const named one = {array, name}, model = {a, "a"};
+    TRY(check_device(one, model));
     if (own->element.type != wanted->element.type)
         return FAIL(FERRY_ERROR_TYPE, "%s holds %s, but a holds %s; ferry_convert changes a type",
                     name, element_name(own->element).text, element_name(wanted->element).text);
     if (own->rank != rank)
         return FAIL(FERRY_ERROR_SHAPE, "%s has %d axes, but a has %d", name, own->rank,
                     wanted->rank);
-    for (int axis = 0; axis < rank; axis++)
-        if (own->lower[axis] != wanted->lower[axis])
-            return FAIL(FERRY_ERROR_SHAPE,
-                        "axis %d starts at %" PRId64 " in %s, but at %" PRId64 " in a", axis,
-                        own->lower[axis], name, wanted->lower[axis]);
-    return check_lengths(array, name, a, rank);
+    return check_axes(one, model, rank);
+}
+
+ferry_status check_one_a_row(const ferry_array *result, const ferry_array *array) {
+    const named one = {result, "result"}, model = {array, "array"};
+    const int rank = array->layout.rank - 1;
+    TRY(check_device(one, model));
+    if (result->layout.rank != max64(rank, 1))
+        return FAIL(FERRY_ERROR_SHAPE, "result has %d axes, but one value for each row makes %d",
+                    result->layout.rank, (int)max64(rank, 1));
+    if (rank) return check_axes(one, model, rank);
+    if (result->shape.count == 1) return FERRY_OK;
+    return FAIL(FERRY_ERROR_SHAPE, "result has %" PRId64 " elements, but array is a single row",
+                result->shape.count);
+}
+
+ferry_status advise_on_capture(ferry_status status) {
+    if (status != FERRY_ERROR_CAPTURE) return status;
+    return FAIL(status, "%s, or capture ferry_reduce_rows_into", ferry_last_error());
 }
 
 ferry_status check_number(number *checked, long double value, const char *name, ferry_type type) {

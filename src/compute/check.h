@@ -13,6 +13,12 @@ ferry_status check_numeric(const ferry_array *array, const char *name);
 ferry_status check_alike(const ferry_array *array, const char *name, const ferry_array *a,
                          int rank);
 
+/* Refuses a result that does not have an array's device, and one element for each of its rows. */
+ferry_status check_one_a_row(const ferry_array *result, const ferry_array *array);
+
+/* Ends the message of a reduction that was refused in a capture with the call to use instead. */
+ferry_status advise_on_capture(ferry_status status);
+
 /* Refuses a value that an integer type cannot hold. */
 ferry_status check_number(number *checked, long double value, const char *name, ferry_type type);
 

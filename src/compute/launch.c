@@ -90,6 +90,28 @@ static int launch_on_cuda(const void *job, int64_t count, queue *stream) {
     return self->code.on_cuda(self->call, &sweep, stream);
 }
 
+/* A launch that outlives the caller's frame. CUDA makes such a copy itself. */
+typedef struct copied_launch {
+    ferry_code_ code;
+    ferry_shape shape;
+    _Alignas(16) char call[2048];
+} copied_launch;
+
+static void run_copied_share(const void *job, int64_t first, int64_t last) {
+    const copied_launch *copy = job;
+    run_share(&(launch){copy->code, copy->call, &copy->shape, NULL}, first, last);
+}
+
+/* For a backend that has graphs, and runs kernels' host code. */
+static ferry_status capture_on_host(const ferry_work *work, const launch *self, int64_t count) {
+    static const kernel copied_kernel = {sizeof(copied_launch), 1, run_copied_share, NULL};
+    copied_launch copy = {self->code, *self->shape, {0}};
+    if (self->code.call_bytes > sizeof copy.call)
+        return FAIL(FERRY_ERROR_CAPTURE, "the kernel's arguments are too large to be captured");
+    memcpy(copy.call, self->call, self->code.call_bytes);
+    return work_launch(work, &copied_kernel, &copy, count, work->stream);
+}
+
 static ferry_status run(const ferry_work *work, launch self) {
     const int64_t count = self.shape->axes[self.code.depth - 1].total;
     if (work->backend == FERRY_BACKEND_CUDA && !self.code.on_cuda)
@@ -100,7 +122,7 @@ static ferry_status run(const ferry_work *work, launch self) {
     static const kernel users_kernel = {.job_bytes = sizeof(launch), .on_cuda = launch_on_cuda};
     if (work->backend == FERRY_BACKEND_CUDA)
         return work_launch(work, &users_kernel, &self, count, work->stream);
-    /* The call lives in the caller's frame, so it cannot be queued. */
+    if (work->is_captured) return capture_on_host(work, &self, count);
     if (!work->waits) TRY(work_wait(work, work->stream));
     ferry_parallel_for_(work->context, count, divide_up(count, LAUNCH_HOST_SHARES), run_share,
                         &self);
@@ -127,7 +149,7 @@ ferry_status ferry_for_each_(const ferry_array *array, ferry_code_ code, const v
     if (code.depth > 1 && code.depth <= array->layout.depth)
         self.table = (void *)(array->index + array->layout.tables_at[code.depth - 2]);
     ferry_work work;
-    TRY(ferry_work_begin(&work, array, options));
+    TRY(ferry_work_begin_capturable(&work, &array, 1, options));
     return ferry_work_end(&work, run(&work, self));
 }
 
@@ -141,7 +163,6 @@ ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const void *call,
         return FAIL(FERRY_ERROR_ARGUMENT, "the count is %" PRId64 "; it must be 0 to 2^48", count);
     const ferry_shape items = order_as_row(NULL, 0, count);
     ferry_work work;
-    TRY(options_settle(&options, OPTIONS_ORDER, NULL));
-    TRY(work_enter(&work, NULL, options, STREAM_QUEUE));
+    TRY(ferry_work_begin_capturable(&work, NULL, 0, options));
     return ferry_work_end(&work, run(&work, (launch){code, call, &items, NULL}));
 }

@@ -85,12 +85,11 @@ ferry_status ferry_queue_scale(const ferry_work *work, const ferry_shape *to,
 
 static ferry_status run(map_operation operation, map_operands numbers, const ferry_array *result,
                         const ferry_array *a, const ferry_array *b, const ferry_options *options) {
-    TRY(ferry_settle_options(&options, OPTIONS_ORDER, (const ferry_array *[]){result, a, b}, 3));
     map_job job =
         job_of(operation, result->layout.element.type, &result->shape, &a->shape, &b->shape);
     job.operands = numbers;
     ferry_work work;
-    TRY(work_enter(&work, result->context, options, STREAM_QUEUE));
+    TRY(ferry_work_begin_capturable(&work, (const ferry_array *[]){result, a, b}, 3, options));
     return ferry_work_end(&work, queue_job(&work, &job));
 }
 

@@ -1,7 +1,9 @@
-/* ferry_reduce_rows: the result array, and the two kernels that fill it. */
+/* The row reductions: the result array, and the kernels that fill it. */
+#include "array/placement.h"
 #include "base/error.h"
 #include "compute/check.h"
 #include "compute/kernels.h"
+#include "compute/order.h"
 #include "compute/reduce_rule.h"
 
 #include <ferry/ops.h>
@@ -47,62 +49,91 @@ static ferry_status make_result(ferry_array **result, const ferry_work *work,
     return array_new(result, work, &spec, options);
 }
 
-/* Waits if the caller gave no stream, and after a failure, so that the result can be freed. */
-static ferry_status run_kernels(const ferry_work *work, reduce_job *job) {
-    const int64_t spans = divide_up(job->path_steps, job->span_steps);
-    if (!spans) return FERRY_OK;
-    ferry_scratch *scratch;
-    char *seams;
-    TRY(ferry_scratch_borrow(&scratch, &seams, work, 3 * spans * (int64_t)sizeof(number)));
+static int64_t span_count(const reduce_job *job) {
+    return divide_up(job->path_steps, job->span_steps);
+}
+
+static int64_t seam_bytes(const reduce_job *job) {
+    return round_up(3 * span_count(job) * (int64_t)sizeof(number), DEVICE_ALIGNMENT);
+}
+
+static ferry_status queue_kernels(const ferry_work *work, reduce_job *job, char *seams) {
+    const int64_t spans = span_count(job);
     job->heads = (number *)seams;
     job->tails = job->heads + spans;
     job->head_rows = (int64_t *)(job->tails + spans);
-    ferry_status status = work_launch(work, &reduce_spans_kernel, job, spans, work->stream);
-    if (!status) status = work_launch(work, &reduce_seams_kernel, job, spans, work->stream);
+    TRY(work_launch(work, &reduce_spans_kernel, job, spans, work->stream));
+    return work_launch(work, &reduce_seams_kernel, job, spans, work->stream);
+}
+
+/* Copies the kernels' packed results into an array of another layout or type. */
+static ferry_status convert_results(ferry_array *result, const ferry_work *work,
+                                    const reduce_job *job, bool is_new) {
+    const ferry_element element = ferry_element_of(result_type(job));
+    const int64_t size = (int64_t)element.size, count = result->shape.count;
+    const ferry_shape packed = order_as_row(job->results, size, count);
+    if (is_new) return array_copy_from(result, work, &packed, element);
+    TRY(array_check_values(result, work, &packed, element));
+    const conversion change = {.work = work, .to = result->layout.element, .from = element};
+    return conversion_queue(&change, &result->shape, &packed, 0, count * size, size, work->stream);
+}
+
+/* Waits if the caller gave no stream, and after a failure, so that a new result can be freed. */
+static ferry_status reduce(ferry_array *result, const ferry_work *work, reduce_job *job,
+                           bool is_new) {
+    const ferry_type type = result_type(job);
+    const bool is_direct = result->shape.packed && result->layout.element.type == type;
+    const int64_t rows = last_axis_rows(&job->shape);
+    if (is_new && (is_direct || !rows)) TRY(array_initialise(result, work, false));
+    if (!rows) return FERRY_OK;
+    ferry_scratch *scratch;
+    char *memory;
+    TRY(ferry_scratch_borrow(&scratch, &memory, work,
+                             seam_bytes(job) + (is_direct ? 0 : rows * number_bytes(type))));
+    job->results = is_direct ? result->values : memory + seam_bytes(job);
+    ferry_status status = queue_kernels(work, job, memory);
+    if (!status && !is_direct) status = convert_results(result, work, job, is_new);
     return ferry_scratch_return(scratch, work, status);
 }
 
-/* The options must give a packed result of the job's type. */
-static ferry_status reduce(ferry_array **result, const ferry_array *array, reduce_job job,
-                           const ferry_options *options) {
-    ferry_work work;
-    TRY(array_enter_new(&work, result, array, &options, OPTIONS_NEW));
-    ferry_status status = make_result(result, &work, array, result_type(&job), options);
-    if (!status) status = array_initialise(*result, &work, false);
-    if (!status) {
-        job.results = (*result)->values;
-        status = run_kernels(&work, &job);
-    }
-    return work_leave(&work, array_keep(result, status));
-}
-
-static ferry_status reduce_and_convert(ferry_array **result, const ferry_array *array,
-                                       reduce_job job, const ferry_options *options) {
-    ferry_array *packed;
-    TRY(reduce(&packed, array, job, &(ferry_options){.stream = options->stream}));
-    first_error error;
-    first_error_start(&error);
-    first_error_offer(&error, 0, ferry_convert(result, packed, options));
-    first_error_offer(&error, 1, ferry_free_on(packed, options->stream));
-    if (error.failed) {
-        ferry_free(*result);
-        *result = NULL;
-    }
-    return first_error_finish(&error);
+static ferry_status check_reduction(const ferry_array *array, ferry_reduction reduction) {
+    TRY(check_numeric(array, "array"));
+    if ((unsigned)reduction <= FERRY_MEAN) return FERRY_OK;
+    return FAIL(FERRY_ERROR_ARGUMENT, "the reduction, %d, is no ferry_reduction", (int)reduction);
 }
 
 ferry_status ferry_reduce_rows(ferry_array **result, const ferry_array *array,
                                ferry_reduction reduction, const ferry_options *options) {
     REQUIRE(result);
     *result = NULL;
-    TRY(check_numeric(array, "array"));
-    TRY(options_settle(&options, OPTIONS_NEW, NULL));
-    if ((unsigned)reduction > FERRY_MEAN)
-        return FAIL(FERRY_ERROR_ARGUMENT, "the reduction, %d, is no ferry_reduction",
-                    (int)reduction);
-    const reduce_job job = job_of(array, reduction);
-    const bool is_packed = layout_kind_of(options) == FERRY_PACKED && !options->row_alignment;
-    if (is_packed && (!options->type || options->type == result_type(&job)))
-        return reduce(result, array, job, options);
-    return reduce_and_convert(result, array, job, options);
+    TRY(check_reduction(array, reduction));
+    reduce_job job = job_of(array, reduction);
+    ferry_work work;
+    TRY(advise_on_capture(array_enter_new(&work, result, array, &options, OPTIONS_NEW)));
+    ferry_status status = make_result(result, &work, array, result_type(&job), options);
+    if (!status) status = reduce(*result, &work, &job, true);
+    return work_leave(&work, array_keep(result, status));
+}
+
+static ferry_status refuse_checked_conversion(ferry_type to, ferry_type from) {
+    if (to == from || !conversion_can_fail(to, from)) return FERRY_OK;
+    return FAIL(FERRY_ERROR_CAPTURE,
+                "the stream is being captured, and a replay could not report a value that does not "
+                "fit %s: give the reduction a result of %s",
+                ferry_type_name(to), ferry_type_name(from));
+}
+
+ferry_status ferry_reduce_rows_into(ferry_array *result, const ferry_array *array,
+                                    ferry_reduction reduction, const ferry_options *options) {
+    TRY(check_reduction(array, reduction));
+    TRY(check_numeric(result, "result"));
+    TRY(check_one_a_row(result, array));
+    reduce_job job = job_of(array, reduction);
+    ferry_work work;
+    TRY(ferry_work_begin_capturable(&work, (const ferry_array *[]){array, result}, 2, options));
+    ferry_status status =
+        work.is_captured ? refuse_checked_conversion(result->layout.element.type, result_type(&job))
+                         : FERRY_OK;
+    if (!status) status = reduce(result, &work, &job, false);
+    return work_leave(&work, status);
 }

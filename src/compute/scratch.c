@@ -1,9 +1,13 @@
 /* Scratch memory: device blocks that a context lends to one call at a time and keeps in between, so
  * that repeating a call allocates nothing. A block whose last work is still queued is lent again
  * only in that same stream, so no stream waits for another. There are therefore at most as many
- * blocks as there were streams busy at once. */
+ * blocks as there were streams busy at once.
+ *
+ * A graph may replay at any time and in any stream, so a block that captured work has used is lent
+ * again only to later calls in that stream of that capture, until the graph's hold on it ends. */
 #include "array/index.h"
 #include "base/error.h"
+#include "context/hold.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,8 +25,12 @@ struct ferry_scratch {
     void *memory;
     int64_t bytes;
     uintptr_t busy_in; /* the stream_key of its last work, or 0 if that is known to be done */
-    event *done;       /* recorded after that work */
+    event *done;       /* recorded after that work, unless it was captured */
+    ferry_hold *holds; /* of the one graph that it was captured into; or NULL */
 };
+
+/* The `busy_in` of a graph's table, which not even that graph's later calls may write. */
+enum { NO_STREAM_KEY = 1 };
 
 /* Mostly tells streams apart: cudaStreamPerThread names another one on each thread. */
 static uintptr_t stream_key(const ferry_work *work) {
@@ -32,7 +40,10 @@ static uintptr_t stream_key(const ferry_work *work) {
 static ferry_status poll_block(ferry_scratch *block) {
     device *target = block->pool->device;
     bool is_done = true;
-    if (block->busy_in) TRY(target->backend->event_poll(target, block->done, &is_done));
+    if (block->holds)
+        is_done = !ferry_is_held(&block->holds);
+    else if (block->busy_in)
+        TRY(target->backend->event_poll(target, block->done, &is_done));
     if (is_done) block->busy_in = 0;
     return FERRY_OK;
 }
@@ -46,31 +57,53 @@ static ferry_status free_block(ferry_scratch *block, queue *after) {
     return status;
 }
 
-static void empty_pool(scratch_pool *self, bool is_lost) {
+static void keep_block(ferry_scratch *block) {
+    scratch_pool *pool = block->pool;
+    pthread_mutex_lock(&pool->lock);
+    block->next = pool->first;
+    pool->first = block;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static void trim_pool(ferry_annex *annex) {
+    scratch_pool *self = (scratch_pool *)annex;
+    ferry_scratch *unheld = NULL;
     pthread_mutex_lock(&self->lock);
-    ferry_scratch *first = self->first;
-    self->first = NULL;
-    pthread_mutex_unlock(&self->lock);
-    for (ferry_scratch *block = first, *next; block; block = next) {
-        next = block->next;
-        if (is_lost) {
-            self->device->backend->discard(self->device, block->memory);
-            free(block);
+    for (ferry_scratch **link = &self->first, *block; (block = *link);) {
+        if (block->holds) poll_block(block);
+        if (block->holds) {
+            link = &block->next;
             continue;
         }
+        *link = block->next;
+        block->next = unheld;
+        unheld = block;
+    }
+    pthread_mutex_unlock(&self->lock);
+    for (ferry_scratch *block = unheld, *next; block; block = next) {
+        next = block->next;
         /* Its stream may have been destroyed, so only the event can tell when the work is done. */
         if (block->busy_in) self->device->backend->event_wait(self->device, block->done);
         free_block(block, NULL);
     }
 }
 
-static void trim_pool(ferry_annex *annex) {
-    empty_pool((scratch_pool *)annex, false);
-}
-
+/* A context outlives its arrays, so a graph that still holds a block may not be launched again. But
+ * a replay may be under way. */
 static void close_pool(ferry_annex *annex, int is_lost) {
     scratch_pool *self = (scratch_pool *)annex;
-    empty_pool(self, is_lost);
+    if (!is_lost) trim_pool(annex);
+    if (!is_lost && self->first) self->device->backend->wait(self->device, NULL);
+    for (ferry_scratch *block = self->first, *next; block; block = next) {
+        next = block->next;
+        ferry_drop_holds(&block->holds);
+        if (!is_lost) {
+            free_block(block, NULL);
+            continue;
+        }
+        self->device->backend->discard(self->device, block->memory);
+        free(block);
+    }
     pthread_mutex_destroy(&self->lock);
     free(self);
 }
@@ -85,19 +118,31 @@ static ferry_status open_pool(ferry_annex **annex, const ferry_work *work) {
     return FERRY_OK;
 }
 
+/* Whether work in the stream that has this key would run after all the block's earlier work. */
+static ferry_status is_next_in_line(bool *is_next, ferry_scratch *block, const ferry_work *work,
+                                    uintptr_t key) {
+    *is_next = block->busy_in == key && key != NO_STREAM_KEY && !block->holds == !work->is_captured;
+    return *is_next && block->holds ? hold_find(is_next, &block->holds, work) : FERRY_OK;
+}
+
 /* Takes a block that the work may use out of the pool: one of `bytes` or more if there is one, or
- * else a smaller one, or NULL. */
+ * else a smaller one, or NULL. Captured work cannot free a block that is too small, and would keep
+ * one that is much too large from the calls that need it. */
 static ferry_status take_block(ferry_scratch **taken, scratch_pool *self, const ferry_work *work,
-                               int64_t bytes) {
+                               int64_t bytes, uintptr_t key) {
     ferry_status status = FERRY_OK;
     ferry_scratch **found = NULL;
     pthread_mutex_lock(&self->lock);
     for (ferry_scratch **link = &self->first; *link && !status; link = &(*link)->next) {
-        const bool is_ordered = (*link)->busy_in == stream_key(work);
-        if (!is_ordered) status = poll_block(*link);
-        if (!is_ordered && (*link)->busy_in) continue;
+        ferry_scratch *block = *link;
+        bool is_next;
+        status = is_next_in_line(&is_next, block, work, key);
+        if (!status && !is_next) status = poll_block(block);
+        if (!is_next && block->busy_in) continue;
+        if (work->is_captured && (block->bytes < bytes || (!is_next && block->bytes > 2 * bytes)))
+            continue;
         found = link;
-        if ((*link)->bytes >= bytes) break;
+        if (block->bytes >= bytes) break;
     }
     *taken = found && !status ? *found : NULL;
     if (*taken) *found = (*taken)->next;
@@ -110,31 +155,35 @@ static ferry_status create_block(ferry_scratch **created, scratch_pool *self,
     ferry_scratch *block = calloc(1, sizeof *block);
     if (!block) return FAIL_HOST_MEMORY("scratch memory");
     *block = (ferry_scratch){.pool = self, .bytes = bytes};
-    ferry_status status = device_allocate(self->device, &block->memory, (size_t)bytes);
+    /* Making room waits for the device, which would spoil a capture. */
+    ferry_status status =
+        work->is_captured
+            ? self->device->backend->allocate(self->device, &block->memory, (size_t)bytes)
+            : device_allocate(self->device, &block->memory, (size_t)bytes);
     if (status == FERRY_ERROR_DEVICE_MEMORY)
-        status =
-            FAIL(status, "out of device memory: %" PRId64 " bytes of scratch are needed", bytes);
+        status = FAIL(status, "out of device memory: %" PRId64 " bytes of scratch are needed%s",
+                      bytes, work->is_captured ? "; call ferry_trim before the capture" : "");
     if (status) {
         free(block);
         return status;
     }
     *created = block;
-    if (self->device->backend->is_host) return FERRY_OK;
+    if (self->device->backend->is_host || work->is_captured) return FERRY_OK;
     /* cuFFT loads the padding after a real row, though it ignores it. compute-sanitizer would
      * report that as a read of uninitialised memory. */
     return fill_memory(work, block->memory, bytes, "", 1, work->stream);
 }
 
-ferry_status ferry_scratch_borrow(ferry_scratch **scratch, char **memory, const ferry_work *work,
-                                  int64_t bytes) {
+static ferry_status borrow(ferry_scratch **scratch, const ferry_work *work, int64_t bytes,
+                           uintptr_t key) {
     *scratch = NULL;
     ferry_annex *annex;
     ferry_scratch *block;
     TRY(ferry_annex_of(&annex, work, open_pool));
-    TRY(take_block(&block, (scratch_pool *)annex, work, bytes));
+    TRY(take_block(&block, (scratch_pool *)annex, work, bytes, key));
     /* A new stream, or one of another CUDA context, may have the key of the block's last one. */
     device *target = work_device(work);
-    ferry_status status = block && block->busy_in
+    ferry_status status = block && block->busy_in && !work->is_captured
                               ? target->backend->queue_wait(target, work->stream, block->done)
                               : FERRY_OK;
     if (!status && block && block->bytes < bytes) {
@@ -142,9 +191,17 @@ ferry_status ferry_scratch_borrow(ferry_scratch **scratch, char **memory, const 
         block = NULL;
     }
     if (!block) status = create_block(&block, (scratch_pool *)annex, work, bytes);
+    if (!status) status = ferry_hold_for_graph(&block->holds, work);
+    if (block && block->holds) block->busy_in = key;
     if (status) return ferry_scratch_return(block, work, status);
     *scratch = block;
-    *memory = block->memory;
+    return FERRY_OK;
+}
+
+ferry_status ferry_scratch_borrow(ferry_scratch **scratch, char **memory, const ferry_work *work,
+                                  int64_t bytes) {
+    TRY(borrow(scratch, work, bytes, stream_key(work)));
+    *memory = (*scratch)->memory;
     return FERRY_OK;
 }
 
@@ -156,21 +213,47 @@ static ferry_status mark_busy(ferry_scratch *block, const ferry_work *work) {
     return FERRY_OK;
 }
 
+static ferry_status mark_or_wait(ferry_scratch *block, const ferry_work *work,
+                                 ferry_status status) {
+    block->busy_in = 0;
+    if (!status && !work->waits) status = mark_busy(block, work);
+    if (block->busy_in) return status;
+    saved_error failure;
+    if (status) error_save(&failure, status);
+    const ferry_status waited = work_wait(work, work->stream);
+    return status ? error_restore(&failure) : waited;
+}
+
 ferry_status ferry_scratch_return(ferry_scratch *scratch, const ferry_work *work,
                                   ferry_status status) {
     if (!scratch) return status;
-    scratch->busy_in = 0;
-    if (!status && !work->waits) status = mark_busy(scratch, work);
-    if (!scratch->busy_in) {
-        saved_error failure;
-        if (status) error_save(&failure, status);
-        const ferry_status waited = work_wait(work, work->stream);
-        status = status ? error_restore(&failure) : waited;
-    }
-    scratch_pool *pool = scratch->pool;
-    pthread_mutex_lock(&pool->lock);
-    scratch->next = pool->first;
-    pool->first = scratch;
-    pthread_mutex_unlock(&pool->lock);
+    if (!work->is_captured) status = mark_or_wait(scratch, work, status);
+    keep_block(scratch);
     return status;
+}
+
+static ferry_status send_in(queue *stream, char *place, const ferry_work *work, const void *table,
+                            int64_t bytes) {
+    return ferry_memcpy(place, table, (size_t)bytes,
+                        &(ferry_options){.stream = stream, .context = work->context});
+}
+
+static ferry_status send_outside_capture(char *place, const ferry_work *work, const void *table,
+                                         int64_t bytes) {
+    device *target = work_device(work);
+    queue *own;
+    TRY(target->backend->queue_create(target, &own));
+    ferry_status status = send_in(own, place, work, table, bytes);
+    if (!status) status = work_wait(work, own);
+    target->backend->queue_destroy(target, own);
+    return status;
+}
+
+ferry_status ferry_scratch_send(char **place, const ferry_work *work, const void *table,
+                                int64_t bytes) {
+    if (!work->is_captured) return send_in(work->stream, *place, work, table, bytes);
+    ferry_scratch *block;
+    TRY(borrow(&block, work, bytes, NO_STREAM_KEY));
+    *place = block->memory;
+    return ferry_scratch_return(block, work, send_outside_capture(*place, work, table, bytes));
 }

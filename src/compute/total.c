@@ -17,12 +17,12 @@ static ferry_status reduce(ferry_array *made[STEPS], const ferry_host *result,
                            const ferry_array *array, ferry_reduction reduction,
                            ferry_options options) {
     if (!array->shape.packed) {
-        TRY(ferry_convert(&made[PACKED], array, &options));
+        TRY(advise_on_capture(ferry_convert(&made[PACKED], array, &options)));
         array = made[PACKED];
     }
     const ferry_host row =
         describe_run(array->shape.values, array->layout.element, array->shape.count);
-    TRY(ferry_wrap(&made[ROW], &row, &options));
+    TRY(advise_on_capture(ferry_wrap(&made[ROW], &row, &options)));
     TRY(ferry_reduce_rows(&made[REDUCED], made[ROW], reduction, &options));
     options.type = result->element.type;
     const ferry_status status = ferry_download(result, made[REDUCED], &options);

@@ -7,3 +7,8 @@ foreach(name elementwise reduce edges refusals print total)
 endforeach()
 ferry_add_test(ops_order LABEL ops SOURCES order.c BACKENDS late LIBRARIES ferry_test_samples)
 ferry_add_test(ops_streams LABEL ops SOURCES streams.cu BACKENDS cuda)
+ferry_add_test(ops_graphs LABEL ops SOURCES graphs.c BACKENDS late cuda
+               LIBRARIES ferry_test_fixtures)
+if(FERRY_WITH_CUDA)
+  set_source_files_properties(graphs.c PROPERTIES LANGUAGE CUDA)
+endif()

@@ -1,4 +1,4 @@
-/* ferry_reduce_rows against a plain loop, over types, shapes and layouts, and its accuracy. */
+/* The row reductions against a plain loop, over types, shapes and layouts, and its accuracy. */
 #include "values.h"
 
 #include <ferry/ops.h>
@@ -53,6 +53,14 @@ static void check_row(const sample *data, int64_t row, ferry_reduction reduction
               expected.magnitude * (type == FERRY_FLOAT32 ? 1e-7 : 1e-14));
 }
 
+/* Frees `reduced`. */
+static void check_rows(const sample *data, ferry_reduction reduction, const sample *results,
+                       ferry_array *reduced) {
+    bring_back(results->host, reduced);
+    for (int64_t row = 0; row < results->count; row++)
+        check_row(data, row, reduction, value_at(results, row));
+}
+
 static void check_case(const sample_plan *plan, ferry_type type, int layout) {
     static const sample_plan single = {1, {{.shortest = 1}}, 0};
     sample data = random_sample(plan, plan->rank, type, 5);
@@ -66,10 +74,11 @@ static void check_case(const sample_plan *plan, ferry_type type, int layout) {
         CHECK_OK(ferry_reduce_rows(&reduced, array, reduction, &options));
         CHECK_EQUAL(ferry_info_of(reduced).element.type, wanted);
         if (options.layout) CHECK_EQUAL(ferry_info_of(reduced).layout, options.layout);
-        CHECK_OK(ferry_download(&results.host, reduced, NULL));
-        for (int64_t row = 0; row < results.count; row++)
-            check_row(&data, row, reduction, value_at(&results, row));
-        CHECK_OK(ferry_free(reduced));
+        check_rows(&data, reduction, &results, reduced);
+        memset(results.values, 1, (size_t)results.count * results.host.element.size);
+        reduced = sample_upload(&results, (layout + (int)reduction) % SAMPLE_LAYOUTS);
+        CHECK_OK(ferry_reduce_rows_into(reduced, array, reduction, NULL));
+        check_rows(&data, reduction, &results, reduced);
         sample_free(&results);
     }
     CHECK_OK(ferry_free(array));

@@ -87,6 +87,31 @@ static void check_reductions(ferry_array *a) {
     CHECK(!result);
 }
 
+static void refuse_result(ferry_array *result, const ferry_array *array, ferry_status status,
+                          const char *message) {
+    CHECK_FAILS(ferry_reduce_rows_into(result, array, FERRY_MEAN, NULL), status, message);
+    CHECK_OK(ferry_free(result));
+}
+
+static void check_existing_results(const ferry_array *a) {
+    const ferry_options reals = {.type = FERRY_FLOAT64};
+    refuse_result(NULL, a, FERRY_ERROR_ARGUMENT, "result is NULL");
+    refuse_result(upload(ferry_dense1(values, 4), reals), a, FERRY_ERROR_SHAPE,
+                  "rows has length 4 in result, but 3 in array");
+    refuse_result(upload(ferry_dense2(values, 3, 1), reals), a, FERRY_ERROR_SHAPE,
+                  "result has 2 axes, but one value for each row makes 1");
+    ferry_array *row = upload(ferry_dense1(values, 3), (ferry_options){0});
+    refuse_result(upload(ferry_dense1(values, 3), reals), row, FERRY_ERROR_SHAPE,
+                  "result has 3 elements, but array is a single row");
+
+    /* The means are 1.5, 4.5 and 8. The last would fit, but is not written. */
+    int after[3];
+    CHECK_FAILS(ferry_reduce_rows_into(row, a, FERRY_MEAN, NULL), FERRY_ERROR_RANGE, "rows[0]");
+    test_read_device(after, ferry_values(row), sizeof after);
+    CHECK(!memcmp(after, values, sizeof after));
+    CHECK_OK(ferry_free(row));
+}
+
 /* The options that made any of a call's arrays are accepted, and no other field that it ignores. */
 static void check_options(ferry_array *a) {
     ferry_context *other = test_context(&(ferry_context_options){.threads = 1});
@@ -120,6 +145,7 @@ int main(int argc, char **argv) {
     check_refreshed(a);
     check_numbers(a);
     check_reductions(a);
+    check_existing_results(a);
     check_options(a);
     int after[9];
     test_read_device(after, ferry_values(a), sizeof after);

@@ -1,5 +1,5 @@
-/* On CUDA: operations and launches queue behind a busy stream without blocking, leave the caller's
- * error alone, and refuse a capturing stream. */
+/* On CUDA: operations and launches queue behind a busy stream without blocking, and leave the
+ * caller's error alone. */
 #include "check.h"
 
 #include <ferry/kernel.h>
@@ -55,14 +55,6 @@ static void check_pending_error(ferry_array *array, const ferry_options *options
     CHECK_EQUAL(cudaGetLastError(), pending);
 }
 
-static void check_capture(ferry_array *array, const ferry_options *options) {
-    cudaGraph_t graph;
-    CHECK(!cudaStreamBeginCapture(options->stream, cudaStreamCaptureModeGlobal));
-    CHECK_FAILS(ferry_fill(array, 1, options), FERRY_ERROR_CAPTURE, "captur");
-    CHECK_FAILS(ferry_for_each(array, add_column(nullptr), options), FERRY_ERROR_CAPTURE, "captur");
-    CHECK(!cudaStreamEndCapture(options->stream, &graph) && !cudaGraphDestroy(graph));
-}
-
 int main(int argc, char **argv) {
     test_start(argc, argv);
     const ferry_host shape = ferry_dense2(static_cast<int *>(nullptr), ROWS, COLUMNS);
@@ -73,7 +65,6 @@ int main(int argc, char **argv) {
     /* This comes first because CUDA loads each kernel on first use, which may wait. */
     check_pending_error(array, &options);
     check_busy_stream(array, &options);
-    check_capture(array, &options);
     CHECK(!cudaStreamDestroy(options.stream));
     CHECK_OK(ferry_free(array));
     return test_finish();

@@ -65,12 +65,29 @@ static int row_sum(const scene *self, int row) {
     return sum;
 }
 
-static void verify_sums(scene *self, ferry_status status) {
-    if (!scene_has_made(self, status)) return;
+static void check_sums(scene *self, const ferry_array *found) {
     const ferry_host sums = ferry_dense1(self->flat, self->rows);
-    CHECK_OK(ferry_download(&sums, self->made, &(ferry_options){.type = FERRY_INT32}));
+    CHECK_OK(ferry_download(&sums, found, &(ferry_options){.type = FERRY_INT32}));
     for (int i = 0; i < self->rows; i++) CHECK_EQUAL(self->flat[i], row_sum(self, i));
+}
+
+static void verify_sums(scene *self, ferry_status status) {
+    if (scene_has_made(self, status)) check_sums(self, self->made);
     drop(&self->made);
+}
+
+static void prepare_wide_sums(scene *self) {
+    const ferry_host shape = ferry_dense1((double *)NULL, self->rows);
+    if (!self->second) CHECK_OK(ferry_create(&self->second, &shape, NULL));
+}
+
+static ferry_status reduce_rows_into(scene *self) {
+    return ferry_reduce_rows_into(self->second, self->array, FERRY_SUM, &self->options);
+}
+
+static void verify_sums_in(scene *self, ferry_status status) {
+    if (!status) check_sums(self, self->second);
+    drop(&self->second);
 }
 
 static ferry_status reduce_all(scene *self, const ferry_array *array) {
@@ -179,17 +196,19 @@ static void verify_impulse(scene *self, ferry_status status) {
 
 #endif
 
+enum { ONLY_QUEUES = USES_ARRAY | NEVER_BLOCKS | LOADS_CODE | CAPTURES };
+
 const trial compute_trials[] = {
-    {"ferry_fill", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, NULL, fill, verify_filled},
-    {"ferry_fill_counting", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, NULL, fill_counting,
-     verify_counted},
-    {"ferry_scale", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, NULL, scale, verify_doubled},
-    {"ferry_add", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, NULL, add, verify_doubled},
-    {"ferry_subtract", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, prepare_padded_negative, subtract,
-     verify_doubled},
-    {"ferry_multiply", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, prepare_two_a_row, multiply,
-     verify_doubled},
+    {"ferry_fill", ONLY_QUEUES, NULL, fill, verify_filled},
+    {"ferry_fill_counting", ONLY_QUEUES, NULL, fill_counting, verify_counted},
+    {"ferry_scale", ONLY_QUEUES, NULL, scale, verify_doubled},
+    {"ferry_add", ONLY_QUEUES, NULL, add, verify_doubled},
+    {"ferry_subtract", ONLY_QUEUES, prepare_padded_negative, subtract, verify_doubled},
+    {"ferry_multiply", ONLY_QUEUES, prepare_two_a_row, multiply, verify_doubled},
     {"ferry_reduce_rows", USES_ARRAY | NEVER_BLOCKS | LOADS_CODE, NULL, reduce_rows, verify_sums},
+    {"ferry_reduce_rows_into", ONLY_QUEUES, prepare_wide_sums, reduce_rows_into, verify_sums_in},
+    {"ferry_reduce_rows_into, checking", USES_ARRAY, prepare_two_a_row, reduce_rows_into,
+     verify_sums_in},
     {"ferry_reduce", USES_ARRAY, NULL, reduce, verify_unchanged},
     {"ferry_reduce, padded rows", USES_ARRAY, prepare_padded_negative, reduce_padded,
      verify_unchanged},
@@ -198,6 +217,7 @@ const trial compute_trials[] = {
 #if defined(FERRY_WITH_CUFFT) || defined(FERRY_WITH_FFTW)
     {"ferry_fft", IS_SLOW, prepare_reals, fft, verify_spectrum},
     {"ferry_fft, in place", IS_SLOW, prepare_reals, fft_in_place, verify_spectrum},
-    {"ferry_fft_into", IS_SLOW | LOADS_CODE | NEVER_BLOCKS, prepare_ones, fft_into, verify_impulse},
+    {"ferry_fft_into", IS_SLOW | LOADS_CODE | NEVER_BLOCKS | CAPTURES, prepare_ones, fft_into,
+     verify_impulse},
 #endif
     {0}};

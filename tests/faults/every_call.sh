@@ -13,6 +13,7 @@ ferry_fft: ferry_work_begin ferry_work_end ferry_annex_of ferry_create_alias fer
 ferry_fft: ferry_settle_options ferry_work_wait ferry_queue_copy ferry_scratch_borrow
 ferry_fft_into: ferry_queue_scale ferry_scratch_return
 ferry_fft_into: ferry_hold_for_graph ferry_is_held ferry_drop_holds
+ferry_fft: ferry_work_begin_capturable ferry_queue_kernel ferry_scratch_send
 ferry_mpi_open: ferry_mark_cores
 ferry_mpi_rebalance: ferry_run_with_helpers
 ferry_to_dlpack: ferry_retain

@@ -81,9 +81,10 @@ static void verify_compacted(scene *self, ferry_status status) {
 }
 
 const trial kernel_trials[] = {
-    {"ferry_for_each", USES_ARRAY | LOADS_CODE | NEVER_BLOCKS, NULL, for_each, verify_doubled},
-    {"ferry_for_count", USES_ARRAY | USES_ADDRESS | LOADS_CODE | NEVER_BLOCKS, NULL, for_count,
+    {"ferry_for_each", USES_ARRAY | LOADS_CODE | NEVER_BLOCKS | CAPTURES, NULL, for_each,
      verify_doubled},
+    {"ferry_for_count", USES_ARRAY | USES_ADDRESS | LOADS_CODE | NEVER_BLOCKS | CAPTURES, NULL,
+     for_count, verify_doubled},
     {"ferry_bind", USES_ARRAY | USES_GLOBAL, NULL, bind_rows, verify_bound},
 #ifdef __CUDACC__
     {"ferry_into", USES_GLOBAL | IGNORES_DEVICE, NULL, into, verify_into},

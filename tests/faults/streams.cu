@@ -113,7 +113,7 @@ void end_empty_capture(cudaStream_t stream) {
 }
 
 void refuse_capture(cudaStream_t captured, cudaStream_t given) {
-    for_trials(given ? HAS_NO_STREAM : 0, given, [&](const trial *each, scene *stage) {
+    for_trials(given ? HAS_NO_STREAM | CAPTURES : 0, given, [&](const trial *each, scene *stage) {
         CHECK_CUDA(cudaStreamBeginCapture(captured, cudaStreamCaptureModeGlobal));
         const ferry_status status = each->call(stage);
         if (each->traits & (IGNORES_DEVICE | (given ? ONLY_SHARES : 0)))
@@ -126,12 +126,31 @@ void refuse_capture(cudaStream_t captured, cudaStream_t given) {
     });
 }
 
+void replay(cudaStream_t stream) {
+    for_trials(0, stream, [&](const trial *each, scene *stage) {
+        if (!(each->traits & CAPTURES)) return;
+        trial_run(each, stage);
+        trial_prepare(each, stage);
+        cudaGraph_t graph;
+        cudaGraphExec_t ready;
+        CHECK_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        CHECK_OK(each->call(stage));
+        CHECK_CUDA(cudaStreamEndCapture(stream, &graph));
+        CHECK_CUDA(cudaGraphInstantiateWithFlags(&ready, graph, 0));
+        CHECK_CUDA(cudaGraphDestroy(graph));
+        CHECK_CUDA(cudaGraphLaunch(ready, stream));
+        CHECK_CUDA(cudaGraphExecDestroy(ready));
+        each->verify(stage, FERRY_OK);
+    });
+}
+
 void capture() {
     const cudaStream_t blocking = new_stream(cudaStreamDefault);
     const cudaStream_t independent = new_stream(cudaStreamNonBlocking);
     ferry_shutdown(); /* so that the first call has yet to make its context */
     refuse_capture(independent, independent);
     refuse_capture(blocking, nullptr);
+    for (cudaStream_t stream : {blocking, independent, cudaStreamPerThread}) replay(stream);
     CHECK_CUDA(cudaStreamDestroy(blocking));
     CHECK_CUDA(cudaStreamDestroy(independent));
 }

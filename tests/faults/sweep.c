@@ -7,8 +7,6 @@
 #include <ferry/fft.h>
 
 static void sweep(const trial *each, scene *stage, unsigned traits, const char *text) {
-    /* FFTW runs at once, so it cannot keep to a late stream's order. */
-    if (stage->options.stream && strstr(each->name, "ferry_fft")) return;
     if ((each->traits & traits) == traits && strstr(each->name, text))
         attempt_every_fault(each, stage, (party){.is_victim = true});
 }
@@ -36,6 +34,7 @@ static void repeat_without_memory(void) {
     const ferry_host rows = scene_host(&stage, stage.old_rows);
     CHECK_OK(ferry_upload(&stage.array, &rows, &(ferry_options){.type = FERRY_FLOAT32}));
     CHECK_OK(ferry_fft(&stage.made, stage.array, 1, FERRY_FORWARD, NULL));
+    CHECK_OK(ferry_fft_into(stage.array, stage.made, 1, FERRY_INVERSE, NULL));
     inject_arm(EVERY_LATER_ALLOCATION, 1);
     CHECK_OK(ferry_fft_into(stage.made, stage.array, 1, FERRY_FORWARD, NULL));
     CHECK_OK(ferry_fft_into(stage.array, stage.made, 1, FERRY_INVERSE, NULL));

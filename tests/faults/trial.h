@@ -53,7 +53,8 @@ enum {
     IGNORES_DEVICE = 1 << 7, /* it neither reads nor changes device data */
     ONLY_SHARES = 1 << 8,    /* nor does this one, but with no stream it waits */
     IS_SLOW = 1 << 9,        /* it starts threads, makes plans or gives memory back */
-    FREES_QUIETLY = 1 << 10  /* it frees when its result is whole, and reports no error of that */
+    FREES_QUIETLY = 1 << 10, /* it frees when its result is whole, and reports no error of that */
+    CAPTURES = 1 << 11       /* a graph can replay it, once it has run before */
 };
 
 typedef struct trial {

@@ -5,8 +5,9 @@ add_library(test_fft_samples STATIC samples.c)
 target_link_libraries(test_fft_samples PUBLIC ferry_fft_objects ferry_test_support)
 
 ferry_add_test(fft_values LABEL fft SOURCES values.c LIBRARIES test_fft_samples)
-ferry_add_test(fft_refusals LABEL fft SOURCES refusals.c LIBRARIES test_fft_samples
-               BACKENDS cpu cuda)
+ferry_add_test(fft_refusals LABEL fft SOURCES refusals.c LIBRARIES test_fft_samples)
+ferry_add_test(fft_graphs LABEL fft SOURCES graphs.c BACKENDS late cuda
+               LIBRARIES test_fft_samples ferry_test_fixtures)
 ferry_add_test(fft_lifetimes LABEL fft SOURCES lifetimes.c LIBRARIES test_fft_samples
                BACKENDS cpu cuda)
 ferry_add_test(fft_memory LABEL fft SOURCES memory.c LIBRARIES test_fft_samples BACKENDS cpu)

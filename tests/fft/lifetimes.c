@@ -107,8 +107,8 @@ static int64_t kept_plans(const ferry_array *array) {
     CHECK_OK(ferry_work_begin(&work, array, NULL));
     CHECK_OK(cache_enter(&cache, &work));
     int64_t count = 0;
-    for (int i = 0; i < PLAN_SETS * PLAN_WAYS; i++)
-        count += cache->plans[i / PLAN_WAYS][i % PLAN_WAYS].last_use != 0;
+    for (int set = 0; set < PLAN_SETS; set++)
+        for (const kept_plan *each = cache->sets[set]; each; each = each->next) count++;
     CHECK_OK(cache_leave(cache, &work, FERRY_OK));
     CHECK_OK(ferry_work_end(&work, FERRY_OK));
     return count;
@@ -127,6 +127,7 @@ static void plans_are_kept_until_trimmed(void) {
     for (int pitch = 3; !test_backend_is("cuda") && pitch < PLAN_SETS * PLAN_WAYS; pitch++)
         check_forward(2, 2, &(ferry_options){.width = pitch});
     CHECK(test_backend_is("cuda") || kept_plans(witness) > PLAN_SETS * PLAN_WAYS * 9 / 10);
+    CHECK(kept_plans(witness) <= (int64_t)PLAN_SETS * PLAN_WAYS);
     CHECK_OK(ferry_free(witness));
     samples_free(&data);
 }

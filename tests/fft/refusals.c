@@ -90,6 +90,15 @@ static void wrong_inverses(void) {
     refuse_new(spectrum_of(&data, 2, &(ferry_options){.layout = FERRY_COLUMN_MAJOR}), 2,
                FERRY_INVERSE | FERRY_IN_PLACE, NULL, FERRY_ERROR_UNSUPPORTED, "row after row");
     samples_free(&data);
+    /* These have a last stride of 1, or a last axis of one bin. */
+    const int64_t extents[][3] = {{2, 40, 5}, {3, 40, 1}};
+    const ferry_options layouts[] = {{.order = {1, 0, 2}}, {.layout = FERRY_COLUMN_MAJOR}};
+    for (int i = 0; i < 2; i++) {
+        data = samples_make(FERRY_FLOAT32, 3, extents[i], NULL);
+        refuse_new(spectrum_of(&data, 1, &layouts[i]), 1, FERRY_INVERSE | FERRY_IN_PLACE, NULL,
+                   FERRY_ERROR_UNSUPPORTED, "row after row");
+        samples_free(&data);
+    }
 }
 
 static void wrong_jagged_rows(void) {

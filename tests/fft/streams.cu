@@ -44,17 +44,17 @@ void in_streams(const samples *data, int dimensions) {
     samples_free(&expected);
 }
 
+/* A graph still holds a plan and scratch memory when the device is reset. */
 void through_capture_and_reset(const samples *data) {
     ferry_array *real = samples_upload(data, nullptr), *spectrum;
     CHECK_OK(ferry_fft(&spectrum, real, 2, FERRY_FORWARD, nullptr));
+    CHECK_OK(ferry_fft_into(real, spectrum, 2, FERRY_INVERSE, nullptr));
     ferry_options options = {};
     cudaGraph_t graph;
     CHECK_CUDA(cudaStreamCreate(&options.stream));
     CHECK_CUDA(cudaStreamBeginCapture(options.stream, cudaStreamCaptureModeGlobal));
-    CHECK_FAILS(ferry_fft_into(real, spectrum, 2, FERRY_INVERSE, &options), FERRY_ERROR_CAPTURE,
-                "captured");
+    CHECK_OK(ferry_fft_into(real, spectrum, 2, FERRY_INVERSE, &options));
     CHECK_CUDA(cudaStreamEndCapture(options.stream, &graph));
-    CHECK_CUDA(cudaGraphDestroy(graph));
 
     CHECK_CUDA(cudaDeviceReset());
     CHECK_FAILS(ferry_fft_into(real, spectrum, 2, FERRY_INVERSE, nullptr), FERRY_ERROR_DEVICE,

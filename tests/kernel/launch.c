@@ -230,7 +230,7 @@ static void check_refusals(void) {
     wide.width = 9;
     CHECK_FAILS(ferry_for_each(array, add_up(NULL), &wide), FERRY_ERROR_ARGUMENT, "options.width");
     CHECK_FAILS(ferry_for_count(1, add_up(NULL), &wide), FERRY_ERROR_ARGUMENT, "options.width");
-    const ferry_code_ later = {FERRY_SWEEP_VERSION_ + 1, 1, NULL, NULL};
+    const ferry_code_ later = {FERRY_SWEEP_VERSION_ + 1, 1, NULL, NULL, 0};
     CHECK_FAILS(ferry_for_each_(array, later, NULL, ferry_pointer_failures_(), NULL),
                 FERRY_ERROR_UNSUPPORTED, "the headers of another release");
 #ifndef __CUDACC__

@@ -18,6 +18,7 @@ typedef struct ferry_code_ {
     /* NULL without nvcc. It launches from the caller's file, as only the copy of the CUDA runtime
      * that is linked there knows the kernel. It returns a cudaError_t. */
     int (*on_cuda)(const void *call, const ferry_sweep_ *plan, struct CUstream_st *stream);
+    size_t call_bytes;
 } ferry_code_;
 
 /* `failures` is what ferry_pointer_failures_ gave before the call was made. */
@@ -117,7 +118,8 @@ FERRY_API ferry_status ferry_for_count_(int64_t count, ferry_code_ code, const v
                                   FERRY_EACH_(FERRY_AS_FIELD_, __VA_ARGS__));                      \
     }                                                                                              \
     FERRY_MAKER_(name,                                                                             \
-                 ({FERRY_SWEEP_VERSION_, FERRY_DEPTH_(subscripts), ferry_host_##name, NULL}),      \
+                 ({FERRY_SWEEP_VERSION_, FERRY_DEPTH_(subscripts), ferry_host_##name, NULL,        \
+                   sizeof(struct ferry_call_##name)}),                                             \
                  __VA_ARGS__)                                                                      \
     FERRY_BODY_(name, subscripts, __VA_ARGS__)
 

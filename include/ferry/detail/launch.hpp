@@ -33,9 +33,10 @@ static void run_on_host(const void *saved, const int64_t *index, int64_t count) 
 template <class Call, size_t... Axis> static ferry_code_ code_of(std::index_sequence<Axis...>) {
 #ifdef __CUDACC__
     return {FERRY_SWEEP_VERSION_, sizeof...(Axis), run_on_host<Call, Axis...>,
-            run_on_cuda<Call, Axis...>};
+            run_on_cuda<Call, Axis...>, sizeof(Call)};
 #else
-    return {FERRY_SWEEP_VERSION_, sizeof...(Axis), run_on_host<Call, Axis...>, nullptr};
+    return {FERRY_SWEEP_VERSION_, sizeof...(Axis), run_on_host<Call, Axis...>, nullptr,
+            sizeof(Call)};
 #endif
 }
 

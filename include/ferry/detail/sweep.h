@@ -6,7 +6,7 @@
 
 /* These structs are compiled into programs, and the library refuses a kernel of another version. A
  * field that older kernels can ignore goes in `reserved`; any other change needs a new version. */
-#define FERRY_SWEEP_VERSION_ 1
+#define FERRY_SWEEP_VERSION_ 2
 
 /* Each warp takes `span` consecutive entries of the last axis. */
 typedef struct ferry_pace_ {
