@@ -5,11 +5,19 @@
 
 #include "context/context.h"
 
+/* Part of one allocation of the device's own. */
+typedef struct device_range {
+    uintptr_t first, end;
+    memory_kind kind;
+} device_range;
+
+enum { REMEMBERED_RANGES = 16 };
+
 typedef struct address_memo {
     const ferry_work *work;
-    uintptr_t host_granule;             /* that holds host memory, plus 1 */
-    uintptr_t device_first, device_end; /* a stretch of one allocation of the device's own */
-    memory_kind device_kind;
+    uintptr_t host_granule; /* that holds host memory, plus 1 */
+    bool has_ranges;
+    device_range ranges[REMEMBERED_RANGES]; /* by the granule of the address that was asked about */
 } address_memo;
 
 /* As work_classify, but it does not tell pinned memory from other host memory. */
