@@ -15,6 +15,8 @@ function(ferry_add_fuzzer name)
   endif()
 endfunction()
 
+ferry_add_fuzzer(arrow arrow.c ../interop/model.c ../interop/model_encode.c
+                 ../interop/model_expect.c)
 ferry_add_fuzzer(description description.c specimen.c)
 ferry_add_fuzzer(packed packed.c)
 ferry_add_fuzzer(reader reader.c)
