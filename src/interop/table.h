@@ -171,6 +171,12 @@ typedef ferry_status run_visitor(void *user, const slot_run *runs, int count);
 ferry_status selection_walk(const selection *self, int axis, int64_t first, int64_t count,
                             run_visitor *visit, void *user);
 
+/* A loop that does much for each run would meet the cache misses of scattered rows one by one. */
+FOLDED void prefetch_slots(const slot_run *runs, int count, int64_t slot_bytes) {
+    for (const slot_run *run = runs; run < runs + count; run++)
+        if (run->node) __builtin_prefetch(address_plus(run->node->values, run->first * slot_bytes));
+}
+
 FOLDED int64_t node_offset_at(const column_node *self, int64_t slot, int offset_bytes) {
     return load_signed(self->values + slot * offset_bytes, offset_bytes);
 }

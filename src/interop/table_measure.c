@@ -37,14 +37,23 @@ static ferry_status refuse_offsets(slot_run run, const column_step *step) {
                 node_offset_at(run.node, run.first + run.count, bytes), run.node->limit);
 }
 
+/* Short and long strings are often mixed at random, so it has no branch on which a view is. */
+static bool view_is_wrong(const column_node *node, string_view view) {
+    const bool is_long = (uint32_t)view.length > VIEW_INLINE_BYTES;
+    if (!node->limit) return is_long;
+    const bool has_buffer = (uint64_t)view.buffer < (uint64_t)node->limit;
+    const int64_t room = node_buffer_bytes(node, view.buffer & -(int32_t)has_buffer);
+    const bool fits = has_buffer & ((view.length | view.offset) >= 0) &
+                      ((int64_t)view.offset + view.length <= room);
+    return is_long & !fits;
+}
+
 static ferry_status measure_views(int64_t *lengths, slot_run run, int64_t extra) {
     const column_node node = *run.node;
     for (int64_t i = 0; i < run.count; i++) {
         const string_view view = LOAD_AS(string_view, node_view_at(&node, run.first + i));
         lengths[i] = view.length + extra;
-        if ((uint32_t)view.length <= VIEW_INLINE_BYTES) continue;
-        if ((view.length | view.buffer | view.offset) < 0 || view.buffer >= node.limit ||
-            (int64_t)view.offset + view.length > node_buffer_bytes(&node, view.buffer))
+        if (view_is_wrong(&node, view))
             return FAIL(FERRY_ERROR_ARGUMENT,
                         "its view, of %d bytes from %d on in buffer %d, is out of range",
                         view.length, view.offset, view.buffer);
@@ -58,6 +67,10 @@ static ferry_status write_lengths(void *user, const slot_run *runs, int count) {
     const int64_t extra = self->extra;
     int64_t *next = self->next;
     if (!next) return FERRY_OK;
+    if (step.kind != STEP_FIXED)
+        prefetch_slots(runs, count,
+                       step.kind == STEP_VIEWS ? (int)sizeof(string_view)
+                                               : integer_bytes(step.type));
     for (const slot_run *run = runs; run < runs + count; next += run++->count) {
         if (!run->node || step.kind == STEP_FIXED)
             for (int64_t i = 0; i < run->count; i++) next[i] = step.size + extra;

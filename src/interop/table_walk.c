@@ -75,6 +75,7 @@ static ferry_status cut_at_nulls(column_walk *self, run_batch batch) {
 static ferry_status look_up(column_walk *self, run_batch batch) {
     run_batch found = batch_after(self, batch, batch.step + 1);
     const ferry_type type = batch.step->type;
+    prefetch_slots(batch.runs, batch.count, integer_bytes(type));
     for (const slot_run *run = batch.runs; run < batch.runs + batch.count; run++) {
         if (!run->node) {
             TRY(add_run(self, &found, *run));
