@@ -2,7 +2,7 @@
 #include "interop/table.h"
 
 #include "base/error.h"
-#include "interop/tuning.h"
+#include "tuning/arrow.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
  * that the selection depends on. Reading it afterwards cannot fail. */
 #include "base/error.h"
 #include "interop/table.h"
-#include "interop/tuning.h"
+#include "tuning/arrow.h"
 
 #include <inttypes.h>
 #include <stdio.h>

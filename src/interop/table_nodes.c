@@ -19,7 +19,8 @@ static ferry_status check_array(const struct ArrowArray *array, const column_ste
                     array->length, needed);
     const int64_t buffers = array->buffers ? array->n_buffers : 0,
                   children = array->children ? array->n_children : 0;
-    if (buffers < step->buffers || (buffers > step->buffers && step->kind != STEP_VIEWS))
+    if (!buffers || buffers < step->buffers ||
+        (buffers > step->buffers && step->kind != STEP_VIEWS))
         return FAIL(status, "an array has %" PRId64 " buffers, but its type has %d", buffers,
                     step->buffers);
     if (children != step->children)

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "base/simd/simd.h"
 #include "interop/table.h"
-#include "interop/tuning.h"
+#include "tuning/arrow.h"
 
 /* A range may start and end within a number or a string. */
 typedef struct range_writer {

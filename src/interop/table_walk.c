@@ -134,7 +134,7 @@ static int trim(column_walk *self, run_batch batch, int axis) {
 }
 
 static ferry_status descend(column_walk *self, run_batch batch) {
-    for (; batch.count; batch.step++, batch.has_no_nulls = false) {
+    for (; batch.count > 0; batch.step++, batch.has_no_nulls = false) {
         const column_step *step = batch.step;
         if (step->has_nulls && !batch.has_no_nulls) return cut_at_nulls(self, batch);
         if (step == self->last) return self->visit(self->user, batch.runs, batch.count);

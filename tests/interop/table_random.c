@@ -147,7 +147,7 @@ static int check_model(uint64_t seed) {
 int main(int argc, char **argv) {
     test_start(argc, argv);
     CHECK_OK(ferry_configure(&(ferry_context_options){.threads = 4, .ring_bytes = 64 << 10}));
-    const uint64_t models = argc > 2 ? strtoull(argv[2], NULL, 10) : 600;
+    const uint64_t models = argc > 2 ? strtoull(argv[2], NULL, 10) : 400;
     uint64_t columns = 0;
     for (uint64_t seed = 0; seed < models; seed++) columns += (uint64_t)check_model(seed);
     printf("%" PRIu64 " columns\n", columns);

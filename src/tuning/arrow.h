@@ -1,7 +1,7 @@
 /* The numbers of the Arrow import that were chosen for speed, each with its reason. None changes a
  * result. */
-#ifndef INTEROP_TUNING_H
-#define INTEROP_TUNING_H
+#ifndef TUNING_ARROW_H
+#define TUNING_ARROW_H
 
 enum {
     /* With this many entries of a table's guide for each chunk, few rows need a search. */
