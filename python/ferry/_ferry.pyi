@@ -1,8 +1,10 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol, SupportsIndex, final, overload
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ferry._fields import Field
 
 __version__: str
 
@@ -25,7 +27,7 @@ class Tensor:
     @overload
     def __getitem__(self, key: SupportsIndex, /) -> Any: ...
     def __iter__(self) -> Iterator[Any]: ...
-    def download(self, *, dtype: object = None, stream: object = None) -> NDArray[Any]: ...
+    def download(self, *, dtype: object = None, stream: object = None, out: Any = None) -> Any: ...
     def to_torch(self) -> Any: ...
     def __array__(self, dtype: object = None, copy: bool | None = None) -> NDArray[Any]: ...
     def __jax_array__(self) -> Any: ...
@@ -50,6 +52,16 @@ class Array:
     @property
     def lengths(self) -> NDArray[np.int64]: ...
     @property
+    def shapes(self) -> NDArray[np.int64]: ...
+    @property
+    def pointers(self) -> Tensor: ...
+    @property
+    def has_pointers(self) -> bool: ...
+    @property
+    def ragged(self) -> tuple[int, ...]: ...
+    @property
+    def is_text(self) -> bool: ...
+    @property
     def shape(self) -> tuple[int | None, ...]: ...
     @property
     def dtype(self) -> np.dtype[Any] | str: ...
@@ -60,7 +72,7 @@ class Array:
     def __len__(self) -> int: ...
     def __getitem__(self, key: SupportsIndex | slice | tuple[SupportsIndex, ...], /) -> Any: ...
     def __iter__(self) -> Iterator[Any]: ...
-    def download(self, *, dtype: object = None, stream: object = None) -> Any: ...
+    def download(self, *, dtype: object = None, stream: object = None, out: Any = None) -> Any: ...
     def cpu(self, *, dtype: object = None, stream: object = None) -> Array: ...
     def to_torch(self) -> Any: ...
     def sum(self, *, dtype: object = None, stream: object = None) -> Tensor | Array: ...
@@ -72,16 +84,66 @@ class Array:
         self, requested_schema: object = None, **kwargs: object
     ) -> tuple[object, object]: ...
 
-def upload(
-    rows: object,
-    *,
-    pad: bool = False,
-    width: int | None = None,
-    fill: float | None = None,
-    dtype: object = None,
-    device: object = None,
-    stream: object = None,
-    offsets32: bool = False,
-) -> Array: ...
 def from_dlpack(values: _SupportsDLPack, offsets: _SupportsDLPack | None = None) -> Array: ...
 def trim() -> None: ...
+
+# The rest serve the package's own modules. `name_of` gives the name of an item for an error.
+
+# One allocation and one transfer; or if the fields have `out`, a refresh of those.
+def upload_all(
+    fields: tuple[Field, ...],
+    name_of: Callable[[int], str] | None,
+    device: object,
+    stream: object,
+    /,
+) -> list[Array]: ...
+
+# Takes over the capsule of an Arrow stream, or those of a schema and an array. Gives a table for
+# fields, its number of rows, and its columns' names unless it is one nameless column.
+def open_table(*capsules: object) -> tuple[object, int, list[str] | None]: ...
+
+# Copies each source into its target, in any direction. With no stream, it uses PyTorch's current
+# one if only PyTorch's tensors are on the GPU. Every target must be on `device`, if that is given.
+# Sources that `survey` has read, and targets that are new, need fewer checks.
+def copy_all(
+    targets: tuple[Any, ...],
+    sources: tuple[Any, ...],
+    name_of: Callable[[int], str] | None,
+    /,
+    *,
+    device: str | None = None,
+    stream: object = None,
+    is_surveyed: bool = False,
+    is_new: bool = False,
+) -> None: ...
+
+# The numbers of the arrays that cannot be read where they lie, and of those that are on `device`.
+# Then, among the rest, the groups whose spans of memory overlap.
+def survey(
+    arrays: tuple[Any, ...], device: str | None, /
+) -> tuple[list[int], list[int], list[list[int]]]: ...
+
+# The fields of a _makers.Layout. With `may_copy`, they may be those of a converted copy.
+def layout_of(
+    array: object, may_copy: bool, /
+) -> tuple[str, int, int, int, int, tuple[int, ...], tuple[int, ...]]: ...
+
+# "cpu" or "cuda:N".
+def resolve_device(device: object, /) -> str: ...
+
+# Zeroed bytes.
+def allocate(size: int, device: str, /) -> Tensor: ...
+
+# An empty, contiguous Tensor like each surveyed source. Or with `is_torch`, a PyTorch tensor where
+# there are many small ones, and None for each of the rest.
+def empty_in_slabs(sources: tuple[Any, ...], device: str, is_torch: bool, /) -> list[Any]: ...
+
+# It is not checked against the base's extent. No strides mean those of a C array.
+def view(
+    base: Tensor,
+    offset_bytes: int,
+    dtype: object,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    /,
+) -> Tensor: ...

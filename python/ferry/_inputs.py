@@ -13,12 +13,15 @@ from typing import Any
 
 import numpy as np
 
+from ferry._ferry import Array
+
 
 class Kind(Enum):
     PLAIN = auto()  # a list, tuple or NumPy array, or a subclass that leaves its values alone
     TENSOR = auto()  # of PyTorch
     COLUMN = auto()  # of pandas, Polars or pyarrow, which may hold nulls
     CONVERTIBLE = auto()  # it has __array__
+    ARRAY = auto()  # Ferry's own
     OTHER = auto()  # read only if it offers a buffer or DLPack, or is a sequence of rows
     MAPPING = auto()
     SET = auto()
@@ -32,9 +35,10 @@ class Kind(Enum):
 
 
 _REFUSALS = {
-    Kind.MAPPING: "it is a mapping; upload each of its values",
+    Kind.MAPPING: "it is a mapping; upload one mapping of lists, or use ferry.to",
+    Kind.ARRAY: "it holds rows itself; pass its values, or a list of its rows",
     Kind.SET: "it is a set, whose items have no positions; pass a list of them",
-    Kind.TABLE: "it is a table; upload each of its columns",
+    Kind.TABLE: "it is a table; upload it alone, in a form that exports Arrow data",
     Kind.SPARSE: "it is sparse; call its toarray() first",
     Kind.MASKED: "its mask would be lost; call its filled() first",
     Kind.SCALAR: "it is a single value, and not one that a list of numbers can hold",
@@ -63,6 +67,8 @@ def _kind_of_ndarray(cls: type) -> Kind:
 @lru_cache
 def _kind_of(cls: type) -> Kind:
     """The order matters, as a table also has a column's methods, and a column an array's."""
+    if cls is Array:
+        return Kind.ARRAY
     torch = sys.modules.get("torch")
     if torch and issubclass(cls, torch.Tensor):
         is_custom = _overrides(cls, torch.Tensor, "__torch_dispatch__")
@@ -183,6 +189,22 @@ def check_shareable(data: Any) -> None:
                 "the tensor is negated or conjugated lazily, so its memory cannot be shared; "
                 "call its resolve_neg() and resolve_conj() first"
             )
+
+
+def refuse_recorded_write(_: Any) -> None:
+    """For a tensor that requires gradients."""
+    if sys.modules["torch"].is_grad_enabled():
+        raise RuntimeError("it requires gradients, so it can be written only under torch.no_grad()")
+
+
+def announce_writes(tensors: list[Any]) -> None:
+    """So that a backward pass that needs their old values fails, as after any write in place."""
+    torch = sys.modules["torch"]
+    if torch.__version__ >= "2.5":
+        torch.autograd.graph.increment_version(tensors)
+    else:
+        for tensor in tensors:
+            tensor.detach()[None][:0].zero_()  # writes no element
 
 
 def stream_handle(stream: Any) -> Any:

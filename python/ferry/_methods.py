@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ferry._ferry import Array, Tensor, from_dlpack, upload
+from ferry._copies import copy_into
+from ferry._ferry import Array, Tensor, from_dlpack, view
+from ferry._upload import settings_of, upload
 
 
 def to_torch(array: Array) -> Any:
     values = array.values.to_torch()
     if array.fill is not None or not array.nested_offsets:
         return values
-    if len(array.nested_offsets) > 1:
+    if None in array.shape[2:]:
         raise ValueError(
-            f"a nested tensor has one jagged axis, but the shape is {array.shape}: "
+            f"a nested tensor has one jagged axis, its second, but the shape is {array.shape}: "
             "upload with pad=True, or use values and nested_offsets"
         )
     # Given these, PyTorch need not wait for the device to find them.
@@ -31,9 +33,40 @@ def to_jax(tensor: Tensor) -> Any:
     return import_module("jax.numpy").from_dlpack(tensor)
 
 
-# Stored pickles name the next two functions, so keep their names and arguments.
+def shapes_of_rows(array: Array) -> Any:
+    """For rows that differ in their first dimension at most."""
+    shape = array.shape
+    if None not in shape:
+        return np.tile(np.array(shape[1:], np.int64), (len(array), 1))
+    lengths, trailing = array.lengths, shape[len(shape) - shape[::-1].index(None) :]
+    shapes = np.empty((len(lengths), 1 + len(trailing)), np.int64)
+    shapes[:, 0], shapes[:, 1:] = lengths, np.array(trailing)
+    return shapes
+
+
+def without_last_axis(shapes: Any) -> Any:
+    return np.ascontiguousarray(shapes[:, :-1])
+
+
+def download_into(request: tuple[Array | Tensor, Any, object, object]) -> Any:
+    """Where `out` is one array, which gets the values."""
+    data, out, dtype, stream = request
+    values = data.values if isinstance(data, Array) else data
+    if dtype is not None:
+        flat = values if values.shape else _reshaped(values, (1,))
+        converted = upload(flat, dtype=dtype, device=values.device, stream=stream)
+        values = _reshaped(converted.values, values.shape)
+    copy_into([out], [values], None, stream)
+    return out
+
+
+def _reshaped(dense: Tensor, shape: tuple[int, ...]) -> Tensor:
+    return view(dense, 0, dense.dtype, shape, ())
+
+
+# Stored pickles name the next three functions, so keep their names and arguments.
 def _restore(rows: Any, options: dict[str, Any], is_tensor: bool) -> Array | Tensor:
-    array = upload(rows, **options)
+    array: Array = upload(rows, **options)
     return array.values if is_tensor else array
 
 
@@ -41,23 +74,28 @@ def _restore_no_rows(values: Tensor, offsets_dtype: str) -> Array:
     return from_dlpack(values, np.zeros(1, offsets_dtype))
 
 
+def _restore_scalar(values: Tensor) -> Tensor:
+    return _reshaped(values, ())
+
+
 def reduce(data: Array | Tensor) -> tuple[Callable[..., Array | Tensor], tuple[Any, ...]]:
     """Pickles a download, which unpickling uploads again."""
-    options: dict[str, Any] = {"dtype": str(data.dtype), "device": data.device}
-    if isinstance(data, Array) and data.nested_offsets:
-        if not len(data) and len(data.shape) > 2:  # an empty list cannot tell the trailing shape
-            return _restore_no_rows, (data.values, str(data.offsets.dtype))
-        options["offsets32"] = data.offsets.dtype == "int32"
-        if data.fill is not None:
-            width = data.values.shape[len(data.nested_offsets)]
-            options.update(pad=True, fill=data.fill, width=width or None)
-    return _restore, (data.download(), options, isinstance(data, Tensor))
+    if isinstance(data, Tensor):
+        if not data.shape:
+            return _restore_scalar, (_reshaped(data, (1,)),)
+        return _restore, (data.download(), {"dtype": str(data.dtype), "device": data.device}, True)
+    if not len(data) and len(data.shape) > 2 and data.ragged == (0,):
+        # An empty list cannot tell the trailing shape.
+        return _restore_no_rows, (data.values, str(data.offsets.dtype))
+    return _restore, (data.download(), {**settings_of(data), "device": data.device}, False)
 
 
 def _show(data: Any, edge: int, separator: str = ", ") -> str:
     """Fetches only the items that it shows: `edge` of them at each end of each axis."""
     if isinstance(data, str):
         return repr(data if len(data) <= 60 else data[:57] + "...")
+    if isinstance(data, Tensor) and not data.shape:
+        return str(data.download())
     parts = [data[:edge], data[-edge:]] if len(data) > 2 * edge else [data[:]]
     texts = [
         separator.join(map(str, part.download()))

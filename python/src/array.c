@@ -3,13 +3,17 @@
 
 #include <ferry/ops.h>
 
-array_object *array_adopt(ferry_array *array, bool offsets32) {
+/* Given a stream, an export waits for nothing. */
+static DLManagedTensorVersioned *export_values(const ferry_array *array) {
     DLManagedTensorVersioned *values;
-    /* Given a stream, an export waits for nothing. */
-    const bool is_exported =
-        succeeded(ferry_to_dlpack(&values, array, &(ferry_options){.stream = LEGACY_STREAM}));
+    succeeded(ferry_to_dlpack(&values, array, &(ferry_options){.stream = LEGACY_STREAM}));
+    return values;
+}
+
+array_object *array_adopt(ferry_array *array, bool offsets32) {
+    DLManagedTensorVersioned *values = export_values(array);
     ferry_free(array);
-    array_object *self = is_exported ? (void *)PyType_GenericAlloc(&array_class, 0) : NULL;
+    array_object *self = values ? (void *)PyType_GenericAlloc(&array_class, 0) : NULL;
     if (!self) {
         dlpack_delete(values);
         return NULL;
@@ -17,16 +21,31 @@ array_object *array_adopt(ferry_array *array, bool offsets32) {
     self->array = array;
     self->values = values;
     self->offsets32 = offsets32;
-    const ferry_shape shape = ferry_shape_of(array);
-    for (int axis = 1; axis < shape.rank; axis++)
-        if (shape.axes[axis].offsets) self->last_jagged = axis;
+    for (int axes = array_jagged_axes(self); axes > 1; axes >>= 1) self->last_jagged++;
     return self;
+}
+
+bool array_update(array_object *self) {
+    DLManagedTensorVersioned *values = export_values(self->array), *old = self->values;
+    if (!values) return false;
+    self->values = values;
+    dlpack_delete(old);
+    return true;
+}
+
+int array_jagged_axes(const array_object *self) {
+    const ferry_shape shape = ferry_shape_of(self->array);
+    int axes = 0;
+    for (int axis = 1; axis < shape.rank; axis++)
+        axes |= (shape.axes[axis].offsets != NULL) << axis;
+    return axes;
 }
 
 static void destroy(PyObject *object) {
     array_object *self = (array_object *)object;
     dlpack_delete(self->values);
     Py_XDECREF(self->fill);
+    Py_XDECREF(self->shapes);
     Py_TYPE(object)->tp_free(object);
 }
 
@@ -61,13 +80,40 @@ static PyObject *get_offsets(PyObject *object, void *Py_UNUSED(closure)) {
 
 static PyObject *get_nested_offsets(PyObject *object, void *Py_UNUSED(closure)) {
     array_object *self = (array_object *)object;
-    PyObject *all = PyTuple_New(self->last_jagged);
-    for (int axis = 1; all && axis <= self->last_jagged; axis++) {
+    const int axes = array_jagged_axes(self);
+    PyObject *all = PyTuple_New(__builtin_popcount((unsigned)axes));
+    for (int axis = 1, count = 0; all && axis <= self->last_jagged; axis++) {
+        if (!(axes >> axis & 1)) continue;
         PyObject *offsets = (PyObject *)tensor_of(self, axis);
-        PyTuple_SET_ITEM(all, axis - 1, offsets);
+        PyTuple_SET_ITEM(all, count++, offsets);
         if (!offsets) Py_CLEAR(all);
     }
     return all;
+}
+
+/* The table lies in the array's allocation too, so a view of the values can reach it. */
+static PyObject *get_pointers(PyObject *object, void *Py_UNUSED(closure)) {
+    array_object *self = (array_object *)object;
+    const ferry_info info = ferry_info_of(self->array);
+    if (!self->has_pointers)
+        return PyErr_Format(PyExc_ValueError,
+                            info.rank < 2 ? "an array of one axis has no rows to point at"
+                                          : "the array has no pointers: upload with pointers=True");
+    const void *table = ferry_typed_pointer(self->array, info.element, info.depth);
+    tensor_object *view = table || succeeded(ferry_last_status()) ? tensor_of(self, 0) : NULL;
+    if (!view) return NULL;
+    view->offset_bytes = (int64_t)((uintptr_t)table - (uintptr_t)ferry_values(self->array));
+    view->type = FERRY_INT64;
+    view->rank = 1;
+    view->shape[0] = info.rows;
+    tensor_set_dense(view);
+    return (PyObject *)view;
+}
+
+static PyObject *get_shapes(PyObject *object, void *Py_UNUSED(closure)) {
+    PyObject *shapes = ((array_object *)object)->shapes;
+    return shapes ? PyArray_NewCopy((PyArrayObject *)shapes, NPY_CORDER)
+                  : call_python(METHODS, "shapes_of_rows", object);
 }
 
 static PyObject *get_lengths(PyObject *object, void *Py_UNUSED(closure)) {
@@ -88,22 +134,39 @@ static PyObject *get_shape(PyObject *object, void *Py_UNUSED(closure)) {
     for (int axis = 0; axis < shape.rank; axis++) extents[axis] = shape.axes[axis].extent;
     PyObject *tuple = tuple_of(extents, shape.rank);
     for (int axis = 1; tuple && axis <= self->last_jagged; axis++)
-        PyTuple_SetItem(tuple, axis, Py_NewRef(Py_None));
+        if (shape.axes[axis].offsets) PyTuple_SetItem(tuple, axis, Py_NewRef(Py_None));
     return tuple;
+}
+
+static PyObject *get_ragged(PyObject *object, void *Py_UNUSED(closure)) {
+    const array_object *self = (array_object *)object;
+    int64_t axes[FERRY_MAX_RANK];
+    int count = 0;
+    for (int axis = 0, jagged = array_jagged_axes(self) >> array_row_axis(self); jagged >> axis;
+         axis++)
+        if (jagged >> axis & 1) axes[count++] = axis;
+    return tuple_of(axes, count);
+}
+
+static PyObject *get_is_text(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyBool_FromLong(ferry_info_of(((array_object *)self)->array).text);
+}
+
+static PyObject *get_has_pointers(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyBool_FromLong(((array_object *)self)->has_pointers);
 }
 
 static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure)) {
     return dtype_of(ferry_info_of(((array_object *)self)->array).element.type);
 }
 
-PyObject *array_device(const array_object *self) {
+int array_device(const array_object *self) {
     const DLDevice place = self->values->dl_tensor.device;
-    return place.device_type == kDLCPU ? PyUnicode_FromString("cpu")
-                                       : PyUnicode_FromFormat("cuda:%d", (int)place.device_id);
+    return place.device_type == kDLCPU ? 0 : FERRY_DEVICE(place.device_id);
 }
 
 static PyObject *get_device(PyObject *self, void *Py_UNUSED(closure)) {
-    return array_device((array_object *)self);
+    return PyUnicode_FromString(name_device(array_device((array_object *)self)).text);
 }
 
 static PyObject *get_fill(PyObject *self, void *Py_UNUSED(closure)) {
@@ -112,12 +175,6 @@ static PyObject *get_fill(PyObject *self, void *Py_UNUSED(closure)) {
 }
 
 /* ---- Methods ---- */
-
-static PyObject *download(array_object *self, PyObject *arguments, PyObject *keywords) {
-    ferry_options options = {0};
-    if (!parse_dtype_and_stream(&options, arguments, keywords)) return NULL;
-    return array_download(self, options);
-}
 
 static PyObject *cpu(array_object *self, PyObject *arguments, PyObject *keywords) {
     ferry_options options = {0};
@@ -136,7 +193,11 @@ static PyObject *reduce_rows(array_object *self, ferry_reduction reduction, PyOb
     array_object *result = array_adopt(reduced, self->offsets32);
     if (!result) return NULL;
     result->pending = options.stream;
-    if (result->last_jagged) return (PyObject *)result;
+    if (self->shapes && result->last_jagged > 1) {
+        result->shapes = call_python(METHODS, "without_last_axis", self->shapes);
+        if (!result->shapes) Py_CLEAR(result);
+    }
+    if (!result || result->last_jagged) return (PyObject *)result;
     tensor_object *values = tensor_of(result, 0);
     Py_DECREF(result);
     return (PyObject *)values;
@@ -164,7 +225,7 @@ static PyObject *to_torch(PyObject *self, PyObject *Py_UNUSED(none)) {
 
 static PyMethodDef methods[] = {
     WITH_KEYWORDS("download", download,
-                  "download" DTYPE_AND_STREAM
+                  DOWNLOAD_SIGNATURE
                   "The rows as a list of NumPy arrays or strings, nested as they were uploaded."),
     WITH_KEYWORDS("cpu", cpu, "cpu" DTYPE_AND_STREAM "A packed copy in host memory."),
     WITH_KEYWORDS("sum", sum, "sum" DTYPE_AND_STREAM "The sums along the last axis."),
@@ -188,7 +249,12 @@ static PyGetSetDef attributes[] = {
     {"offsets", get_offsets, NULL, "The running sums of the innermost rows' lengths.", NULL},
     {"nested_offsets", get_nested_offsets, NULL, "Each jagged axis's, outermost first.", NULL},
     {"lengths", get_lengths, NULL, "The innermost rows' lengths, as a NumPy array.", NULL},
+    {"shapes", get_shapes, NULL, "The shape of each row, as a NumPy array.", NULL},
+    {"pointers", get_pointers, NULL, "The address of each row, for a[i][j] in a kernel.", NULL},
     {"shape", get_shape, NULL, "The length of each axis, or None where it varies.", NULL},
+    {"ragged", get_ragged, NULL, "The axes of a row in which the rows may differ.", NULL},
+    {"is_text", get_is_text, NULL, "Whether the rows are strings, each with its NUL.", NULL},
+    {"has_pointers", get_has_pointers, NULL, "Whether it has `pointers`.", NULL},
     {"dtype", get_dtype, NULL, "A NumPy dtype, or 'bfloat16'.", NULL},
     {"device", get_device, NULL, "'cpu' or 'cuda:N'.", NULL},
     {"fill", get_fill, NULL, "The value of the padding; None if there is none.", NULL},

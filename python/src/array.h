@@ -8,10 +8,11 @@ typedef struct array_object {
     PyObject ob_base;
     ferry_array *array;
     DLManagedTensorVersioned *values; /* an export of `array`, which keeps it alive */
-    int last_jagged;                  /* axes 1 to this one are jagged, and the others are not */
-    bool offsets32;
+    int last_jagged;                  /* the last jagged axis, or 0 */
+    bool offsets32, has_pointers;
     bool may_be_read_only;       /* the values are shared with a producer that could not say */
     PyObject *fill;              /* NULL unless the rows are padded */
+    PyObject *shapes;            /* NULL unless the rows are ragged blocks; then one for each */
     struct CUstream_st *pending; /* where the values are still being computed; or NULL */
 } array_object;
 
@@ -21,7 +22,7 @@ typedef struct tensor_object {
     int axis;             /* it views the offsets of this axis, or with 0 the values */
     int64_t offset_bytes; /* where in them it starts */
     ferry_type type;
-    int rank;
+    int rank; /* may be 0 */
     int64_t shape[FERRY_MAX_RANK], strides[FERRY_MAX_RANK];
 } tensor_object;
 
@@ -30,25 +31,53 @@ extern PyTypeObject array_class, tensor_class;
 /* Takes over the array, even when it fails. */
 array_object *array_adopt(ferry_array *array, bool offsets32);
 
+/* After a refresh, which may have changed the lengths. */
+bool array_update(array_object *self);
+
 /* Makes sure that work queued in `stream`, or with NULL in any, sees the finished values. */
 bool array_wait_ready(array_object *self, struct CUstream_st *stream);
 
-PyObject *array_device(const array_object *self);
+/* FERRY_DEVICE(k), or 0 for the host. */
+int array_device(const array_object *self);
+
+/* A bit for each. */
+int array_jagged_axes(const array_object *self);
+
+/* The axis at which the rows that Python sees as tensors start. Above it are lists. */
+static inline int array_row_axis(const array_object *self) {
+    return self->shapes ? 1 : self->last_jagged;
+}
+
+/* The shape of a row of an array of ragged blocks. */
+static inline const int64_t *array_block_shape(const array_object *self, int64_t row) {
+    return PyArray_GETPTR1((PyArrayObject *)self->shapes, row);
+}
 
 /* A view of all the values (axis 0), or of an axis's offsets. */
 tensor_object *tensor_of(array_object *owner, int axis);
+
+/* A new object with the same fields. `view` need not be an object itself. */
+tensor_object *tensor_copy_view(const tensor_object *view);
+
+/* The module's function `view`. */
+PyObject *view_tensor(PyObject *module, PyObject *arguments);
+
+/* Gives a view the strides of a C array of its shape. */
+void tensor_set_dense(tensor_object *self);
 
 /* The signature of the methods that call parse_dtype_and_stream, for their docstrings. */
 #define DTYPE_AND_STREAM "($self, /, *, dtype=None, stream=None)\n--\n\n"
 
 /* ---- upload.c ---- */
 
-PyObject *upload(PyObject *module, PyObject *arguments, PyObject *keywords);
+PyObject *upload_all(PyObject *module, PyObject *arguments);
 PyObject *from_dlpack(PyObject *module, PyObject *arguments, PyObject *keywords);
 
 /* ---- tensor_export.c ---- */
 
-/* A rectangular array over the view's memory, to be used in `stream`. */
+DLManagedTensorVersioned *tensor_export(const tensor_object *self);
+
+/* A rectangular array over the view's memory, to be used in `stream`. It has at least one axis. */
 array_object *tensor_as_array(const tensor_object *self, struct CUstream_st *stream);
 
 PyObject *tensor_dlpack(tensor_object *self, PyObject *arguments, PyObject *keywords);
@@ -66,9 +95,11 @@ extern PyMappingMethods array_as_mapping, tensor_as_mapping;
 /* A packed copy in host memory. */
 array_object *array_on_host(array_object *self, const ferry_options *options);
 
-/* Nested lists of NumPy arrays or of strings; one NumPy array if no axis is jagged. */
-PyObject *array_download(array_object *self, ferry_options options);
 PyObject *tensor_download(const tensor_object *self, ferry_options options);
+
+/* The method `download` of both classes. */
+PyObject *download(PyObject *self, PyObject *arguments, PyObject *keywords);
+#define DOWNLOAD_SIGNATURE "download($self, /, *, dtype=None, stream=None, out=None)\n--\n\n"
 
 PyObject *decode_text(const char *first, int64_t bytes);
 

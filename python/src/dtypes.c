@@ -45,6 +45,15 @@ ferry_type type_of_format(const char *format, Py_ssize_t item_bytes) {
     return strlen(format) == 1 ? type_of_letter(*format, item_bytes) : FERRY_OPAQUE;
 }
 
+/* The inverse of ferry_dlpack_type. */
+DLDataType dlpack_type_of(ferry_type type) {
+    static DLDataType known[FERRY_COMPLEX128 + 1];
+    DLDataType *own = &known[type];
+    for (uint8_t code = 0; ferry_dlpack_type(*own) != type; code++)
+        *own = (DLDataType){code, (uint8_t)(8 * ferry_element_of(type).size), 1};
+    return *own;
+}
+
 PyArray_Descr *descriptor_of(ferry_type type) {
     if (type != FERRY_BFLOAT16) return PyArray_DescrFromType(numpy_numbers[type]);
     PyErr_SetString(PyExc_TypeError, "NumPy has no bfloat16");

@@ -23,8 +23,7 @@ static PyObject *exception_for(ferry_status status) {
     }
 }
 
-static PyObject *message_for(ferry_status status) {
-    const char *text = ferry_last_error();
+static PyObject *message_for(ferry_status status, const char *text) {
     if (status == FERRY_ERROR_FORKED) return PyUnicode_FromFormat("%s; %s", text, loader_advice);
     if (is_forked && (status == FERRY_ERROR_DEVICE || status == FERRY_ERROR_NO_DEVICE))
         return PyUnicode_FromFormat("%s; this process was forked, and cannot use CUDA if its "
@@ -33,14 +32,67 @@ static PyObject *message_for(ferry_status status) {
     return PyUnicode_FromFormat("%s", text);
 }
 
-bool succeeded(ferry_status status) {
-    if (!status) return true;
-    PyObject *message = message_for(status);
-    /* What the message calls options.width is the keyword width here. */
-    if (message) Py_SETREF(message, PyObject_CallMethod(message, "replace", "ss", "options.", ""));
+static bool raise_status(ferry_status status, const char *text) {
+    PyObject *message = message_for(status, text);
+    /* What the message calls options.width is the keyword width here, and options.type is dtype. */
+    static const char *const keywords[][2] = {{"options.type", "dtype"}, {"options.", ""}};
+    for (size_t i = 0; message && i < sizeof keywords / sizeof *keywords; i++)
+        Py_SETREF(message,
+                  PyObject_CallMethod(message, "replace", "ss", keywords[i][0], keywords[i][1]));
     if (message) PyErr_SetObject(exception_for(status), message);
     Py_XDECREF(message);
     return false;
+}
+
+bool succeeded(ferry_status status) {
+    return !status || raise_status(status, ferry_last_error());
+}
+
+bool succeeded_on_items(ferry_status status, PyObject *name_of) {
+    static const char start[] = "items[", end[] = "]: ";
+    if (!status) return true;
+    const char *text = ferry_last_error();
+    if (strncmp(text, start, strlen(start)) != 0) return raise_status(status, text);
+    char *rest;
+    const long long number = strtoll(text + strlen(start), &rest, 10);
+    raise_status(status, rest + strlen(end));
+    return blame_item(name_of, number);
+}
+
+/* Either `name` is given, or `name_of` is asked for that of item `number`. */
+static bool name_exception(const char *name, PyObject *name_of, int64_t number) {
+    if (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError))
+        return false;
+    PyObject *kind = PyErr_ExceptionMatches(PyExc_OverflowError)  ? PyExc_OverflowError
+                     : PyErr_ExceptionMatches(PyExc_ValueError)   ? PyExc_ValueError
+                     : PyErr_ExceptionMatches(PyExc_RuntimeError) ? PyExc_RuntimeError
+                                                                  : PyExc_TypeError;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyErr_NormalizeException(&type, &value, &traceback);
+    PyObject *text =
+        name ? PyUnicode_FromString(name) : PyObject_CallFunction(name_of, "L", (long long)number);
+    PyObject *message = text ? PyObject_Str(value) : NULL;
+    const char *start = message ? PyUnicode_AsUTF8(message) : NULL;
+    /* Ferry has named an Arrow column already. */
+    if (start && strncmp(start, "column \"", strlen("column \"")) == 0)
+        PyErr_SetObject(kind, message);
+    else if (start)
+        PyErr_Format(kind, "%S: %U", text, message);
+    Py_XDECREF(message);
+    Py_XDECREF(text);
+    Py_XDECREF(type);
+    Py_XDECREF(value);
+    Py_XDECREF(traceback);
+    return false;
+}
+
+bool blame(const char *name) {
+    return name_exception(name, NULL, 0);
+}
+
+bool blame_item(PyObject *name_of, int64_t number) {
+    return name_of != Py_None && name_exception(NULL, name_of, number);
 }
 
 static void mark_child(void) {

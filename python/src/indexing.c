@@ -30,13 +30,10 @@ static bool parse_slice(range *self, PyObject *slice, Py_ssize_t length) {
 /* ---- Tensor ---- */
 
 static tensor_object *narrowed(const tensor_object *self, range kept) {
-    tensor_object *view = tensor_of(self->owner, self->axis);
+    tensor_object *view = tensor_copy_view(self);
     if (!view) return NULL;
     const int64_t step_bytes = self->strides[0] * (int64_t)ferry_element_of(self->type).size;
-    view->offset_bytes = self->offset_bytes + (kept.count ? kept.first * step_bytes : 0);
-    view->rank = self->rank;
-    memcpy(view->shape, self->shape, sizeof view->shape);
-    memcpy(view->strides, self->strides, sizeof view->strides);
+    view->offset_bytes += kept.count ? kept.first * step_bytes : 0;
     view->shape[0] = kept.count;
     view->strides[0] *= kept.step;
     return view;
@@ -49,12 +46,15 @@ static void drop_axes(tensor_object *self, int count) {
 }
 
 static Py_ssize_t tensor_length(PyObject *self) {
-    return ((tensor_object *)self)->shape[0];
+    if (((tensor_object *)self)->rank) return ((tensor_object *)self)->shape[0];
+    PyErr_SetString(PyExc_TypeError,
+                    "a Tensor of 0 dimensions has no length or items; download it");
+    return -1;
 }
 
 static PyObject *tensor_item(PyObject *self, Py_ssize_t subscript) {
     int64_t index = subscript;
-    if (!normalise_index(&index, tensor_length(self))) return NULL;
+    if (tensor_length(self) < 0 || !normalise_index(&index, tensor_length(self))) return NULL;
     tensor_object *view = narrowed((tensor_object *)self, (range){index, 1, 1});
     if (!view) return NULL;
     if (view->rank > 1) {
@@ -71,13 +71,24 @@ static PyObject *tensor_subscript(PyObject *self, PyObject *key) {
     int64_t index;
     range kept;
     if (!PySlice_Check(key)) return parse_index(&index, key) ? tensor_item(self, index) : NULL;
-    if (!parse_slice(&kept, key, tensor_length(self))) return NULL;
+    if (tensor_length(self) < 0 || !parse_slice(&kept, key, tensor_length(self))) return NULL;
     /* PyTorch ends the process when it is given a negative stride. */
     if (kept.step < 0) return PyErr_Format(PyExc_ValueError, "a slice's step must be positive");
     return (PyObject *)narrowed((tensor_object *)self, kept);
 }
 
 /* ---- Array ---- */
+
+static PyObject *block_at(array_object *self, int64_t row, ferry_row found) {
+    tensor_object *view = tensor_of(self, 0);
+    if (!view) return NULL;
+    if (self->fill) drop_axes(view, 1);
+    view->rank = ferry_info_of(self->array).rank - 1;
+    memcpy(view->shape, array_block_shape(self, row), (size_t)view->rank * sizeof *view->shape);
+    if (!self->fill) tensor_set_dense(view);
+    view->offset_bytes = (char *)found.address - (char *)ferry_values(self->array);
+    return (PyObject *)view;
+}
 
 static PyObject *innermost_row(array_object *self, ferry_row found) {
     tensor_object *view = tensor_of(self, 0);
@@ -110,14 +121,15 @@ static PyObject *list_of_rows(array_object *self, int64_t *index, int count, ran
 static PyObject *row_at(array_object *self, int64_t *index, int count) {
     ferry_row found;
     if (!succeeded(ferry_row_of(&found, self->array, count, index))) return NULL;
-    if (count == self->last_jagged) return innermost_row(self, found);
+    if (count == array_row_axis(self))
+        return self->shapes ? block_at(self, *index, found) : innermost_row(self, found);
     return list_of_rows(self, index, count, (range){0, 1, found.length});
 }
 
 static PyObject *follow_subscripts(array_object *self, PyObject *const *keys, Py_ssize_t count) {
     int64_t index[FERRY_MAX_RANK];
     int axis = 0;
-    for (ferry_row above; axis < self->last_jagged && axis < count; axis++)
+    for (ferry_row above; axis < array_row_axis(self) && axis < count; axis++)
         if (!parse_index(&index[axis], keys[axis]) ||
             !succeeded(ferry_row_of(&above, self->array, axis, index)) ||
             !normalise_index(&index[axis], above.length))

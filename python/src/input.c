@@ -1,73 +1,58 @@
 /* Walks nested lists down to their rows, and checks that the rows are alike. */
 #include "input.h"
 
-static bool reserve(int_vector *self, int64_t more) {
-    if (self->count + more <= self->capacity) return true;
-    const int64_t capacity = Py_MAX(self->count + more, 2 * self->capacity);
-    void *items = realloc(self->items, (size_t)capacity * sizeof(int64_t));
-    if (!items) return REFUSE_MEMORY();
-    self->items = items;
-    self->capacity = capacity;
-    return true;
-}
-
-/* Room must have been reserved. */
-static void push(int_vector *self, int64_t value) {
-    self->items[self->count++] = value;
-}
-
 static void forget_rows(input *self) {
     row_list_clear(&self->rows);
-    free(self->strided.items);
+    free(self->irregular.items);
     for (int axis = 0; axis < FERRY_MAX_RANK; axis++) free(self->offsets[axis].items);
-    free(self->packed);
-    ferry_free(self->copy);
-    *self = (input){.depth = self->depth, .reader = self->reader};
+    *self = (input){.type = self->type,
+                    .ragged_axes = self->ragged_axes,
+                    .depth = self->depth,
+                    .reader = self->reader};
 }
 
 void input_release(input *self) {
+    free(self->extents);
+    free_array(self->without_gaps, NULL);
+    free_array(self->staged, LEGACY_STREAM);
     forget_rows(self);
-    Py_CLEAR(self->reader.last_class);
-    Py_CLEAR(self->reader.converter);
+    block_reader_release(&self->reader);
 }
 
 /* ---- Messages ---- */
 
-/* Puts the name of the row or list, which has `count` subscripts, before the exception's message.
- */
-static bool blame(const input *self, int count) {
-    PyObject *kind = PyErr_ExceptionMatches(PyExc_OverflowError) ? PyExc_OverflowError
-                     : PyErr_ExceptionMatches(PyExc_ValueError)  ? PyExc_ValueError
-                                                                 : PyExc_TypeError;
-    if (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError))
-        return false;
-    PyObject *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
-    PyErr_NormalizeException(&type, &value, &traceback);
-    PyErr_Format(kind, "%s: %S", ferry_name_row(count, self->index).text, value);
-    Py_XDECREF(type);
-    Py_XDECREF(value);
-    Py_XDECREF(traceback);
-    return false;
+/* The name of the row or list that has the first `count` of these subscripts. */
+static ferry_row_name name_of(const input *self, int count, const int64_t *index) {
+    ferry_row_name name = ferry_name_row(count, index);
+    if (self->reader.use == BLOCK_WRITTEN)
+        snprintf(name.text, sizeof name.text, "out%.170s",
+                 ferry_name_row(count, index).text + strlen("rows"));
+    return name;
 }
 
-static const char *type_name(const row *own) {
-    return own->is_text ? "str" : ferry_type_name(own->type);
+static bool blame_row(const input *self, int count) {
+    return blame(name_of(self, count, self->index).text);
 }
 
-static bool refuse_unlike(const input *self, const row *own) {
-    const row *model = &self->model;
-    const ferry_row_name name = ferry_name_row(self->depth, self->index),
-                         model_name = ferry_name_row(self->depth, self->model_index);
+static bool refuse_unlike(const input *self, const block *own) {
+    const block *model = &self->model;
+    const ferry_row_name name = name_of(self, self->depth, self->index),
+                         model_name = name_of(self, self->depth, self->model_index);
     if (own->type != model->type || own->is_text != model->is_text)
         return REFUSE(PyExc_TypeError, "%s has dtype %s, but %s has dtype %s", name.text,
-                      type_name(own), model_name.text, type_name(model));
+                      block_type_name(own), model_name.text, block_type_name(model));
+    if (own->device != model->device)
+        return REFUSE(PyExc_ValueError, "%s is on %s, but %s is on %s", name.text,
+                      name_device(own->device).text, model_name.text,
+                      name_device(model->device).text);
+    const char *reason = own->rank != model->rank ? "their numbers of dimensions must agree"
+                         : self->depth > 1 ? "in nested lists, only the first dimension may differ"
+                                           : "they may differ only in the axes that are ragged";
     PyObject *shape = tuple_of(own->shape, own->rank);
     PyObject *model_shape = shape ? tuple_of(model->shape, model->rank) : NULL;
     if (model_shape)
-        PyErr_Format(PyExc_ValueError,
-                     "%s has shape %R, but %s has shape %R: only the first dimension may differ",
-                     name.text, shape, model_name.text, model_shape);
+        PyErr_Format(PyExc_ValueError, "%s has shape %R, but %s has shape %R: %s", name.text, shape,
+                     model_name.text, model_shape, reason);
     Py_XDECREF(shape);
     Py_XDECREF(model_shape);
     return false;
@@ -75,92 +60,126 @@ static bool refuse_unlike(const input *self, const row *own) {
 
 /* ---- Rows ---- */
 
-static bool adopt_model(input *self, const row *own) {
+static bool adopt_model(input *self, const block *own) {
     if (self->depth + own->rank > FERRY_MAX_RANK)
         return REFUSE(PyExc_ValueError, "with the %d dimensions of %s there are more than %d axes",
-                      own->rank, ferry_name_row(self->depth, self->index).text, FERRY_MAX_RANK);
+                      own->rank, name_of(self, self->depth, self->index).text, FERRY_MAX_RANK);
+    if (self->ragged_axes != AXES_THAT_DIFFER && self->ragged_axes >> own->rank)
+        return REFUSE(PyExc_ValueError, "%s has %d dimensions, too few for the ragged axes",
+                      name_of(self, self->depth, self->index).text, own->rank);
     self->model = *own;
-    self->element_bytes = (int64_t)ferry_element_of(own->type).size;
     memcpy(self->model_index, self->index, sizeof self->index);
     return true;
 }
 
-static bool is_like(const row *own, const row *model) {
-    bool is_same =
-        own->type == model->type && own->is_text == model->is_text && own->rank == model->rank;
-    for (int axis = 1; is_same && axis < own->rank; axis++)
-        is_same = own->shape[axis] == model->shape[axis];
-    return is_same;
+/* Sets a bit for each axis in which the row differs from the model. */
+static bool compare_with_model(int *differing_axes, const input *self, const block *own) {
+    const block *model = &self->model;
+    if (own->type != model->type || own->is_text != model->is_text || own->rank != model->rank ||
+        own->device != model->device)
+        return refuse_unlike(self, own);
+    for (int axis = 0; axis < own->rank; axis++)
+        *differing_axes |= (own->shape[axis] != model->shape[axis]) << axis;
+    const int allowed = self->depth > 1 ? self->ragged_axes & 1 : self->ragged_axes;
+    return !(*differing_axes & ~allowed) || refuse_unlike(self, own);
 }
 
-/* Finds out whether the rows still share their steps, and lists this one if it has gaps. */
-static bool note_steps(input *self, const row *own) {
-    int64_t bytes = self->element_bytes;
-    bool is_adjacent = true;
-    for (int axis = own->rank - 1; axis >= 0; axis--) {
-        if (own->shape[axis] == 0) return true;
+/* Finds out whether the rows still share their steps, and returns whether this one has gaps. */
+static bool note_steps(input *self, const block *own) {
+    uint64_t bytes = (uint64_t)own->element_bytes;
+    bool has_gaps = false;
+    if (block_is_empty(own)) return false;
+    for (int axis = own->rank - 1; axis >= 0; bytes *= (uint64_t)own->shape[axis--]) {
         if (own->shape[axis] == 1) continue;
         const int64_t step = own->step_bytes[axis];
         if (!self->shared_steps[axis]) self->shared_steps[axis] = step;
         self->steps_differ |= !step || step != self->shared_steps[axis];
-        is_adjacent &= step == bytes;
-        if (__builtin_mul_overflow(bytes, own->shape[axis], &bytes) || bytes < 0)
-            return REFUSE_MEMORY();
+        has_gaps |= (uint64_t)step != bytes;
     }
-    if (is_adjacent) return true;
-    if (!reserve(&self->strided, strided_row_items(self))) return false;
-    push(&self->strided, self->rows.count - 1);
-    push(&self->strided, self->strided_bytes);
-    for (int axis = 0; axis < own->rank; axis++) push(&self->strided, own->step_bytes[axis]);
-    /* A broadcast row may be far larger than memory. */
-    if (!__builtin_add_overflow(self->strided_bytes, bytes, &self->strided_bytes)) return true;
-    return REFUSE_MEMORY();
+    self->has_gaps |= has_gaps;
+    return has_gaps;
+}
+
+static bool add_irregular(input *self, const block *own) {
+    irregular_row *added = vector_add(&self->irregular, irregular_row_bytes(self));
+    if (!added) return false;
+    added->number = self->rows.count - 1;
+    for (int axis = 0; axis < own->rank; axis++) {
+        added->axes[axis].extent = own->shape[axis];
+        added->axes[axis].step_bytes = own->step_bytes[axis];
+    }
+    return true;
+}
+
+/* Following each row's own steps takes up to two axes more than the row has. */
+static bool needs_too_many_axes(const input *self, const block *own) {
+    return own->rank + 2 > FERRY_MAX_RANK && (self->depth || block_is_broadcast(own)) &&
+           !own->device && self->reader.use == BLOCK_READ;
 }
 
 /* Room must have been reserved. */
 static bool add_row(input *self, PyObject *object) {
     /* Reading anything else may run Python code. */
     if (!PyArray_CheckExact(object)) row_list_hold(&self->rows);
-    row own;
-    if (!row_read(&own, object, &self->reader)) return blame(self, self->depth);
-    row_list_add(&self->rows, own.owner, own.first, own.shape[0]);
+    block own;
+    if (!block_read(&own, object, &self->reader)) return blame_row(self, self->depth);
+    if (needs_too_many_axes(self, &own)) {
+        row_list_hold(&self->rows);
+        if (!block_make_contiguous(&own)) return false;
+    }
+    row_list_add(&self->rows, own.owner, own.first, own.rank ? own.shape[0] : 1);
     Py_DECREF(own.owner);
-    if (!own.type || self->reader.must_restart) return true;
-    if (!self->model.rank && !adopt_model(self, &own)) return false;
-    return is_like(&own, &self->model) ? note_steps(self, &own) : refuse_unlike(self, &own);
+    if (!own.element_bytes || self->reader.must_restart) return true;
+    if (!own.type)
+        return REFUSE(PyExc_TypeError, "%s: an Array has no type for its elements; use ferry.to",
+                      name_of(self, self->depth, self->index).text);
+    if (self->reader.use == BLOCK_WRITTEN && block_is_broadcast(&own))
+        return REFUSE(PyExc_ValueError, "%s: it is broadcast, so its elements share their memory",
+                      name_of(self, self->depth, self->index).text);
+    int differing_axes = 0;
+    if ((!self->model.type && !adopt_model(self, &own)) ||
+        !compare_with_model(&differing_axes, self, &own))
+        return false;
+    self->differing_axes |= differing_axes;
+    const bool has_gaps = note_steps(self, &own);
+    return (!has_gaps && differing_axes <= 1) || add_irregular(self, &own);
 }
 
 /* A contiguous array with several entries shows note_steps all its steps. The arrays after it that
- * differ in length alone then need not go through add_row. */
-static bool can_start_run(PyObject *object) {
+ * differ in length alone then need not go through add_row, while no row has differed otherwise. */
+static bool can_start_run(const input *self, PyObject *object) {
     PyArrayObject *array = (PyArrayObject *)object;
     return PyArray_CheckExact(object) && PyArray_IS_C_CONTIGUOUS(array) && PyArray_NDIM(array) &&
-           PyArray_DIM(array, 0) > 1;
+           PyArray_NDIM(array) + 2 <= FERRY_MAX_RANK && PyArray_DIM(array, 0) > 1 &&
+           self->ragged_axes & 1 && self->reader.use == BLOCK_READ;
 }
 
 /* ---- Lists ---- */
 
 static bool add_list(input *self, PyObject *list, int axis);
 
+static bool add_offset(input *self, int axis, int64_t length) {
+    vector *offsets = &self->offsets[axis];
+    int64_t *added = vector_add(offsets, sizeof *added);
+    if (added) *added = offsets->count > 1 ? added[-1] + length : 0;
+    return added != NULL;
+}
+
 static bool check_list_class(input *self, PyObject *list, int axis) {
     if (is_exact_list(list)) return true;
     row_list_hold(&self->rows);
-    return call_check("converter_for", (PyObject *)Py_TYPE(list)) || blame(self, axis);
+    return call_check("converter_for", (PyObject *)Py_TYPE(list)) || blame_row(self, axis);
 }
 
 static bool add_inner_list(input *self, PyObject *list, int axis) {
     if (!is_list(list))
         return REFUSE(PyExc_TypeError,
                       "%s is of type %s, but the other rows' depth calls for a list",
-                      ferry_name_row(axis, self->index).text, Py_TYPE(list)->tp_name);
+                      name_of(self, axis, self->index).text, Py_TYPE(list)->tp_name);
     Py_INCREF(list);
     const bool is_added = check_list_class(self, list, axis) && add_list(self, list, axis);
     Py_DECREF(list);
-    int_vector *offsets = &self->offsets[axis];
-    if (!is_added || !reserve(offsets, 1)) return false;
-    const int64_t before = offsets->items[offsets->count - 1];
-    push(offsets, before + self->index[axis]);
-    return true;
+    return is_added && add_offset(self, axis, self->index[axis]);
 }
 
 /* Leaves index[axis] at the list's length. */
@@ -171,66 +190,76 @@ static bool add_list(input *self, PyObject *list, int axis) {
     for (Py_ssize_t i = 0; (self->index[axis] = i) < length && !self->reader.must_restart; i++) {
         if (PySequence_Fast_GET_SIZE(list) != length)
             return REFUSE(PyExc_ValueError, "%s changed while it was being read",
-                          ferry_name_row(axis, self->index).text);
+                          name_of(self, axis, self->index).text);
         PyObject **item = PySequence_Fast_ITEMS(list) + i;
         if (i + OBJECTS_AHEAD < length) prefetch_rows(item);
-        const bool starts_run = holds_rows && can_start_run(*item);
+        const bool starts_run = holds_rows && can_start_run(self, *item);
         if (!(holds_rows ? add_row(self, *item) : add_inner_list(self, *item, axis + 1)))
             return false;
-        if (starts_run) i += row_list_add_alike(&self->rows, item + 1, length - i - 1);
+        if (starts_run && self->differing_axes <= 1)
+            i += row_list_add_alike(&self->rows, item + 1, length - i - 1);
     }
     return true;
 }
 
-/* Looks for the first item that is no list, and returns whether there is one. If it is a number,
- * its list is a row; else it is a row itself. With no such item, the deepest lists are the rows. */
-static bool find_depth(int *depth, PyObject *list, int level) {
+/* Looks for the first item that is no list, and returns it, borrowed. If it is a number, its list
+ * is a row; else it is a row itself. With no such item, the deepest lists are the rows. */
+static PyObject *find_depth(int *depth, PyObject *list, int level) {
     if (level > FERRY_MAX_RANK) {
         *depth = level;
-        return true;
+        return list;
     }
     *depth = Py_MAX(*depth, level - 1);
     for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(list); i++) {
         PyObject *item = PySequence_Fast_GET_ITEM(list, i);
-        if (is_list(item) && !find_depth(depth, item, level + 1)) continue;
         if (!is_list(item)) *depth = is_number(item) ? level - 1 : level;
-        return true;
+        PyObject *found = is_list(item) ? find_depth(depth, item, level + 1) : item;
+        if (found) return found;
     }
-    return false;
+    return NULL;
+}
+
+/* A copy of `depth` levels of lists, which shares their rows. */
+static PyObject *copy_lists(PyObject *list, int depth) {
+    if (!is_exact_list(list)) return Py_NewRef(list);
+    PyObject *copy = PySequence_List(list);
+    for (Py_ssize_t i = 0; copy && depth > 1 && i < PyList_GET_SIZE(copy); i++) {
+        PyObject *item = copy_lists(PyList_GET_ITEM(copy, i), depth - 1);
+        if (!item || PyList_SetItem(copy, i, item)) Py_CLEAR(copy);
+    }
+    return copy;
 }
 
 static bool collect_once(input *self, PyObject *rows) {
     forget_rows(self);
     self->reader.must_restart = false;
-    for (int axis = 1; axis < self->depth; axis++) {
-        if (!reserve(&self->offsets[axis], 1)) return false;
-        push(&self->offsets[axis], 0);
-    }
+    for (int axis = 1; axis < self->depth; axis++)
+        if (!add_offset(self, axis, 0)) return false;
     if (!row_list_reserve(&self->rows, 1)) return false;
     return self->depth ? add_list(self, rows, 0) : add_row(self, rows);
 }
 
-static bool collect(input *self, PyObject *rows) {
-    self->depth = is_list(rows);
-    if (self->depth) find_depth(&self->depth, rows, 1);
+/* May replace `*rows` by a copy. */
+static bool collect(input *self, PyObject **rows) {
+    self->depth = is_list(*rows);
+    PyObject *first = self->depth ? find_depth(&self->depth, *rows, 1) : NULL;
     if (self->depth >= FERRY_MAX_RANK)
         return REFUSE(PyExc_ValueError, "the lists are nested too deeply: at most %d axes fit",
                       FERRY_MAX_RANK);
+    /* Reading a tensor lets other threads run, and they may change the caller's lists. */
+    if (self->depth && first && !PyArray_CheckExact(first) && !is_number(first) &&
+        !PyUnicode_Check(first) && !PyBytes_Check(first))
+        Py_SETREF(*rows, copy_lists(*rows, self->depth));
     do {
-        if (!collect_once(self, rows) || !row_reader_finish(&self->reader, &self->rows))
-            return false;
+        if (!*rows || !collect_once(self, *rows)) return false;
     } while (self->reader.must_restart);
     return true;
 }
 
-bool input_collect(input *self, PyObject *rows, ferry_type type) {
-    self->reader.unsigned_integers = type == FERRY_UINT64;
-    const bool is_plain = is_exact_list(rows) ||
-                          (PyArray_CheckExact(rows) && PyArray_ISNUMBER((PyArrayObject *)rows));
-    PyObject *plain = is_plain ? Py_NewRef(rows) : call_python(INPUTS, "plain_rows", rows);
-    bool is_collected = plain && collect(self, plain);
-    if (!self->model.rank) self->model = (row){.type = type ? type : FERRY_FLOAT64, .rank = 1};
-    is_collected = is_collected && input_secure(self);
-    Py_XDECREF(plain);
+bool input_collect(input *self, PyObject *rows) {
+    self->reader.unsigned_integers = self->type == FERRY_UINT64;
+    Py_INCREF(rows);
+    const bool is_collected = collect(self, &rows) && input_settle(self);
+    Py_XDECREF(rows);
     return is_collected;
 }

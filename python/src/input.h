@@ -1,58 +1,88 @@
-/* The input of an upload, collected under the GIL so that it can be read without the GIL. */
+/* The rows of an upload or download, collected under the GIL so that they can be read or written
+ * without it.
+ *
+ * input_collect walks the lists and reads each row as a block. input_describe then gives a
+ * ferry_host over the rows where they lie. Where no ferry_host can describe them, or they are on
+ * another device than the call's, input_stage first gathers them into an array, and the description
+ * is of that. */
 #ifndef PYTHON_INPUT_H
 #define PYTHON_INPUT_H
 
-#include "row.h"
+#include "block.h"
+#include "row_list.h"
+#include "vector.h"
 
-typedef struct int_vector {
-    int64_t *items;
-    int64_t count, capacity;
-} int_vector;
+/* For input.ragged_axes: those in which the rows differ, or axis 0 if they differ in none. */
+enum { AXES_THAT_DIFFER = -1 };
 
-/* A row whose elements are not adjacent. input.strided holds these one after another. */
-typedef struct strided_row {
+/* A row with gaps, or whose shape differs from the model's below axis 0. `input.irregular` holds
+ * these one after another. */
+typedef struct irregular_row {
     int64_t number;
-    int64_t packed_at; /* bytes into input.packed */
-    int64_t step_bytes[];
-} strided_row;
+    struct {
+        int64_t extent, step_bytes;
+    } axes[];
+} irregular_row;
 
 /* It starts as zeros, and input_release ends it. */
 typedef struct input {
-    int depth;                          /* lists above each row; 0 for one array by itself */
-    int_vector offsets[FERRY_MAX_RANK]; /* of axes 1 to depth - 1, which count lists' items */
+    /* The caller sets these, and reader.use. */
+    ferry_type type; /* what the rows will be converted to, if anything */
+    int ragged_axes; /* a bit for each axis of a row in which rows may differ */
+
+    int depth;                      /* lists above each row; 0 for one array by itself */
+    vector offsets[FERRY_MAX_RANK]; /* int64_t, of axes 1 to depth - 1, which count lists' items */
     row_list rows;
-    row_reader reader;
+    block_reader reader;
     int64_t index[FERRY_MAX_RANK]; /* the subscripts of the row being read */
 
-    row model; /* the first row that has a type, which the others must match; until then, rank 0 */
+    block model; /* the first row that has a type, which the others must match */
     int64_t model_index[FERRY_MAX_RANK];
-    int64_t element_bytes;
 
-    /* Ferry follows any steps that all rows share. If they differ, the strided rows are packed. */
     int64_t shared_steps[FERRY_MAX_RANK]; /* 0 until a row has shown one */
-    bool steps_differ;
-    int_vector strided;
-    int64_t strided_bytes;
-    char *packed;
+    bool steps_differ, has_gaps;
+    int differing_axes; /* a bit for each below axis 0 */
+    vector irregular;
 
-    ferry_array *copy; /* if not NULL, all the rows in host memory, to be read in their place */
+    /* NULL unless the rows are described as ferry_blocks. Then, for each axis, a value a row. */
+    int64_t *extents, *steps_bytes;
+
+    ferry_array *without_gaps; /* if not NULL, copies of the irregular rows, now in their place */
+    ferry_array *staged; /* if not NULL, the rows one after another, to be used in their place */
 } input;
 
-/* `type` is what the rows will be converted to, if anything. Afterwards, other threads may change
- * or drop the lists and their rows. */
-bool input_collect(input *self, PyObject *rows, ferry_type type);
+/* Afterwards, other threads may change or drop the lists and their rows. */
+bool input_collect(input *self, PyObject *rows);
 
 void input_release(input *self);
 
+/* Whether the rows are ragged in an axis other than their first. */
+static inline bool input_has_ragged_blocks(const input *self) {
+    return self->ragged_axes > 1;
+}
+
+static inline size_t irregular_row_bytes(const input *self) {
+    return sizeof(irregular_row) + (size_t)self->model.rank * 2 * sizeof(int64_t);
+}
+
 /* ---- describe.c ---- */
 
-/* The last step of input_collect: holds or copies the rows, and packs those whose steps differ. */
-bool input_secure(input *self);
+/* The last step of input_collect: settles the ragged axes, and holds or copies the rows. */
+bool input_settle(input *self);
+
+/* Stages the rows if they need it. `call` has the place and stream of the call that will take the
+ * description. */
+bool input_stage(input *self, const ferry_options *call);
 
 ferry_host input_describe(const input *self);
 
-static inline int64_t strided_row_items(const input *self) {
-    return (int64_t)(sizeof(strided_row) / sizeof(int64_t)) + self->model.rank;
-}
+/* Refuses rows that are views of the array that they are to be copied to or from. */
+bool input_check_apart(const input *self, const ferry_array *array);
+
+/* After a download into the description: takes what was staged on to the rows themselves. */
+bool input_unstage(const input *self, const ferry_options *call);
+
+/* For ragged blocks, a NumPy array with the shape of each. */
+PyObject *input_shapes(const input *self);
 
 #endif

@@ -1,6 +1,8 @@
 /* The module ferry._ferry. */
 #define DEFINES_NUMPY_API
 #include "array.h"
+#include "copy.h"
+#include "field.h"
 
 PyObject *call_python(python_module module, const char *function, PyObject *argument) {
     static const char *const names[] = {[METHODS] = "ferry._methods", [INPUTS] = "ferry._inputs"};
@@ -23,6 +25,13 @@ PyObject *pickle_by_download(PyObject *self, PyObject *Py_UNUSED(none)) {
     return call_python(METHODS, "reduce", self);
 }
 
+void free_array(ferry_array *array, struct CUstream_st *stream) {
+    if (!array) return;
+    PyThreadState *thread = PyEval_SaveThread();
+    ferry_free_on(array, stream);
+    PyEval_RestoreThread(thread);
+}
+
 PyObject *tuple_of(const int64_t *numbers, int count) {
     PyObject *tuple = PyTuple_New(count);
     for (int i = 0; tuple && i < count; i++) {
@@ -42,21 +51,22 @@ static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
 }
 
 static PyMethodDef functions[] = {
-    WITH_KEYWORDS(
-        "upload", upload,
-        "upload($module, /, rows, *, pad=False, width=None, fill=None, dtype=None, device=None, "
-        "stream=None, offsets32=False)\n--\n\n"
-        "Copies a list of rows, or nested lists of them, to the GPU as one Array.\n\n"
-        "A row is a NumPy array, CPU tensor, buffer, string or list of numbers. Rows may differ\n"
-        "in their first dimension and their strides. They are packed one after another, or with\n"
-        "`pad` or `width` padded to a rectangle with `fill`, or 0. Without a `stream`, the call\n"
-        "first waits for the device. The data is in place when it returns."),
     WITH_KEYWORDS("from_dlpack", from_dlpack,
                   "from_dlpack($module, /, values, offsets=None)\n--\n\n"
                   "An Array over another library's tensors, with no copy.\n\n"
                   "Row i is values[offsets[i]:offsets[i + 1]]."),
     {"trim", trim, METH_NOARGS,
      "trim($module, /)\n--\n\nGives back the memory that Ferry keeps for its next arrays."},
+    /* The rest serve the package's own modules, and _ferry.pyi describes them. */
+    {"upload_all", upload_all, METH_VARARGS, NULL},
+    {"open_table", open_table, METH_VARARGS, NULL},
+    WITH_KEYWORDS("copy_all", copy_all, NULL),
+    {"survey", survey, METH_VARARGS, NULL},
+    {"layout_of", layout_of, METH_VARARGS, NULL},
+    {"resolve_device", resolve_device, METH_O, NULL},
+    {"allocate", allocate, METH_VARARGS, NULL},
+    {"empty_in_slabs", empty_in_slabs, METH_VARARGS, NULL},
+    {"view", view_tensor, METH_VARARGS, NULL},
     {0}};
 
 static PyModuleDef definition = {.m_base = PyModuleDef_HEAD_INIT,

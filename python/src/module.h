@@ -42,6 +42,14 @@
 /* Raises the exception that suits a failed status, with ferry_last_error as its message. */
 bool succeeded(ferry_status status);
 
+/* Put a name before the message of the exception that is set, and are false. `name_of` is a Python
+ * function from an item's number to its name, or None if the items have none. */
+bool blame(const char *name);
+bool blame_item(PyObject *name_of, int64_t number);
+
+/* For a call on many items, whose message starts with the number of the one at fault. */
+bool succeeded_on_items(ferry_status status, PyObject *name_of);
+
 void watch_for_fork(void);
 bool refuse_forked_loader(void);
 
@@ -59,8 +67,21 @@ int parse_stream(PyObject *object, void *stream);
 /* The keywords `dtype` and `stream`, which many methods take. */
 bool parse_dtype_and_stream(ferry_options *options, PyObject *arguments, PyObject *keywords);
 
-/* Sets the options' context or device, and says whether a GPU was asked for by name. */
-bool parse_device(ferry_options *options, bool *wants_gpu, PyObject *object);
+/* Sets the options' context or device. "cuda" sets neither, which means the current GPU. */
+bool parse_device(ferry_options *options, PyObject *object);
+
+/* Refuses unless the options' device, or the current one, is served by the CUDA backend. */
+bool require_gpu(const ferry_options *options);
+
+typedef struct device_name {
+    char text[24];
+} device_name;
+
+/* "cuda:1" for FERRY_DEVICE(1), and "cpu" for 0. */
+device_name name_device(int device);
+
+/* The module's function: a device's name, with the current GPU's number filled in. */
+PyObject *resolve_device(PyObject *module, PyObject *object);
 
 /* A context of the CPU backend, made on first use. If that fails, it is NULL and raises nothing. */
 ferry_context *host_context(void);
@@ -75,6 +96,8 @@ bool use_host_context(ferry_options *options);
 /* These two give FERRY_OPAQUE, and raise nothing, for what Ferry has no type for. */
 ferry_type type_of_descriptor(PyArray_Descr *descriptor);
 ferry_type type_of_format(const char *format, Py_ssize_t item_bytes);
+
+DLDataType dlpack_type_of(ferry_type type);
 
 /* NumPy has no bfloat16, so for that there is no descriptor, and its dtype is a string. */
 PyArray_Descr *descriptor_of(ferry_type type);
@@ -107,6 +130,9 @@ bool call_check(const char *function, PyObject *argument);
 /* __repr__ and __reduce__ of both classes. */
 PyObject *represent(PyObject *self);
 PyObject *pickle_by_download(PyObject *self, PyObject *Py_UNUSED(none));
+
+/* Frees an array whose work is all in `stream`, or finished, without the GIL. NULL is ignored. */
+void free_array(ferry_array *array, struct CUstream_st *stream);
 
 PyObject *tuple_of(const int64_t *numbers, int count);
 

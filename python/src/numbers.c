@@ -1,5 +1,5 @@
 /* Rows that are lists of Python or NumPy numbers. */
-#include "row.h"
+#include "block.h"
 
 /* Each kind can hold the values of those before it. */
 enum { BOOLEAN, INTEGER, REAL, COMPLEX, NO_NUMBER };
@@ -25,7 +25,7 @@ bool is_number(PyObject *object) {
     return kind_of(object) != NO_NUMBER;
 }
 
-static ferry_type type_of_kind(const row_reader *reader) {
+static ferry_type type_of_kind(const block_reader *reader) {
     static const ferry_type types[] = {FERRY_BOOL, FERRY_INT64, FERRY_FLOAT64, FERRY_COMPLEX128};
     const ferry_type type = types[reader->number_kind];
     return type == FERRY_INT64 && reader->unsigned_integers ? FERRY_UINT64 : type;
@@ -56,7 +56,7 @@ static bool store_number(char *to, ferry_type type, PyObject *number) {
     return !PyErr_Occurred();
 }
 
-static bool widen_for(row_reader *reader, PyObject *list) {
+static bool widen_for(block_reader *reader, PyObject *list) {
     for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(list); i++) {
         PyObject *item = PySequence_Fast_GET_ITEM(list, i);
         const int kind = kind_of(item);
@@ -71,14 +71,14 @@ static bool widen_for(row_reader *reader, PyObject *list) {
     return true;
 }
 
-bool row_read_numbers(row *self, PyObject *list, row_reader *reader) {
+bool block_read_numbers(block *self, PyObject *list, block_reader *reader) {
     const Py_ssize_t length = PySequence_Fast_GET_SIZE(list);
     if (!widen_for(reader, list)) return false;
     const ferry_type type = length ? type_of_kind(reader) : FERRY_OPAQUE;
     const Py_ssize_t size = (Py_ssize_t)ferry_element_of(type).size;
     PyObject *bytes = PyBytes_FromStringAndSize(NULL, length * size);
     if (!bytes) return false;
-    row_set_flat(self, bytes, PyBytes_AS_STRING(bytes), type, length);
+    block_set_flat(self, bytes, PyBytes_AS_STRING(bytes), type, length);
     for (Py_ssize_t i = 0; i < length; i++) {
         /* A subclass of a number can run any code when it is converted. */
         if (PySequence_Fast_GET_SIZE(list) != length)

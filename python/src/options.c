@@ -87,11 +87,31 @@ bool use_host_context(ferry_options *options) {
     return options->context || succeeded(ferry_last_status());
 }
 
-static bool parse_device_name(ferry_options *options, bool *wants_gpu, const char *name) {
+/* Only an array can tell what a default context is. This gives its device, or 0 for the CPU. */
+static bool find_device(int *device, const ferry_options *options) {
+    const ferry_host nothing = ferry_dense1((char *)NULL, 0);
+    const ferry_options place = {.stream = options->stream ? options->stream : LEGACY_STREAM,
+                                 .device = options->device};
+    ferry_array *array;
+    if (!WITHOUT_GIL(ferry_upload(&array, &nothing, &place))) return false;
+    const ferry_info info = ferry_info_of(array);
+    *device = info.backend == FERRY_BACKEND_CUDA ? FERRY_DEVICE(info.device) : 0;
+    free_array(array, place.stream);
+    return true;
+}
+
+bool require_gpu(const ferry_options *options) {
+    static int some_gpu; /* all the default contexts have the same backend */
+    if (!some_gpu && !find_device(&some_gpu, options)) return false;
+    return some_gpu || REFUSE(PyExc_RuntimeError,
+                              "the device or the data names a GPU, but FERRY_BACKEND is cpu or "
+                              "Ferry was built without CUDA");
+}
+
+static bool parse_device_name(ferry_options *options, const char *name) {
     enum { MOST_DIGITS = 6 };
-    *wants_gpu = strcmp(name, "cpu") != 0 && strcmp(name, "cpu:0") != 0;
-    if (!*wants_gpu) return use_host_context(options);
-    if (strcmp(name, "cuda") == 0) return true;
+    if (strcmp(name, "cpu") == 0 || strcmp(name, "cpu:0") == 0) return use_host_context(options);
+    if (strcmp(name, "cuda") == 0) return require_gpu(options);
     const char *ordinal = name;
     if (strncmp(name, "cuda:", strlen("cuda:")) == 0) ordinal += strlen("cuda:");
     const size_t digits = strspn(ordinal, "0123456789");
@@ -99,18 +119,30 @@ static bool parse_device_name(ferry_options *options, bool *wants_gpu, const cha
         return REFUSE(PyExc_ValueError,
                       "device must be 'cpu', 'cuda', 'cuda:N' or a GPU's number, not '%s'", name);
     options->device = FERRY_DEVICE((int)strtol(ordinal, NULL, 10));
-    return true;
+    return require_gpu(options);
 }
 
-bool parse_device(ferry_options *options, bool *wants_gpu, PyObject *object) {
-    *wants_gpu = false;
+bool parse_device(ferry_options *options, PyObject *object) {
     if (object == Py_None) return true;
     /* A CuPy device gives its ordinal to int(), but not to str(). */
     PyObject *text = has_type_named(object, "cupy.cuda.device.Device") ? PyNumber_Long(object)
                                                                        : Py_NewRef(object);
     if (text) Py_SETREF(text, PyObject_Str(text));
     const char *name = text ? PyUnicode_AsUTF8(text) : NULL;
-    const bool is_parsed = name && parse_device_name(options, wants_gpu, name);
+    const bool is_parsed = name && parse_device_name(options, name);
     Py_XDECREF(text);
     return is_parsed;
+}
+
+device_name name_device(int device) {
+    device_name name = {"cpu"};
+    if (device) snprintf(name.text, sizeof name.text, "cuda:%d", device - FERRY_DEVICE(0));
+    return name;
+}
+
+PyObject *resolve_device(PyObject *Py_UNUSED(module), PyObject *object) {
+    ferry_options options = {0};
+    if (!refuse_forked_loader() || !parse_device(&options, object)) return NULL;
+    if (!options.context && !options.device && !find_device(&options.device, &options)) return NULL;
+    return PyUnicode_FromString(name_device(options.device).text);
 }

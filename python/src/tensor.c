@@ -21,6 +21,46 @@ tensor_object *tensor_of(array_object *owner, int axis) {
     return self;
 }
 
+void tensor_set_dense(tensor_object *self) {
+    for (int64_t axis = self->rank - 1, stride = 1; axis >= 0; stride *= self->shape[axis--])
+        self->strides[axis] = stride;
+}
+
+tensor_object *tensor_copy_view(const tensor_object *view) {
+    tensor_object *self = (tensor_object *)PyType_GenericAlloc(&tensor_class, 0);
+    if (!self) return NULL;
+    const PyObject head = self->ob_base;
+    *self = *view;
+    self->ob_base = head;
+    Py_INCREF(self->owner);
+    return self;
+}
+
+static int parse_axes(int64_t *numbers, PyObject *tuple) {
+    const int count = (int)Py_MIN(PyTuple_GET_SIZE(tuple), FERRY_MAX_RANK);
+    for (int axis = 0; axis < count; axis++)
+        numbers[axis] = PyLong_AsLongLong(PyTuple_GET_ITEM(tuple, axis));
+    return count;
+}
+
+PyObject *view_tensor(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    tensor_object *base;
+    long long offset_bytes;
+    ferry_type type = FERRY_UINT8;
+    PyObject *shape, *strides;
+    if (!PyArg_ParseTuple(arguments, "O!LO&O!O!", &tensor_class, &base, &offset_bytes, parse_dtype,
+                          &type, &PyTuple_Type, &shape, &PyTuple_Type, &strides))
+        return NULL;
+    tensor_object *self = tensor_copy_view(base);
+    if (!self) return NULL;
+    self->offset_bytes += offset_bytes;
+    self->type = type;
+    self->rank = parse_axes(self->shape, shape);
+    if (!parse_axes(self->strides, strides)) tensor_set_dense(self);
+    if (PyErr_Occurred()) Py_CLEAR(self);
+    return (PyObject *)self;
+}
+
 static void destroy(PyObject *self) {
     Py_DECREF(((tensor_object *)self)->owner);
     Py_TYPE(self)->tp_free(self);
@@ -36,13 +76,7 @@ static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_device(PyObject *self, void *Py_UNUSED(closure)) {
-    return array_device(((tensor_object *)self)->owner);
-}
-
-static PyObject *download(tensor_object *self, PyObject *arguments, PyObject *keywords) {
-    ferry_options options = {0};
-    if (!parse_dtype_and_stream(&options, arguments, keywords)) return NULL;
-    return tensor_download(self, options);
+    return PyUnicode_FromString(name_device(array_device(((tensor_object *)self)->owner)).text);
 }
 
 /* The conversion to `dtype` is NumPy's, as its caller expects. */
@@ -66,8 +100,12 @@ static PyObject *as_jax(PyObject *self, PyObject *Py_UNUSED(none)) {
     return call_python(METHODS, "to_jax", self);
 }
 
+static PyObject *iterate(PyObject *self) {
+    return PyObject_Length(self) < 0 ? NULL : PySeqIter_New(self);
+}
+
 static PyMethodDef methods[] = {
-    WITH_KEYWORDS("download", download, "download" DTYPE_AND_STREAM "A copy, as a NumPy array."),
+    WITH_KEYWORDS("download", download, DOWNLOAD_SIGNATURE "A copy, as a NumPy array."),
     {"to_torch", tensor_to_torch, METH_NOARGS,
      "to_torch($self, /)\n--\n\nWhat torch.from_dlpack gives, in less time."},
     WITH_KEYWORDS("__array__", as_numpy, "__array__($self, /, dtype=None, copy=None)\n--\n\n"),
@@ -94,7 +132,7 @@ PyTypeObject tensor_class = {
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_dealloc = destroy,
     .tp_repr = represent,
-    .tp_iter = PySeqIter_New,
+    .tp_iter = iterate,
     .tp_as_sequence = &tensor_as_sequence,
     .tp_as_mapping = &tensor_as_mapping,
     .tp_methods = methods,

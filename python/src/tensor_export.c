@@ -9,8 +9,9 @@ static bool may_be_read_only(const tensor_object *self) {
     return !self->axis && self->owner->may_be_read_only;
 }
 
-/* Exports all the values or offsets, and narrows that to the view, which has no more axes. */
-static DLManagedTensorVersioned *tensor_export(const tensor_object *self) {
+/* Exports all the values or offsets, and turns that into the view. An export has room for
+ * FERRY_MAX_RANK axes. */
+DLManagedTensorVersioned *tensor_export(const tensor_object *self) {
     const ferry_array *array = self->owner->array;
     const ferry_options options = {.stream = LEGACY_STREAM, .offsets32 = self->owner->offsets32};
     DLManagedTensorVersioned *managed;
@@ -19,7 +20,9 @@ static DLManagedTensorVersioned *tensor_export(const tensor_object *self) {
         return NULL;
     DLTensor *view = &managed->dl_tensor;
     view->ndim = self->rank;
-    if (view->data) view->data = (char *)view->data + self->offset_bytes;
+    view->dtype = dlpack_type_of(self->type);
+    const void *start = self->axis ? view->data : ferry_values(array);
+    view->data = (void *)((uintptr_t)start + (uintptr_t)self->offset_bytes);
     for (int axis = 0; axis < self->rank; axis++) {
         view->shape[axis] = self->shape[axis];
         view->strides[axis] = self->strides[axis];
@@ -31,6 +34,10 @@ static DLManagedTensorVersioned *tensor_export(const tensor_object *self) {
 array_object *tensor_as_array(const tensor_object *self, struct CUstream_st *stream) {
     DLManagedTensorVersioned *managed =
         array_wait_ready(self->owner, stream) ? tensor_export(self) : NULL;
+    if (managed && !self->rank) {
+        DLTensor *view = &managed->dl_tensor;
+        view->shape[0] = view->strides[0] = view->ndim = 1;
+    }
     const ferry_options options = {.stream = stream,
                                    .context = ferry_info_of(self->owner->array).context};
     ferry_array *array;
@@ -46,8 +53,10 @@ static DLManagedTensorVersioned *export_copy(const tensor_object *self, bool to_
     ferry_array *copy = NULL;
     DLManagedTensorVersioned *managed = NULL;
     if (WITHOUT_GIL((to_host ? ferry_download_new : ferry_convert)(&copy, source->array, NULL)) &&
-        WITHOUT_GIL(ferry_to_dlpack(&managed, copy, NULL)))
+        WITHOUT_GIL(ferry_to_dlpack(&managed, copy, NULL))) {
         managed->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
+        managed->dl_tensor.ndim = self->rank;
+    }
     ferry_free(copy);
     Py_DECREF(source);
     return managed;

@@ -1,86 +1,73 @@
-/* ferry.upload and ferry.from_dlpack. */
-#include "array.h"
-#include "input.h"
+/* What ferry.upload is built on, and ferry.from_dlpack. */
+#include "field.h"
 
-static int parse_width(PyObject *object, void *width) {
-    if (object == Py_None) return true;
-    if (PyBool_Check(object) || !PyIndex_Check(object))
-        return REFUSE(PyExc_TypeError, "width must be an integer, not %R", object);
-    const Py_ssize_t value = PyNumber_AsSsize_t(object, PyExc_OverflowError);
-    *(int64_t *)width = value;
-    if (value == -1 && PyErr_Occurred()) return false;
-    return value > 0 || REFUSE(PyExc_ValueError, "width must be positive, not %zd", value);
-}
-
-static int parse_fill(PyObject *object, void *fill) {
-    if (object == Py_None) return true;
-    *(PyObject **)fill = object;
-    return is_real_number(object) ||
-           REFUSE(PyExc_TypeError, "fill must be a real number, not %R", object);
-}
-
-/* A double cannot hold every 64-bit integer, so those go through `bits`. */
-static bool set_fill(ferry_options *options, uint64_t *bits, PyObject *fill, ferry_type type) {
-    if (PyIndex_Check(fill) && (type == FERRY_INT64 || type == FERRY_UINT64)) {
-        options->fill_element = bits;
-        store_integer(bits, type, fill);
-    } else {
-        options->fill = PyFloat_AsDouble(fill);
+/* Arrays that are refreshed decide the place. Otherwise, rows that are on a GPU stay there unless
+ * another place is named. */
+static bool choose_place(ferry_options *call, const field *fields, Py_ssize_t count) {
+    if (count && fields->out) {
+        const int own = array_device(fields->out);
+        if (call->context ? own != 0 : call->device && call->device != own)
+            return REFUSE(PyExc_ValueError, "out is on %s, which is not the device that was named",
+                          name_device(own).text);
+        call->context = ferry_info_of(fields->out->array).context;
+        call->device = own;
     }
-    if (!PyErr_Occurred()) return true;
-    PyErr_Clear();
-    return REFUSE(PyExc_ValueError, "fill, %S, does not fit %s", fill, ferry_type_name(type));
-}
-
-/* One array by itself has no jagged axis for these keywords to act on. */
-static bool refuse_row_keywords(const ferry_options *options) {
-    const char *name = options->width ? "width" : options->layout ? "pad" : "offsets32";
-    return (!options->layout && !options->offsets32) ||
-           REFUSE(PyExc_ValueError, "%s needs a list of rows, not one array", name);
-}
-
-static ferry_array *upload_rows(PyObject *object, PyObject *fill, ferry_options options) {
-    input rows = {0};
-    ferry_array *array = NULL;
-    uint64_t fill_bits;
-    if (input_collect(&rows, object, options.type) &&
-        (rows.depth || refuse_row_keywords(&options)) &&
-        (!fill ||
-         set_fill(&options, &fill_bits, fill, options.type ? options.type : rows.model.type))) {
-        const ferry_host host = input_describe(&rows);
-        WITHOUT_GIL(ferry_upload(&array, &host, &options));
+    for (Py_ssize_t i = 0; i < count && !call->context && !call->device; i++) {
+        call->device = fields[i].rows.model.device;
+        if (call->device && !require_gpu(call)) return false;
     }
-    input_release(&rows);
-    return array;
+    return true;
 }
 
-PyObject *upload(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
-    static char *names[] = {"rows",   "pad",    "width",     "fill", "dtype",
-                            "device", "stream", "offsets32", NULL};
-    PyObject *rows, *fill = NULL, *pad = Py_None, *device = Py_None, *offsets32 = Py_None;
-    ferry_options options = {.depth = 1};
-    int pads = 0;
-    bool wants_gpu;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O|$OO&O&O&OO&O:upload", names, &rows,
-                                     &pad, parse_width, &options.width, parse_fill, &fill,
-                                     parse_dtype, &options.type, &device, parse_stream,
-                                     &options.stream, &offsets32) ||
-        !parse_flag(&pads, "pad", pad) || !parse_flag(&options.offsets32, "offsets32", offsets32) ||
-        !refuse_forked_loader() || !parse_device(&options, &wants_gpu, device))
+static PyObject *results_of(const field *fields, const ferry_item *items, Py_ssize_t count) {
+    PyObject *results = PyList_New(count);
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *result = results ? (PyObject *)field_result(&fields[i], items[i].array) : NULL;
+        if (!results && !fields[i].out) ferry_free(items[i].array);
+        if (result)
+            PyList_SET_ITEM(results, i, result);
+        else
+            Py_CLEAR(results);
+    }
+    return results;
+}
+
+static bool upload_fields(field *fields, ferry_item *items, PyObject *tuples, PyObject *name_of,
+                          ferry_options call) {
+    const Py_ssize_t count = PyTuple_GET_SIZE(tuples);
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (!field_read(&fields[i], PyTuple_GET_ITEM(tuples, i))) return blame_item(name_of, i);
+    for (Py_ssize_t i = 1; i < count; i++)
+        if (!fields[i].out != !fields->out)
+            return REFUSE(PyExc_TypeError, "either all of out are Arrays, or none");
+    if (!choose_place(&call, fields, count)) return false;
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (!field_describe(&items[i], &fields[i], &call)) return blame_item(name_of, i);
+    PyThreadState *thread = PyEval_SaveThread();
+    const ferry_status status = count && fields->out ? ferry_refresh_all(items, count, &call)
+                                                     : ferry_upload_all(items, count, &call);
+    PyEval_RestoreThread(thread);
+    return succeeded_on_items(status, name_of);
+}
+
+PyObject *upload_all(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *tuples, *name_of, *device, *results = NULL;
+    ferry_options call = {0};
+    if (!PyArg_ParseTuple(arguments, "O!OOO&", &PyTuple_Type, &tuples, &name_of, &device,
+                          parse_stream, &call.stream) ||
+        !refuse_forked_loader() || !parse_device(&call, device))
         return NULL;
-    if (pads || options.width) options.layout = FERRY_PADDED;
-    if (fill && !options.layout)
-        return PyErr_Format(PyExc_ValueError, "fill needs pad=True or a width");
-    ferry_array *array = upload_rows(rows, fill, options);
-    array_object *self = array ? array_adopt(array, options.offsets32) : NULL;
-    if (!self) return NULL;
-    if (options.layout) self->fill = fill ? Py_NewRef(fill) : PyLong_FromLong(0);
-    if (!wants_gpu || ferry_info_of(array).backend == FERRY_BACKEND_CUDA) return (PyObject *)self;
-    Py_DECREF(self);
-    return PyErr_Format(PyExc_RuntimeError,
-                        "device=%R names a GPU, but FERRY_BACKEND is cpu or Ferry was built "
-                        "without CUDA",
-                        device);
+    const Py_ssize_t count = PyTuple_GET_SIZE(tuples);
+    field *fields = calloc((size_t)count + 1, sizeof *fields);
+    ferry_item *items = malloc((size_t)count * sizeof *items + 1);
+    if (!fields || !items)
+        PyErr_NoMemory();
+    else if (upload_fields(fields, items, tuples, name_of, call))
+        results = results_of(fields, items, count);
+    for (Py_ssize_t i = 0; fields && i < count; i++) field_release(&fields[i]);
+    free(fields);
+    free(items);
+    return results;
 }
 
 /* PyTorch ends the process when it is given such a tensor, so no Array may export one. */

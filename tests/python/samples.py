@@ -1,5 +1,8 @@
-"""Seeded rows, and how to compare them."""
+"""Seeded rows, how to compare them, and what else several tests use."""
 
+import os
+import subprocess
+import sys
 from typing import Any
 
 import numpy as np
@@ -45,3 +48,16 @@ def assert_same(actual: Any, expected: Any) -> None:
     actual = np.asarray(actual)
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     assert actual.tobytes() == expected.tobytes()
+
+
+def padded(blocks: list[Any], fill: float) -> Any:
+    shape = np.max([block.shape for block in blocks], 0)
+    result = np.full((len(blocks), *shape), fill, blocks[0].dtype)
+    for canvas, block in zip(result, blocks, strict=True):
+        canvas[tuple(map(slice, block.shape))] = block
+    return result
+
+
+def run_script(text: str, **variables: str) -> str:
+    command, environment = [sys.executable, "-c", text], os.environ | variables
+    return subprocess.check_output(command, timeout=60, text=True, env=environment)

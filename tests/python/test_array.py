@@ -1,6 +1,7 @@
 """What an Array and its Tensors can do."""
 
 import copy
+import ctypes
 import os
 import pickle
 import subprocess
@@ -149,3 +150,31 @@ def test_stubs_match_the_extension(tmp_path: Path) -> None:
     environment = {**os.environ, "PYTHONPATH": str(Path(ferry.__file__).resolve().parents[1])}
     command = [sys.executable, "-m", "mypy.stubtest", "ferry._ferry"]
     subprocess.run(command, check=True, cwd=tmp_path, env=environment)
+
+
+def follow(address: int, subscripts: tuple[int, ...]) -> int:
+    """What a[i][j]... reads in a kernel, given int64 elements."""
+    for subscript in subscripts:
+        address = ctypes.c_int64.from_address(address + 8 * subscript).value
+    return address
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "subscripts"),
+    [
+        ([[1, 2], [], [3, 7]], {}, (2, 1)),
+        ([[1, 2], [], [3, 7]], {"width": 5}, (2, 1)),
+        ([[[1]], [[2], [3, 7]]], {}, (1, 1, 1)),
+        ([np.ones((2, 3), int), np.array([[1], [7]])], {}, (1, 1, 0)),
+        ([np.ones((2, 2), int), np.array([[1, 2], [3, 7]])], {}, (1, 3)),
+        (np.arange(8).reshape(2, 2, 2), {}, (1, 1, 1)),
+    ],
+)
+def test_pointers(rows: Any, options: dict[str, Any], subscripts: tuple[int, ...]) -> None:
+    batch = ferry.upload(rows, pointers=True, device="cpu", **options)
+    pointers = pickle.loads(pickle.dumps(batch)).pointers
+    for table in (np.from_dlpack(pointers), np.from_dlpack(batch.pointers)):
+        assert (table.shape, table.dtype) == ((len(rows),), "int64")
+        assert follow(table.ctypes.data, subscripts) == 7
+    with pytest.raises(ValueError, match="upload with pointers=True"):
+        _ = ferry.upload(rows).pointers

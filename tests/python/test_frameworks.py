@@ -14,6 +14,17 @@ def address_of(tensor: ferry.Tensor) -> int:
     return int(tensor.__cuda_array_interface__["data"][0])
 
 
+def test_large_array_example(torch: Any, device: str) -> None:
+    array = np.arange(1 << 20, dtype="float32")
+    # [large]
+    tensor = ferry.upload(array).to_torch()  # from a NumPy array or a CPU tensor
+    array = ferry.from_dlpack(tensor + 1).download(out=array)
+    # [/large]
+    assert str(tensor.device) == device
+    assert torch.equal(tensor.cpu() + 1, torch.from_numpy(array))
+    assert array[-1] == 1 << 20
+
+
 def test_torch_example(torch: Any, device: str) -> None:
     rows = [torch.randn(length, 80) for length in (5, 2, 7)]
     # [torch]
@@ -79,7 +90,7 @@ def test_torch_options(torch: Any, device: str) -> None:
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_torch_refusals(torch: Any, device: str) -> None:
+def test_torch_refusals(torch: Any) -> None:
     good = torch.ones(2)
     for tensor, message in (
         (good.to_sparse(), "the layout torch.sparse_coo is refused"),
@@ -95,8 +106,7 @@ def test_torch_refusals(torch: Any, device: str) -> None:
         for call in (ferry.upload, ferry.from_dlpack):
             with pytest.raises(TypeError, match=message):
                 call(tensor)
-    bad = [good.double(), good.to(torch.float8_e5m2)]
-    for row in bad if device == "cpu" else [*bad, good.cuda()]:
+    for row in (good.double(), good.to(torch.float8_e5m2)):
         with pytest.raises(TypeError, match=r"rows\[1\]"):
             ferry.upload([good, row])
     with pytest.raises(ValueError, match="one jagged axis"):
@@ -171,6 +181,11 @@ def test_cupy() -> None:
     assert_same(values.get(), np.concatenate(rows))
     assert offsets.get().tolist() == offsets_of(rows)
     assert_same(ferry.from_dlpack(values, offsets).download(), rows)
+    assert_same(ferry.upload(values, offsets=offsets, device="cpu").download(), rows)
+    assert_same(ferry.upload([cupy.asarray(row) for row in rows]).download(), rows)
+    out = cupy.zeros((3, len(values)), "float32")
+    ferry.upload(rows, out=out.T)
+    assert_same(out.get().T, np.concatenate(rows))
 
 
 @pytest.mark.usefixtures("gpu")
@@ -185,8 +200,7 @@ def test_cupy_managed_memory(device: str) -> None:
     assert batch.sum().download().tolist() == [3, 12]
     assert batch[1].download().tolist() == [3, 4, 5]
     assert [row.tolist() for row in batch.download()] == [[1, 2], [3, 4, 5]]
-    with pytest.raises(TypeError, match="from_dlpack takes device and managed memory"):
-        ferry.upload([values])
+    assert ferry.upload([values, values[3:]]).values.download().tolist() == [1, 2, 3, 4, 5, 4, 5]
 
 
 @pytest.fixture

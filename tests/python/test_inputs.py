@@ -16,12 +16,16 @@ from samples import assert_same, make_rows
 ONES = np.ones(2)
 
 
+def assert_refused_as_row(data: Any, message: str, error: type[Exception] = TypeError) -> None:
+    with pytest.raises(error, match=r"^rows\[1\]: .*" + re.escape(message)):
+        ferry.upload([ONES, data])
+
+
 def assert_refused(data: Any, message: str, error: type[Exception] = TypeError) -> None:
     """Both as the whole input, and as a row."""
     with pytest.raises(error, match=re.escape(message)):
         ferry.upload(data)
-    with pytest.raises(error, match=r"^rows\[1\]: .*" + re.escape(message)):
-        ferry.upload([ONES, data])
+    assert_refused_as_row(data, message, error)
 
 
 class Doubling(list[Any]):
@@ -58,10 +62,6 @@ class Either(ctypes.Union):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ({"a": ONES}, "dict is refused: it is a mapping"),
-        (collections.UserDict(a=ONES), "UserDict is refused: it is a mapping"),
-        (collections.ChainMap({"a": ONES}), "ChainMap is refused: it is a mapping"),
-        (types.MappingProxyType({"a": ONES}), "mappingproxy is refused: it is a mapping"),
         ({"a", "b"}, "set is refused: it is a set"),
         ({"a": ONES}.keys(), "dict_keys is refused: it is a set"),
         (Keyed(), "not Keyed"),
@@ -75,13 +75,27 @@ class Either(ctypes.Union):
         (np.zeros(1, "i4,i4")[0], "void is refused"),
         ((Either * 2)(), "is no numeric type"),
         (ONES.astype(">f8"), "is no numeric type in native byte order"),
-        (pa.table({"a": [1.0]}), "Table is refused: it is a table"),
-        (pa.record_batch({"a": [1.0]}), "RecordBatch is refused: it is a table"),
-        (pa.array([[1, None]]), "ListArray is refused unless it holds numbers or strings"),
     ],
 )
 def test_refusals(data: Any, message: str) -> None:
     assert_refused(data, message)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"a": ONES}, "dict is refused: it is a mapping"),
+        (collections.UserDict(a=ONES), "UserDict is refused: it is a mapping"),
+        (collections.ChainMap({"a": ONES}), "ChainMap is refused: it is a mapping"),
+        (types.MappingProxyType({"a": ONES}), "mappingproxy is refused: it is a mapping"),
+        (pa.table({"a": [1.0]}), "Table is refused: it is a table"),
+        (pa.record_batch({"a": [1.0]}), "RecordBatch is refused: it is a table"),
+        (pa.array([[1, None]]), "ListArray is refused unless it holds numbers or strings"),
+        (ferry.upload([[1.0]]), "Array is refused: it holds rows itself"),
+    ],
+)
+def test_containers_that_are_no_rows(data: Any, message: str) -> None:
+    assert_refused_as_row(data, message)
 
 
 def test_a_custom_list_of_rows() -> None:
@@ -137,13 +151,19 @@ def assert_column(column: Any, expected: Any) -> None:
     assert_same(ferry.upload([column]).download(), [expected])
 
 
+def assert_null_refused(column: Any) -> None:
+    with pytest.raises(ValueError, match=r"\b1\b.*null"):
+        ferry.upload(column)
+    assert_refused_as_row(column, "item 1 of the", ValueError)
+
+
 def test_arrow_columns() -> None:
     assert_column(pa.array([1, 2, 3], pa.int8())[1:], np.array([2, 3], "int8"))
     assert_column(pa.array([True, False]), np.array([True, False]))
     assert_column(pa.chunked_array([[1], [2]], pa.float32()), np.array([1, 2], "float32"))
     assert ferry.upload(pa.array(["a", "bc"])).download() == ["a", "bc"]
     for column in (pa.array([1, None]), pa.chunked_array([[1.0], [None]], pa.float64())):
-        assert_refused(column, "item 1 of the", ValueError)
+        assert_null_refused(column)
 
 
 def test_pandas() -> None:
@@ -155,30 +175,30 @@ def test_pandas() -> None:
     assert_column(pandas.Series([30, 10], dtype="category"), np.array([30, 10]))
     for dtype in ("Int64", "Float32", "boolean", "category", "string", "int64[pyarrow]"):
         column = pandas.Series([1, None], dtype=dtype)
-        assert_refused(column, "item 1 of the Series is null", ValueError)
+        assert_null_refused(column)
     rows = make_rows(3)
     assert_same(ferry.upload(pandas.Series(rows)).download(), rows)
     assert ferry.upload(pandas.Series(["a", "bc"])).download() == ["a", "bc"]
     lists = pandas.Series([[1, None]], dtype=pandas.ArrowDtype(pa.list_(pa.int64())))
-    assert_refused(lists, "Series is refused unless")
+    assert_refused_as_row(lists, "Series is refused unless")
     for frame in (pandas.DataFrame({"rows": rows}), pandas.DataFrame(np.eye(2))):
-        assert_refused(frame, "DataFrame is refused: it is a table")
+        assert_refused_as_row(frame, "DataFrame is refused: it is a table")
 
 
 def test_polars() -> None:
     polars = pytest.importorskip("polars")
     assert_column(polars.Series([3, 1], dtype=polars.Float32), np.array([3, 1], "float32"))
     assert ferry.upload(polars.Series(["a", "bc"])).download() == ["a", "bc"]
-    assert_refused(polars.Series([1, None]), "item 1 of the Series is null", ValueError)
+    assert_null_refused(polars.Series([1, None]))
     for dtype in (polars.List(polars.Int64), polars.Array(polars.Int64, 2)):
-        assert_refused(polars.Series([[1, None]], dtype=dtype), "Series is refused unless")
-    assert_refused(polars.DataFrame({"a": [1]}), "DataFrame is refused: it is a table")
+        assert_refused_as_row(polars.Series([[1, None]], dtype=dtype), "Series is refused unless")
+    assert_refused_as_row(polars.DataFrame({"a": [1]}), "DataFrame is refused: it is a table")
 
 
 def test_scipy() -> None:
     sparse = pytest.importorskip("scipy.sparse")
     for kind in (sparse.csr_matrix, sparse.coo_array, sparse.dok_array, sparse.lil_array):
-        assert_refused(kind(np.eye(2)), f"{kind.__name__} is refused: it is sparse")
+        assert_refused_as_row(kind(np.eye(2)), f"{kind.__name__} is refused: it is sparse")
 
 
 def test_awkward() -> None:
@@ -186,10 +206,11 @@ def test_awkward() -> None:
     assert_column(awkward.Array(np.eye(2, dtype="float32")), np.eye(2, dtype="float32"))
     for data in ([1, None], [[1, 2], [3]]):
         with pytest.raises(ValueError, match=r"None|regular"):
-            ferry.upload(awkward.Array(data))
+            ferry.upload([awkward.Array(data)])
 
 
 def test_a_tokenizer_output() -> None:
     base = pytest.importorskip("transformers.tokenization_utils_base")
     encoded = base.BatchEncoding({"input_ids": [[1, 2], [3]]})
-    assert_refused(encoded, "BatchEncoding is refused: it is a mapping")
+    assert_refused_as_row(encoded, "BatchEncoding is refused: it is a mapping")
+    assert ferry.upload(encoded, pad=True)["input_ids"].values.shape == (2, 2)

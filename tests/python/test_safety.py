@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -14,7 +13,7 @@ from typing import Any
 import ferry
 import numpy as np
 import pytest
-from samples import LONG_LIST, assert_same, make_rows
+from samples import LONG_LIST, assert_same, make_rows, run_script
 
 
 def test_no_reference_is_kept() -> None:
@@ -125,11 +124,6 @@ def test_a_forked_child_is_refused() -> None:
         finally:
             os._exit(code)
     assert os.waitpid(child, 0)[1] == 0
-
-
-def run_script(text: str) -> str:
-    command = [sys.executable, "-c", text]
-    return subprocess.run(command, check=True, timeout=60, stdout=subprocess.PIPE, text=True).stdout
 
 
 @pytest.mark.usefixtures("gpu")

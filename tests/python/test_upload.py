@@ -60,12 +60,12 @@ VIEWS = {
 
 @pytest.mark.parametrize("view", VIEWS)
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64", "complex128"])
-@pytest.mark.parametrize("mixed", [False, True])
-def test_strides(view: str, dtype: str, mixed: bool) -> None:
+@pytest.mark.parametrize("copies", [0, 100, 280])
+def test_strides(view: str, dtype: str, copies: int) -> None:
     rows = [VIEWS[view](row) for row in make_rows(300, dtype, (4,), longest=150)]
-    if mixed:
-        rows[::3] = [row.copy() for row in rows[::3]]
-    assert_same(ferry.upload(rows).values, np.concatenate(rows))
+    rows[10 : 10 + copies] = [row.copy() for row in rows[10 : 10 + copies]]
+    for nested in (rows, [rows[:7], [], rows[7:]]):
+        assert_same(ferry.upload(nested).values, np.concatenate(rows))
 
 
 def test_nested_lists() -> None:
@@ -215,11 +215,10 @@ LOOP.append(LOOP)
         ([ONES, ONES, np.ones(2)], TypeError, "rows[2] has dtype float64, but rows[0] has dtype f"),
         ([[], [ONES], [ONES, [1]]], TypeError, "rows[2][1] has dtype int64, but rows[1][0] has"),
         (["a", b"b"], TypeError, "rows[1] has dtype uint8, but rows[0] has dtype str"),
-        ([np.ones((2, 3)), np.ones((2, 4))], ValueError, "rows[1] has shape (2, 4), but rows[0]"),
         ([ONES, ONES[None]], ValueError, "rows[1] has shape (1, 2), but rows[0] has shape (2,)"),
         ([ONES, None], TypeError, "rows[1]: a row must be an array"),
         ([ONES, np.float32(1)], TypeError, "rows[1]: a row must be an array"),
-        ([ONES, np.ones(())], ValueError, "rows[1]: it has 0 dimensions"),
+        ([ONES, ONES[0, ...]], ValueError, "rows[1] has shape (), but rows[0] has shape (2,)"),
         ([ONES, ONES.astype(">f4")], TypeError, "rows[1]: its dtype, >f4, is no numeric type"),
         ([ONES.astype(">f4").data], TypeError, "rows[0]: its format, '>f', is no numeric type"),
         ([np.zeros(1, "i4,f4")], TypeError, "rows[0]: its dtype"),
@@ -330,7 +329,7 @@ def test_a_long_list_names_its_first_wrong_row(place: int) -> None:
     ):
         rows[place] = wrong
         with pytest.raises((TypeError, ValueError), match=rf"^rows\[{place}\]"):
-            ferry.upload(rows)
+            ferry.upload(rows, ragged=0)
 
 
 @pytest.mark.parametrize("step", [1, 2])

@@ -1,4 +1,4 @@
-/* The Arrow capsule protocol. */
+/* An Array as the capsules of the Arrow protocol. */
 #include "array.h"
 
 static void destroy_schema(PyObject *capsule) {
