@@ -9,7 +9,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-__all__ = ["DEVICE", "Outcome", "ferry", "measure", "np", "run_case", "scaled", "torch"]
+__all__ = [
+    "DEVICE",
+    "Outcome",
+    "ferry",
+    "finished",
+    "measure",
+    "measure_bus",
+    "np",
+    "run_case",
+    "scaled",
+    "torch",
+]
 
 # The cases take these from here, so that they skip where one is missing.
 try:
@@ -89,3 +100,25 @@ def measure(
         raise AssertionError(f"{method} {direction}: the result is wrong")
     target = target if DEVICE == "cuda" and SIZE != "brief" else 0
     print("time", method, direction, size, f"{seconds:.9f}", target, sep="\t", flush=True)
+
+
+def finished(run: Callable[[], Any]) -> Callable[[], Any]:
+    """For a rival that only queues its work."""
+
+    def run_and_wait() -> Any:
+        result = run()
+        if DEVICE == "cuda":
+            torch.cuda.synchronize()
+        return result
+
+    return run_and_wait
+
+
+def measure_bus(direction: str, size: int, target: float = 0) -> None:
+    """One copy of pinned memory."""
+    ends = [torch.empty(size, dtype=torch.uint8, pin_memory=DEVICE == "cuda")]
+    ends.append(torch.empty_like(ends[0], device=DEVICE))
+    source, to = ends if direction == "up" else ends[::-1]
+    source.copy_(torch.randint(1, 256, (4096,), dtype=torch.uint8).repeat(size // 4096 + 1)[:size])
+    outcome = Outcome(torch.Tensor.zero_, lambda got: got.to(DEVICE).equal(source.to(DEVICE)))
+    measure("bus", direction, size, lambda: to.copy_(source), outcome, target)
