@@ -16,7 +16,7 @@ ferry_status team_check(ferry_mpi *team, int code) {
 
 ferry_status team_wait(ferry_mpi *team, int code, MPI_Request *request) {
     TRY(team_check(team, code));
-    for (int steps = 0;; back_off(&steps)) {
+    for (int64_t waited = 0;; back_off(&waited)) {
         int is_done;
         TRY(team_check(team, MPI_Test(request, &is_done, MPI_STATUS_IGNORE)));
         if (is_done) return FERRY_OK;

@@ -142,15 +142,15 @@ static int64_t progress_of(const exchange *self) {
 
 static ferry_status drive_exchange(void *user) {
     exchange *self = user;
-    int steps = 0;
+    int64_t waited = 0;
     while (self->out.ended < self->out.chunks || self->in.ended < self->in.chunks) {
         const int64_t before = progress_of(self);
         TRY(advance_receives(self));
         TRY(advance_sends(self));
         if (mover_move_here(&self->mover) || progress_of(self) > before)
-            steps = 0;
+            waited = 0;
         else
-            back_off(&steps);
+            back_off(&waited);
     }
     return FERRY_OK;
 }

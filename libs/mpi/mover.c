@@ -31,11 +31,11 @@ bool mover_move_here(mover *self) {
 static void run_helper(void *argument) {
     mover *self = argument;
     self->has_helper = true;
-    for (int steps = 0; !self->is_closed;) {
+    for (int64_t waited = 0; !self->is_closed;) {
         if (try_move(self))
-            steps = 0;
+            waited = 0;
         else
-            back_off(&steps);
+            back_off(&waited);
     }
 }
 

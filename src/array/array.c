@@ -99,6 +99,7 @@ static void free_host_side(ferry_array *self) {
 
 void array_discard(ferry_array *self) {
     if (!self || atomic_fetch_sub(&self->owners, 1) > 1) return;
+    if (self->is_deferred) buffer_expose(self->memory);
     buffer_discard(self->memory);
     free_host_side(self);
 }

@@ -27,7 +27,8 @@ struct ferry_array {
     int64_t offset_sharers; /* their number at the time; 1 for an array's own */
     refresh_mark refreshed; /* while a call looks for items that repeat it */
     const int64_t *wrapped_offsets;
-    bool is_wrapped; /* the gaps between its values are not Ferry's to fill */
+    bool is_wrapped;  /* the gaps between its values are not Ferry's to fill */
+    bool is_deferred; /* the call that made it has left kernels in its stream */
     bool valid, text;
     ferry_type host_type; /* that it was converted from */
     /* The end of the last _async call that has not been waited for, which the next must follow. */
@@ -55,9 +56,10 @@ int64_t array_values_bytes(ferry_array *const *arrays, int64_t count);
 /* Ends the message of an array that does not fit with the row to blame, if there is one. */
 ferry_status array_explain_size(const ferry_array *self, ferry_status status);
 
-/* Builds a new array's index, and fills its padding, or with `fill_values` all its values. It is
- * finished when it returns. */
+/* Builds a new array's index, and fills its padding, or with `fill_values` all its values. If the
+ * call has a stream, that is queued there. The second is finished when it returns, in any case. */
 ferry_status array_initialise(ferry_array *self, const ferry_work *work, bool fill_values);
+ferry_status array_initialise_now(ferry_array *self, const ferry_work *work);
 
 /* Makes an array of a description's shape, with nothing in it yet. `adjust` may change its spec, or
  * refuse it; it may be NULL. */
@@ -76,7 +78,8 @@ ferry_status array_copy_from(ferry_array *self, const ferry_work *work, const fe
 ferry_status array_check_values(const ferry_array *self, const ferry_work *work,
                                 const ferry_shape *source, ferry_element element);
 
-/* Frees an array that no work uses, without waiting for the device. NULL is ignored. */
+/* Frees an array that no work of the caller's uses, and waits only if it `is_deferred`. NULL is
+ * ignored. */
 void array_discard(ferry_array *self);
 
 /* Ends a call that made `*array`: on failure, frees it and sets it to NULL. Nothing may use it, so

@@ -12,6 +12,7 @@ void group_open(transfer_group *self, const ferry_work *work, array_action actio
     self->items = items;
     self->count = count;
     self->needs_caller = true;
+    self->is_deferred = false;
     self->names_items = self->fills = self->builds_tables = self->has_device_rows = false;
     bundle_open(&self->index, work_device(work), UPLOAD);
     bundle_open(&self->elements[UPLOAD], work_device(work), UPLOAD);
@@ -70,6 +71,8 @@ static ferry_status add_items(transfer_group *self) {
         for (next = item + 1; item->elements.element_bytes && next < end && next->follows_previous;)
             next++;
         self->has_device_rows |= item->is_on_device;
+        /* Only a kernel can tell whether those values fit, and the call must say so. */
+        if (item->is_on_device && array_transfer_may_not_fit(item)) self->is_deferred = false;
         TRY(next - item > 1
                 ? add_members(self, item, next)
                 : bundle_add(bundle_for(self, item), &item->elements, 0, item->elements.bytes));
@@ -150,6 +153,13 @@ ferry_status group_finish(transfer_group *self, ferry_status status) {
 
 static ferry_status run_engine(transfer_group *self) {
     const ferry_work *work = self->work;
+    if (self->is_deferred) {
+        segment segments[GROUP_SEGMENTS];
+        TRY(engine_run_deferred(work->context->engine, segments,
+                                group_segments(self, UPLOAD, segments), work->stream));
+        for (int64_t i = 0; i < self->count; i++) self->items[i].array->is_deferred = true;
+        return FERRY_OK;
+    }
     if (self->has_device_rows && !work->waits) TRY(work_wait(work, work->stream));
     for (direction way = UPLOAD; way <= DOWNLOAD; way++) {
         segment segments[GROUP_SEGMENTS];
@@ -175,11 +185,21 @@ ferry_status group_run(transfer_group *self, ferry_status status) {
     return group_finish(self, blame_rows(self, status));
 }
 
-ferry_status array_initialise(ferry_array *self, const ferry_work *work, bool fill_values) {
+static ferry_status initialise(ferry_array *self, const ferry_work *work, bool fill_values,
+                               bool is_deferred) {
     array_transfer item;
     transfer_group group;
     array_transfer_open(&item, work, ARRAY_UPLOAD, self);
     item.fills_values = fill_values;
     group_open(&group, work, ARRAY_UPLOAD, &item, 1);
+    group.is_deferred = is_deferred;
     return group_run(&group, FERRY_OK);
+}
+
+ferry_status array_initialise(ferry_array *self, const ferry_work *work, bool fill_values) {
+    return initialise(self, work, fill_values, !work->waits);
+}
+
+ferry_status array_initialise_now(ferry_array *self, const ferry_work *work) {
+    return initialise(self, work, false, false);
 }

@@ -14,6 +14,7 @@ typedef struct transfer_group {
     array_action action;
     array_transfer *items; /* borrowed */
     int64_t count;
+    bool is_deferred;  /* see engine_run_deferred */
     bool names_items;  /* in its errors */
     bool needs_caller; /* some item may have more to finish than host memory */
     bool fills, builds_tables, has_device_rows;

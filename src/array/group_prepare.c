@@ -20,6 +20,7 @@ static ferry_status prepare_item(preparation *self, int64_t number, preparer *on
     array_transfer_open(item, group->work, group->action,
                         group->action == ARRAY_UPLOAD ? NULL : request.array);
     TRY(status);
+    item->is_deferred = group->is_deferred;
     const bool has_same_rows = number && !source->get(source->user, number - 1, &before) &&
                                before.is_part == request.is_part &&
                                plan_hosts_share_rows(before.host, request.host);
@@ -104,6 +105,8 @@ static void open_empty(transfer_group *self) {
 }
 
 ferry_status group_prepare(transfer_group *self, const request_source *source) {
+    self->is_deferred =
+        self->action == ARRAY_UPLOAD && !self->work->waits && !self->work->is_queued;
     preparation job = {self, source, self->count <= ITEM_GRAIN, false};
     const ferry_status repeats =
         self->action == ARRAY_REFRESH && self->count > 1 ? refuse_repeats(self, source) : FERRY_OK;

@@ -128,7 +128,10 @@ static void send_image(index_builder *builder, int64_t first, int64_t end, char 
 static ferry_status list_segments(index_builder *builder, bool sends_offsets) {
     const ferry_array *array = builder->array;
     const layout *stored = &array->layout;
-    if (stored->index_bytes > HOST_INDEX_BYTES || array->wrapped_offsets) {
+    const bool is_large = stored->index_bytes > HOST_INDEX_BYTES &&
+                          (stored->index_bytes > SHARED_HOST_INDEX_BYTES ||
+                           !engine_shares_device(builder->work->context->engine));
+    if (is_large || array->wrapped_offsets) {
         builder->builds_tables = true;
         builder->segment_count =
             list_feeds(builder, sends_offsets ? array->offsets : NULL, array->index);
@@ -182,9 +185,9 @@ ferry_status fill_memory(const ferry_work *work, void *first, int64_t count, con
 
 ferry_status index_fill(const index_builder *builder, queue *in) {
     const ferry_array *array = builder->array;
-    return fill_memory(builder->work, array->values,
-                       layout_value_bytes(&array->layout) / (int64_t)array->fill_bytes, array->fill,
-                       array->fill_bytes, in);
+    const int64_t bytes = layout_value_bytes(&array->layout) - builder->unfilled_bytes;
+    return fill_memory(builder->work, address_plus(array->values, builder->unfilled_bytes),
+                       bytes / (int64_t)array->fill_bytes, array->fill, array->fill_bytes, in);
 }
 
 static bool has_padding(const ferry_array *array) {
@@ -197,6 +200,9 @@ ferry_status index_open(index_builder *builder, const ferry_work *work, const fe
     builder->work = work;
     builder->array = array;
     builder->fills = fills_values || has_padding(array);
+    /* Elements with no padding between them may be in place before the fill runs. */
+    builder->unfilled_bytes =
+        array->shape.packed && !fills_values ? array->shape.count * array->shape.element_size : 0;
     builder->builds_tables = false;
     builder->segment_count = 0;
     builder->image = NULL;

@@ -18,6 +18,7 @@ typedef struct index_builder {
     const ferry_work *work;
     const ferry_array *array;
     bool fills, builds_tables; /* whether those two steps have anything to do */
+    int64_t unfilled_bytes;    /* at the start of the values */
     int segment_count;
     char *image; /* of an index that is built on the host */
     /* The array's as they were at the start, since a queued refresh may follow at once. */

@@ -95,16 +95,17 @@ ferry_status array_transfer_prepare(array_transfer *self, array_part part, bool 
         for (int axis = 0; axis < self->data.form.rank; axis++) self->order[axis] = axis;
     self->place.part = self->action == ARRAY_UPLOAD ? part : in_host_order(self, part);
     self->is_on_device = self->data.is_on_device && !self->fills_values;
-    self->is_fresh = is_fresh;
     TRY(conversion_start(&self->place.conversion, self->work, way == UPLOAD ? own : host,
                          way == UPLOAD ? host : own));
+    self->is_fresh =
+        is_fresh && !(self->is_deferred && !self->is_on_device && array_transfer_may_not_fit(self));
     if (self->is_on_device)
         TRY(device_rows_open(&self->rows, &self->elements, &self->data, &self->place,
                              self->array->outline));
-    else if (!is_fresh)
+    else if (!self->is_fresh)
         TRY(open_host_side(self));
     self->is_prepared = true;
-    if (!array_transfer_may_not_fit(self) || is_fresh) return FERRY_OK;
+    if (!array_transfer_may_not_fit(self) || self->is_fresh) return FERRY_OK;
     if (way == UPLOAD && self->is_on_device)
         return FAIL(
             FERRY_ERROR_UNSUPPORTED,

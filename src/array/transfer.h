@@ -36,6 +36,7 @@ typedef struct array_transfer {
     bool follows_previous; /* it takes another member of the same rows as the item before it */
     bool builds_index, sends_offsets, fills_values, is_reshaped, is_text;
     bool is_fresh;     /* see array_transfer_prepare */
+    bool is_deferred;  /* its kernels will not have run when the call returns */
     bool is_committed; /* so the array may have been written */
     bool is_on_device; /* the "host data" is; see device_rows.h */
     segment elements;

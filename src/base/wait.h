@@ -4,7 +4,6 @@
 
 #include "tuning/core.h"
 
-#include <sched.h>
 #include <time.h>
 
 static inline int64_t clock_nanoseconds(void) {
@@ -21,17 +20,20 @@ static inline void spin_pause(void) {
 #endif
 }
 
-/* One step of a wait. It spins at first, then yields, then sleeps, so a long wait burns no core.
- * Set `*steps` to 0 before the wait, and again after progress. */
-static inline void back_off(int *steps) {
-    if (*steps < BACK_OFF_SPINS + BACK_OFF_YIELDS) ++*steps;
-    if (*steps < BACK_OFF_SPINS) {
-        for (int i = 0; i < 4; i++) spin_pause();
-    } else if (*steps < BACK_OFF_SPINS + BACK_OFF_YIELDS) {
-        sched_yield();
-    } else {
-        nanosleep(&(struct timespec){0, BACK_OFF_SLEEP_NANOSECONDS}, NULL);
-    }
+static inline void nap(void) {
+    nanosleep(&(struct timespec){0, NAP_NANOSECONDS}, NULL);
+}
+
+/* One step of a wait. It spins at first and then naps, so a long wait burns no core. It never
+ * yields, which on a busy host gives the core away for milliseconds. Set `*since` to 0 before the
+ * wait, and again after progress. */
+static inline void back_off(int64_t *since) {
+    const int64_t now = clock_nanoseconds();
+    if (!*since) *since = now;
+    if (now - *since < WAIT_SPIN_NANOSECONDS)
+        spin_pause();
+    else
+        nap();
 }
 
 #endif

@@ -6,17 +6,19 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_JOBS = 16, MAX_PARTS = 32 };
+enum { MAX_JOBS = 16, CLOSED = -2 * MAX_THREADS };
 
 typedef struct job {
-    _Alignas(CACHE_LINE) atomic_int seats; /* that are free; it may go below 0 */
+    _Alignas(CACHE_LINE) atomic_int seats; /* that are free; or about CLOSED */
     atomic_int inside;                     /* threads that have a seat, or are asking for one */
     atomic_bool taken;
+    int all_seats;
     void (*help)(void *);
     void *user;
 } job;
@@ -25,6 +27,7 @@ static struct {
     job jobs[MAX_JOBS];
     _Alignas(CACHE_LINE) atomic_uint posts;
     atomic_bool stopping;
+    _Atomic int64_t crowded_until; /* other threads want the cores, so none is spun on */
     _Alignas(CACHE_LINE) atomic_int sleeping;
     atomic_int started, numbered;
     atomic_int seats;        /* of all the jobs that are running */
@@ -36,10 +39,49 @@ static struct {
 
 /* From 1 in the pool's threads, and 0 in the program's. */
 static _Thread_local int own_number;
+/* A worker's turn is its time on a core since it last offered that to others. */
+static _Thread_local int64_t turn_ends;
+static _Thread_local enum { GOES_ON, MUST_YIELD, MUST_NAP } pause_asked;
+/* The jobs that this thread leads. It cannot leave those, nor an outer one that it helps with. */
+static _Thread_local int jobs_led;
 
 static void wake(int count) {
     if (count > 0 && atomic_load(&pool.sleeping))
         syscall(SYS_futex, &pool.posts, FUTEX_WAKE_PRIVATE, count, NULL, NULL, 0);
+}
+
+bool worker_must_pause(int64_t *idle_since) {
+    if (!own_number || jobs_led) return false;
+    const int64_t now = clock_nanoseconds();
+    if (idle_since && !*idle_since) *idle_since = now;
+    if (idle_since && (now - *idle_since > WAIT_SPIN_NANOSECONDS || now < pool.crowded_until))
+        pause_asked = MUST_NAP;
+    else if (now > turn_ends)
+        pause_asked = MUST_YIELD;
+    return pause_asked != GOES_ON;
+}
+
+static void start_turn(void) {
+    pause_asked = GOES_ON;
+    turn_ends = clock_nanoseconds() + TURN_NANOSECONDS;
+}
+
+static void offer_core(void) {
+    const int64_t before = clock_nanoseconds();
+    if (pause_asked == MUST_NAP)
+        nap();
+    else
+        sched_yield();
+    const int64_t now = clock_nanoseconds();
+    if (now - before > CROWDED_NANOSECONDS) pool.crowded_until = now + CROWDED_FOR_NANOSECONDS;
+    start_turn();
+}
+
+/* Returns the seats that were free, or none. */
+static int take_seat(job *open) {
+    int seats = atomic_load(&open->seats);
+    while (seats > 0 && !atomic_compare_exchange_weak(&open->seats, &seats, seats - 1)) continue;
+    return seats;
 }
 
 /* The caller wakes only two threads, as each costs it microseconds; those wake the rest. */
@@ -47,9 +89,10 @@ static bool help_one_job(bool just_woke) {
     for (job *open = pool.jobs; open < pool.jobs + MAX_JOBS; open++) {
         if (atomic_load(&open->seats) <= 0) continue;
         atomic_fetch_add(&open->inside, 1);
-        const int seats = atomic_fetch_sub(&open->seats, 1);
-        if (seats > 0 && just_woke) wake(seats - 1);
+        const int seats = take_seat(open);
+        if (seats > 1 && just_woke) wake(seats - 1);
         if (seats > 0) open->help(open->user);
+        if (pause_asked) atomic_fetch_add(&open->seats, 1);
         atomic_fetch_sub(&open->inside, 1);
         if (seats > 0) return true;
     }
@@ -57,27 +100,32 @@ static bool help_one_job(bool just_woke) {
 }
 
 /* Returns whether it had to sleep. */
-static bool wait_for_post(unsigned seen, int64_t spin_until) {
-    while (clock_nanoseconds() < spin_until)
+static bool wait_for_post(unsigned seen) {
+    int64_t now = clock_nanoseconds();
+    for (const int64_t end = now < pool.crowded_until ? 0 : now + IDLE_SPIN_NANOSECONDS; now < end;
+         now = clock_nanoseconds()) {
+        if (now > turn_ends) offer_core();
         for (int i = 0; i < 16; i++) {
             if (atomic_load(&pool.posts) != seen) return false;
             spin_pause();
         }
+    }
     atomic_fetch_add(&pool.sleeping, 1);
     syscall(SYS_futex, &pool.posts, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
     atomic_fetch_sub(&pool.sleeping, 1);
+    if (clock_nanoseconds() - now > IDLE_SPIN_NANOSECONDS) start_turn();
     return true;
 }
 
 static void *serve(void *argument) {
     (void)argument;
     own_number = ++pool.numbered;
-    bool just_woke = false;
-    for (;;) {
-        unsigned seen = atomic_load(&pool.posts);
+    start_turn();
+    for (bool just_woke = false;;) {
+        const unsigned seen = atomic_load(&pool.posts);
         if (atomic_load(&pool.stopping)) return NULL;
-        just_woke = !help_one_job(just_woke) &&
-                    wait_for_post(seen, clock_nanoseconds() + IDLE_SPIN_NANOSECONDS);
+        just_woke = !help_one_job(just_woke) && wait_for_post(seen);
+        if (pause_asked || worker_must_pause(NULL)) offer_core();
     }
 }
 
@@ -133,11 +181,14 @@ void workers_close(workers *share) {
     pthread_mutex_unlock(&pool.lock);
 }
 
-static job *post(int seats, void (*help)(void *), void *user) {
-    for (job *open = pool.jobs; open < pool.jobs + MAX_JOBS; open++) {
+/* NULL if the caller must do without help. */
+static job *post(const workers *share, int64_t helpers, void (*help)(void *), void *user) {
+    const int seats = (int)min64(helpers, share->threads - 1);
+    for (job *open = pool.jobs; seats > 0 && open < pool.jobs + MAX_JOBS; open++) {
         if (atomic_exchange(&open->taken, true)) continue;
         open->help = help;
         open->user = user;
+        open->all_seats = seats;
         atomic_store(&open->seats, seats);
         atomic_fetch_add(&pool.posts, 1);
         int awake = atomic_load(&pool.started) - atomic_load(&pool.sleeping);
@@ -149,43 +200,54 @@ static job *post(int seats, void (*help)(void *), void *user) {
     return NULL;
 }
 
-void workers_run(const workers *share, int64_t helpers, void (*lead)(void *), void (*help)(void *),
-                 void *user) {
-    int seats = (int)min64(helpers, share->threads - 1);
-    job *open = seats > 0 ? post(seats, help, user) : NULL;
+static void lead_and_close(job *open, void (*lead)(void *), void *user) {
+    jobs_led++;
     lead(user);
+    jobs_led--;
     if (!open) return;
-    atomic_store(&open->seats, 0);
-    for (int waited = 0; atomic_load(&open->inside);) back_off(&waited);
-    pool.seats -= seats;
+    atomic_store(&open->seats, CLOSED);
+    for (int64_t waited = 0; atomic_load(&open->inside);) back_off(&waited);
+    pool.seats -= open->all_seats;
     atomic_store(&open->taken, false);
 }
 
-/* A loop's range is cut into parts. A thread starts in its own, so that a repeated call finds its
- * data in that core's cache, and then helps in the others. */
-typedef struct loop_part {
-    _Alignas(CACHE_LINE) _Atomic int64_t next;
-    int64_t end;
-} loop_part;
-
-typedef struct loop {
-    int64_t step; /* what a thread takes at a time */
-    void (*body)(void *user, int64_t first, int64_t last);
-    void *user;
-    int part_count;
-    loop_part parts[MAX_PARTS];
-} loop;
+void workers_run(const workers *share, int64_t helpers, void (*lead)(void *), void (*help)(void *),
+                 void *user) {
+    lead_and_close(post(share, helpers, help, user), lead, user);
+}
 
 static void take_shares(void *argument) {
-    loop *work = argument;
+    parallel_loop *work = argument;
     for (int turn = 0, start = own_number; turn < work->part_count; turn++) {
         loop_part *part = &work->parts[(start + turn) % work->part_count];
         while (atomic_load_explicit(&part->next, memory_order_relaxed) < part->end) {
+            if (worker_must_pause(NULL)) return;
             const int64_t first = atomic_fetch_add(&part->next, work->step);
             if (first < part->end)
                 work->body(work->user, first, min64(first + work->step, part->end));
         }
     }
+}
+
+void loop_start(parallel_loop *self, const workers *share, int64_t count, int64_t grain,
+                void (*body)(void *user, int64_t first, int64_t last), void *user) {
+    const int64_t grains = divide_up(count, grain);
+    self->step = grain * clamp64(grains / ((int64_t)share->threads * SHARES_PER_THREAD), 1,
+                                 MOST_GRAINS_A_SHARE);
+    self->body = body;
+    self->user = user;
+    self->part_count = (int)min64(min64(share->threads, LOOP_PARTS), grains);
+    for (int i = 0; i < self->part_count; i++) {
+        const int64_t first = i ? self->parts[i - 1].end : 0;
+        const int64_t own = grains / self->part_count + (i < grains % self->part_count);
+        atomic_init(&self->parts[i].next, first);
+        self->parts[i].end = first + min64(count - first, own * grain);
+    }
+    self->posted = post(share, grains - 1, take_shares, self);
+}
+
+void loop_finish(parallel_loop *self) {
+    lead_and_close(self->posted, take_shares, self);
 }
 
 void workers_for(const workers *share, int64_t count, int64_t grain,
@@ -195,17 +257,7 @@ void workers_for(const workers *share, int64_t count, int64_t grain,
         body(user, 0, count);
         return;
     }
-    const int64_t grains = divide_up(count, grain);
-    loop work;
-    work.step = grain * max64(1, grains / ((int64_t)share->threads * SHARES_PER_THREAD));
-    work.body = body;
-    work.user = user;
-    work.part_count = (int)min64(min64(share->threads, MAX_PARTS), grains);
-    const int64_t each = grains / work.part_count, longer = grains % work.part_count;
-    for (int i = 0; i < work.part_count; i++) {
-        const int64_t first = i ? work.parts[i - 1].end : 0;
-        atomic_init(&work.parts[i].next, first);
-        work.parts[i].end = first + min64(count - first, (each + (i < longer)) * grain);
-    }
-    workers_run(share, grains - 1, take_shares, take_shares, &work);
+    parallel_loop work;
+    loop_start(&work, share, count, grain, body, user);
+    loop_finish(&work);
 }

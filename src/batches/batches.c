@@ -123,7 +123,7 @@ static bool was_called(const run *self, int64_t number) {
 static ferry_status wait_for_work(const run *self, const flight *last) {
     device *target = work_device(&self->work);
     bool reached = !last->work_done;
-    for (int waited = 0; !reached; back_off(&waited))
+    for (int64_t waited = 0; !reached; back_off(&waited))
         TRY(target->backend->event_poll(target, last->work_done, &reached));
     return FERRY_OK;
 }

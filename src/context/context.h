@@ -88,7 +88,8 @@ static inline memory_kind work_classify(const ferry_work *work, const void *addr
 
 static inline ferry_status work_transfer(const ferry_work *work, direction way,
                                          const segment *segments, int count) {
-    return engine_run(work->context->engine, way, segments, count, work->waits);
+    return engine_run(work->context->engine, way, segments, count,
+                      work->waits ? NULL : work->stream);
 }
 
 /* Copies one block from the device, and is finished when it returns. */

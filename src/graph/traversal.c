@@ -5,7 +5,7 @@
 
 /* The lock is held for a few instructions, and a thread that slept on it would lose far more. */
 static void lock_packets(traversal *self) {
-    for (int waited = 0; self->is_locked || atomic_exchange(&self->is_locked, true);)
+    for (int64_t waited = 0; self->is_locked || atomic_exchange(&self->is_locked, true);)
         back_off(&waited);
 }
 
@@ -68,7 +68,7 @@ static bool try_packet(traversal *self, visitor *taker) {
 /* False once the round is over. */
 static bool wait_for_packet(traversal *self, visitor *taker) {
     self->wanted++;
-    for (int waited = 0; self->unfinished && !must_stop(self); back_off(&waited))
+    for (int64_t waited = 0; self->unfinished && !must_stop(self); back_off(&waited))
         if (try_packet(self, taker)) return true;
     self->wanted--;
     return false;

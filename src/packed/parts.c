@@ -119,7 +119,7 @@ static ferry_status create(ferry_packer **packer, ferry_array **array, const fer
                            const packed_shape *whole, const ferry_options *options) {
     TRY(array_new(array, work, &whole->spec, options));
     (*array)->host_type = whole->host_type;
-    TRY(array_initialise(*array, work, false));
+    TRY(array_initialise_now(*array, work));
     TRY(packer_for_array(packer, *array, whole->spec.element, options));
     (*packer)->can_unpack = true;
     return FERRY_OK;

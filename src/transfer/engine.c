@@ -1,4 +1,5 @@
 /* Chooses how a transfer runs. */
+#include "base/wait.h"
 #include "transfer/transfer.h"
 
 #include <stdlib.h>
@@ -34,6 +35,10 @@ void engine_count(const engine *self, ferry_counters *counters) {
     counters->bytes_received += self->bus_bytes[DOWNLOAD];
     counters->pinned_bytes += self->pinned_bytes;
     counters->staging_bytes += self->staging_bytes;
+}
+
+bool engine_shares_device(const engine *self) {
+    return self->shared_until && clock_nanoseconds() < self->shared_until;
 }
 
 ferry_status transfer_copy(transfer *self, char *on_device, char *on_host, int64_t bytes,
@@ -113,7 +118,8 @@ void transfer_start(transfer *self, engine *owner, direction way, const segment 
     self->device = owner->device;
     self->ring = NULL;
     self->direction = way;
-    self->device_is_idle = self->is_finished = false;
+    self->callers_queue = NULL;
+    self->is_finished = false;
     self->count = 0;
     self->bytes = 0;
     self->limits = (transfer_limits){MAX_THREADS, owner->ring_bytes};
@@ -127,10 +133,10 @@ void transfer_start(transfer *self, engine *owner, direction way, const segment 
 }
 
 ferry_status engine_run(engine *self, direction way, const segment *segments, int count,
-                        bool device_is_idle) {
+                        queue *callers_queue) {
     transfer job;
     transfer_start(&job, self, way, segments, count);
-    job.device_is_idle = device_is_idle;
+    job.callers_queue = callers_queue;
     if (!job.count) return FERRY_OK;
     const backend *calls = self->device->backend;
     if (calls->trace) calls->trace(way == UPLOAD ? "ferry upload" : "ferry download", job.bytes);

@@ -69,9 +69,19 @@ engine *engine_create(device *target, int64_t ring_bytes);
 void engine_destroy(engine *self, bool is_lost);
 
 /* Moves up to MAX_SEGMENTS segments on the engine's own queues, and is finished when it returns,
- * even in failure. `device_is_idle` says that no kernel of the caller's is running. */
+ * even in failure. `callers_queue` is the call's stream, or NULL if the call has waited for the
+ * device, so that no kernel of the caller's is running. */
 ferry_status engine_run(engine *self, direction way, const segment *segments, int count,
-                        bool device_is_idle);
+                        queue *callers_queue);
+
+/* An upload that waits for no kernel, since one of the caller's may fill the device. It has read
+ * the host's side when it returns, but each `arrange` is only queued, in `in`. So no segment that
+ * has a `device` block may depend on an earlier `arrange`. After a failure, nothing is left in the
+ * queue. */
+ferry_status engine_run_deferred(engine *self, const segment *segments, int count, queue *in);
+
+/* Whether kernels have lately waited for another process's. Copy engines do not. */
+bool engine_shares_device(const engine *self);
 
 /* A transfer that is queued as cudaMemcpyAsync would be: after a stream's earlier work, and before
  * its later work. Each `arrange` may be called now or later, and each `move` later, so all that the
@@ -81,6 +91,12 @@ typedef struct queued_transfer queued_transfer;
 /* On failure nothing is left in the queue. */
 ferry_status engine_queue(queued_transfer **queued, engine *self, direction way,
                           const segment *segments, int count, queue *in);
+/* One with a ring of its own, that can be queued or captured any number of times, one after the
+ * other. Its status is that of all its runs since queued_take_status. */
+ferry_status engine_keep(queued_transfer **kept, engine *self, direction way,
+                         const segment *segments, int count);
+ferry_status queued_repeat(queued_transfer *kept, queue *in);
+ferry_status queued_take_status(queued_transfer *kept);
 /* The event at its end, and a stream to enter its device with that no caller can be capturing. */
 event *queued_end(const queued_transfer *self);
 queue *queued_own_stream(const queued_transfer *self);

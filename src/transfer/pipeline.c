@@ -17,6 +17,7 @@ typedef struct dispatcher {
     int64_t batch_ends[RING_EVENTS];
     int64_t next_probe; /* the piece at which a download next tries narrowing */
     bool waits_for_probe;
+    int64_t oldest_since; /* when the oldest batch in flight became that */
     _Alignas(CACHE_LINE) char scratch[SCRATCH_BYTES]; /* last, as it needs no clearing */
 } dispatcher;
 
@@ -30,26 +31,25 @@ static bool is_ready_for_host(pipeline *self, int64_t number) {
                         (self->transfer->direction == UPLOAD ? self->slot_count : 0);
 }
 
+/* A thread takes only a piece that it need not wait for, as it may lose its core in a wait. */
+static bool try_piece(pipeline *self, char *scratch) {
+    int64_t number = atomic_load(&self->next_piece);
+    do {
+        if (number >= piece_count(self) || !is_ready_for_host(self, number)) return false;
+    } while (!atomic_compare_exchange_weak(&self->next_piece, &number, number + 1));
+    piece_run(self, number, scratch);
+    return true;
+}
+
 static void help(void *user) {
     pipeline *self = &((dispatcher *)user)->shared;
     _Alignas(CACHE_LINE) char scratch[SCRATCH_BYTES]; /* the pool's threads have large stacks */
-    while (!self->error.failed) {
-        const int64_t number = atomic_fetch_add(&self->next_piece, 1);
-        if (number >= piece_count(self)) return;
-        for (int waited = 0; !is_ready_for_host(self, number); back_off(&waited))
-            if (self->error.failed) return;
-        piece_run(self, number, scratch);
+    for (int64_t idle_since = 0; !self->error.failed && self->next_piece < piece_count(self);) {
+        const bool has_worked = try_piece(self, scratch);
+        if (has_worked) idle_since = 0;
+        if (worker_must_pause(has_worked ? NULL : &idle_since)) return;
+        spin_pause();
     }
-}
-
-/* The calling thread takes only a piece that it need not wait for. */
-static bool try_piece(pipeline *self, char *scratch) {
-    int64_t number = atomic_load(&self->next_piece);
-    if (number >= piece_count(self) || !is_ready_for_host(self, number) ||
-        !atomic_compare_exchange_strong(&self->next_piece, &number, number + 1))
-        return false;
-    piece_run(self, number, scratch);
-    return true;
 }
 
 static ferry_status queue_steps(dispatcher *self, int before_segment) {
@@ -76,7 +76,8 @@ static ferry_status queue_crossing(const pipeline *self, const piece *batch, cha
                                    route way, int64_t bus_bytes, queue *in) {
     transfer *job = self->transfer;
     char *on_host = job->ring->slots + batch->ring_offset;
-    if (way < ROUTE_KERNEL) return transfer_copy(job, on_device, on_host, batch->bytes, in);
+    if (way < ROUTE_KERNEL || (way == ROUTE_KERNEL && !self->kernels_run))
+        return transfer_copy(job, on_device, on_host, batch->bytes, in);
     const backend *calls = job->device->backend;
     const int64_t count = divide_up(batch->bytes, NARROW_BLOCK_BYTES);
     const bool uploads = job->direction == UPLOAD;
@@ -130,6 +131,7 @@ static ferry_status queue_batch(dispatcher *self, piece batch, int64_t count) {
     if (uploads && !part->device)
         TRY(part->arrange(part->user, batch.offset, batch.bytes, on_device, in));
 
+    if (self->batches_done == self->batches_queued) self->oldest_since = clock_nanoseconds();
     const int64_t turn = self->batches_queued++ % RING_EVENTS;
     self->batch_ends[turn] = self->queued += count;
     return job->device->backend->event_record(job->device, job->ring->events[turn], in);
@@ -160,6 +162,20 @@ static ferry_status try_batch(dispatcher *self, bool *progress) {
     return queue_batch(self, first, count);
 }
 
+/* The oldest batch had not crossed at `now`. If that is late, and no work of the caller's can be
+ * the cause, another process is using the GPU. */
+static void watch_for_sharing(dispatcher *self, int64_t now) {
+    pipeline *shared = &self->shared;
+    const transfer *job = shared->transfer;
+    const int64_t pieces = self->batch_ends[self->batches_done % RING_EVENTS] - shared->bus_done;
+    const int64_t allowed =
+        LATE_NANOSECONDS + pieces * shared->piece_bytes / SLOWEST_BYTES_A_NANOSECOND;
+    if (!shared->kernels_run || job->engine->ignores_sharing || now - self->oldest_since < allowed)
+        return;
+    shared->kernels_run = false;
+    if (!job->callers_queue) job->engine->shared_until = now + SHARED_FOR_NANOSECONDS;
+}
+
 static ferry_status poll_device(dispatcher *self, bool *progress) {
     pipeline *shared = &self->shared;
     const transfer *job = shared->transfer;
@@ -170,9 +186,13 @@ static ferry_status poll_device(dispatcher *self, bool *progress) {
         self->waits_for_probe = !reached;
     }
     while (self->batches_done < self->batches_queued) {
-        const int64_t turn = self->batches_done % RING_EVENTS;
+        const int64_t turn = self->batches_done % RING_EVENTS, now = clock_nanoseconds();
         TRY(job->device->backend->event_poll(job->device, job->ring->events[turn], &reached));
-        if (!reached) break;
+        if (!reached) {
+            watch_for_sharing(self, now);
+            break;
+        }
+        self->oldest_since = clock_nanoseconds();
         self->batches_done++;
         atomic_store_explicit(&shared->bus_done, self->batch_ends[turn], memory_order_release);
         *progress = true;
@@ -190,21 +210,23 @@ static void poll_host(dispatcher *self, bool *progress) {
 }
 
 /* Beside a kernel of the caller's that fills the device, ours would not run, while plain copies do.
- * So an empty kernel goes first, and pieces go by kernel only once that has run. */
+ * So an empty kernel goes into the caller's stream, and pieces go by kernel only once that has run.
+ */
 static ferry_status probe_device(dispatcher *self) {
     const transfer *job = self->shared.transfer;
-    self->shared.kernels_run = job->device_is_idle;
-    if (job->device_is_idle || job->bytes < PROBED_BYTES) return FERRY_OK;
+    if (engine_shares_device(job->engine)) return FERRY_OK;
+    self->shared.kernels_run = !job->callers_queue;
+    if (!job->callers_queue || job->bytes < PROBED_BYTES) return FERRY_OK;
     self->waits_for_probe = true;
     const backend *calls = job->device->backend;
-    TRY(calls->launch(job->device, &cross_kernel, &(cross_job){0}, 1, job->ring->probe_queue));
-    return calls->event_record(job->device, job->ring->probe, job->ring->probe_queue);
+    TRY(calls->launch(job->device, &cross_kernel, &(cross_job){0}, 1, job->callers_queue));
+    return calls->event_record(job->device, job->ring->probe, job->callers_queue);
 }
 
 static ferry_status dispatch(dispatcher *self) {
     pipeline *shared = &self->shared;
     const int64_t pieces = piece_count(shared);
-    int waited = 0;
+    int64_t waited = 0;
     while ((self->host_done < pieces || shared->bus_done < pieces) && !shared->error.failed) {
         bool progress = false;
         poll_host(self, &progress);

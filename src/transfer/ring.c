@@ -10,7 +10,7 @@ static int64_t size_for(const engine *owner, int64_t bytes) {
     return owner->ring_bytes;
 }
 
-static ferry_status grow(engine *owner, ring *self, int64_t bytes) {
+ferry_status ring_grow(engine *owner, ring *self, int64_t bytes) {
     device *target = owner->device;
     if (!self->queues[0]) TRY(target->backend->queue_create(target, &self->queues[0]));
     if (!bytes && !self->inline_bytes &&
@@ -20,6 +20,7 @@ static ferry_status grow(engine *owner, ring *self, int64_t bytes) {
     const int64_t total = bytes + bytes / NARROW_BLOCK_BYTES * (int64_t)sizeof(narrow_header);
     void *memory;
     TRY(target->backend->pin(target, &memory, (size_t)total));
+    self->pinned_bytes += total;
     self->slots = self->pinned[self->pinned_count++] = memory;
     self->headers = (narrow_header *)(self->slots + bytes);
     self->bytes = bytes;
@@ -39,7 +40,7 @@ ferry_status ring_acquire(engine *owner, ring **acquired, int64_t bytes) {
     while (!(*acquired = largest_free(owner))) pthread_cond_wait(&owner->ring_freed, &owner->lock);
     (*acquired)->busy = true;
     pthread_mutex_unlock(&owner->lock);
-    ferry_status status = grow(owner, *acquired, bytes);
+    ferry_status status = ring_grow(owner, *acquired, bytes);
     if (status) ring_release(owner, *acquired);
     return status;
 }
@@ -83,7 +84,7 @@ ferry_status ring_acquire_queued(engine *owner, ring **acquired, int64_t bytes, 
     if (!status) (*acquired)->busy = true;
     pthread_mutex_unlock(&owner->lock);
     TRY(status);
-    status = grow(owner, *acquired, bytes);
+    status = ring_grow(owner, *acquired, bytes);
     if (!status) status = follow_last_use(owner, *acquired, in, is_idle);
     if (status) ring_release(owner, *acquired);
     return status;
@@ -122,7 +123,6 @@ ferry_status ring_need_pipeline(engine *owner, ring *self) {
         if (!self->queues[i]) TRY(calls->queue_create(target, &self->queues[i]));
     for (int i = 0; i < RING_EVENTS; i++)
         if (!self->events[i]) TRY(calls->event_create(target, &self->events[i]));
-    if (!self->probe_queue) TRY(calls->queue_create(target, &self->probe_queue));
     return self->probe ? FERRY_OK : calls->event_create(target, &self->probe);
 }
 
@@ -130,12 +130,12 @@ void ring_destroy(engine *owner, ring *self) {
     device *target = owner->device;
     const backend *calls = target->backend;
     drop_staging(owner, self, NULL);
+    owner->pinned_bytes -= self->pinned_bytes;
     if (self->last_use) calls->event_destroy(target, self->last_use);
     for (int i = 0; i < RING_EVENTS; i++)
         if (self->events[i]) calls->event_destroy(target, self->events[i]);
     if (self->probe) calls->event_destroy(target, self->probe);
     for (int i = 0; i < RING_QUEUES; i++)
         if (self->queues[i]) calls->queue_destroy(target, self->queues[i]);
-    if (self->probe_queue) calls->queue_destroy(target, self->probe_queue);
     for (int i = 0; i < self->pinned_count; i++) calls->unpin(target, self->pinned[i]);
 }

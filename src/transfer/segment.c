@@ -15,12 +15,6 @@ ferry_status segment_move(const segment *part, const host_range *range) {
     return FERRY_OK;
 }
 
-typedef struct parallel_move {
-    const segment *part;
-    host_range range; /* with no buffer, the segment arranges each stretch of it itself */
-    first_error error;
-} parallel_move;
-
 static ferry_status move_through(const segment *part, host_range range, int64_t last) {
     for (const int64_t room = range.bytes; range.offset < last; range.offset += room) {
         range.bytes = min64(room, last - range.offset);
@@ -55,18 +49,30 @@ static void move_share(void *user, int64_t first, int64_t last) {
     first_error_offer(&job->error, first, status);
 }
 
-ferry_status segment_move_parallel(const segment *part, const host_range *range,
-                                   const workers *pool) {
-    parallel_move job;
-    job.part = part;
-    job.range = *range;
-    first_error_start(&job.error);
+void parallel_move_start(parallel_move *self, const segment *part, const host_range *range,
+                         const workers *pool) {
+    self->part = part;
+    self->range = *range;
+    first_error_start(&self->error);
     const int64_t grain_bytes = part->is_costly ? COSTLY_GRAIN_BYTES : MOVE_GRAIN_BYTES;
     const int64_t grains_alone =
         range->direction == DOWNLOAD && !part->is_costly ? DOWNLOADED_GRAINS_ALONE : GRAINS_ALONE;
-    const bool alone = part->one_thread || range->bytes <= grains_alone * grain_bytes;
-    workers_for(pool, range->bytes, alone ? range->bytes : grain_bytes, move_share, &job);
-    return first_error_finish(&job.error);
+    const bool alone =
+        part->one_thread || pool->threads == 1 || range->bytes <= grains_alone * grain_bytes;
+    loop_start(&self->loop, pool, range->bytes, alone ? max64(range->bytes, 1) : grain_bytes,
+               move_share, self);
+}
+
+ferry_status parallel_move_finish(parallel_move *self) {
+    loop_finish(&self->loop);
+    return first_error_finish(&self->error);
+}
+
+ferry_status segment_move_parallel(const segment *part, const host_range *range,
+                                   const workers *pool) {
+    parallel_move job;
+    parallel_move_start(&job, part, range, pool);
+    return parallel_move_finish(&job);
 }
 
 ferry_status transfer_on_host(transfer *self) {

@@ -23,7 +23,7 @@ typedef struct ring {
     narrow_header *headers; /* one for each narrow block of `slots` */
     char *staging;          /* device memory that mirrors `slots`, once a transfer has needed it */
     int64_t staging_bytes;
-    queue *queues[RING_QUEUES], *probe_queue;
+    queue *queues[RING_QUEUES];
     event *events[RING_EVENTS], *probe;
     /* Queued transfers use a ring in turn: each waits on the device for `last_use` to end. */
     event *last_use;
@@ -31,6 +31,7 @@ typedef struct ring {
     /* Unpinning stalls the device, so memory that was outgrown stays until the end. */
     void *pinned[RING_SIZES];
     int pinned_count;
+    int64_t pinned_bytes;
 } ring;
 
 /* How a piece crosses the bus; see route.h. */
@@ -51,6 +52,8 @@ struct engine {
     ring rings[2 * MAX_RINGS];
     int next_shared; /* the ring that the next stream must share, when all are in use */
     _Atomic int64_t batches[ROUTES]; /* that pipelines have sent each way, for the tests */
+    bool ignores_sharing;            /* so that a test's routes do not depend on the clock */
+    _Atomic int64_t shared_until;    /* see engine_shares_device */
     atomic_int pipelines[2];         /* that are running now, in each direction */
     _Atomic int64_t copies, bus_bytes[2], pinned_bytes, staging_bytes;
 };
@@ -61,6 +64,9 @@ ferry_status ring_acquire(engine *owner, ring **acquired, int64_t bytes);
  * unless `*is_idle` says that it has ended. */
 ferry_status ring_acquire_queued(engine *owner, ring **acquired, int64_t bytes, queue *in,
                                  bool *is_idle);
+/* Gives a ring that is not the engine's a queue and room for `bytes`, or as many as a ring may
+ * have. */
+ferry_status ring_grow(engine *owner, ring *self, int64_t bytes);
 /* Staging that was too small is freed after the work now in `after`, which may be NULL. */
 ferry_status ring_need_staging(engine *owner, ring *self, int64_t bytes, queue *after);
 /* Sets up what a pipeline needs beyond one queue. */
@@ -76,8 +82,8 @@ typedef struct transfer {
     segment segments[MAX_SEGMENTS];
     int count;
     int64_t bytes;
-    bool device_is_idle;
-    bool is_finished; /* nothing of it is left in the queues */
+    queue *callers_queue; /* see engine_run */
+    bool is_finished;     /* nothing of it is left in the queues */
     transfer_limits
         limits; /* its ring_bytes are those that the transfer uses, once it has a ring */
 } transfer;
@@ -87,6 +93,18 @@ void transfer_start(transfer *self, engine *owner, direction way, const segment 
                     int count);
 /* Whether a segment is one pinned block, which a copy engine can take as it is. */
 bool segment_is_pinned(const segment *part, device *target);
+
+/* segment_move_parallel in two halves, between which the pool works on it. */
+typedef struct parallel_move {
+    const segment *part;
+    host_range range; /* with no buffer, the segment arranges each stretch of it itself */
+    first_error error;
+    parallel_loop loop;
+} parallel_move;
+
+void parallel_move_start(parallel_move *self, const segment *part, const host_range *range,
+                         const workers *pool);
+ferry_status parallel_move_finish(parallel_move *self);
 
 /* The three ways to run one. The first two leave work in the ring's queues. */
 ferry_status transfer_in_one_copy(transfer *self);

@@ -14,11 +14,17 @@ enum {
     IDLE_SPIN_NANOSECONDS = 200000,
     /* A parallel loop is cut this finely, so that a slow thread holds up little of it. */
     SHARES_PER_THREAD = 16,
-    /* A wait spins for about as long as a piece of a transfer takes, and yields for a millisecond.
-     */
-    BACK_OFF_SPINS = 200,
-    BACK_OFF_YIELDS = 4000,
-    BACK_OFF_SLEEP_NANOSECONDS = 20000
+    /* A share must also be well within a turn. */
+    MOST_GRAINS_A_SHARE = 64,
+    /* A wait spins for as long as a few batches take to cross the bus, and then naps. */
+    WAIT_SPIN_NANOSECONDS = 300000,
+    NAP_NANOSECONDS = 20000,
+    /* Linux lets a thread run for 0.7 to 3 ms before another gets its core. A worker offers the
+     * core sooner, between two pieces, so that it is seldom stopped with one in hand. */
+    TURN_NANOSECONDS = 400000,
+    /* If the offer was taken for this long, the cores are crowded; and are taken to stay so. */
+    CROWDED_NANOSECONDS = 500000,
+    CROWDED_FOR_NANOSECONDS = 50000000
 };
 
 /* ---- Device memory ---- */
@@ -135,6 +141,14 @@ enum {
     DEMOTING_THREADS = 12,
     /* A shorter transfer is over before a probe could show that kernels run. */
     PROBED_BYTES = 2 * MIB,
+    /* On a GPU that is shared, each kernel waits a millisecond or two for its process's time slice.
+     * A batch has waited so if it takes longer than this, and longer than the slowest bus would. */
+    LATE_NANOSECONDS = 250000,
+    SLOWEST_BYTES_A_NANOSECOND = 4,
+    /* Finding out again costs a slice or two, which is then under 2% of the time. */
+    SHARED_FOR_NANOSECONDS = 250000000,
+    /* The host builds an index of this size in less than a slice. */
+    SHARED_HOST_INDEX_BYTES = 8 * MIB,
     /* Blocks of a kernel that crosses the bus while another goes the other way. */
     READING_BLOCKS = 8,
     WRITING_BLOCKS = 2,
@@ -150,7 +164,7 @@ enum {
     /* A queued transfer waits 25 to 100 us for each host function, and overlaps all but one of
        them. */
     SMALLEST_CHUNK_BYTES = 1 * MIB,
-    CHUNKS_WANTED = 4
+    CHUNKS_WANTED = 8
 };
 
 /* ---- Sorting ---- */

@@ -2,6 +2,7 @@
 
 #include "context/context.h"
 #include "late_backend.h"
+#include "transfer/transfer.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -47,6 +48,7 @@ ferry_context *test_context(const ferry_context_options *options) {
     ferry_context *context;
     CHECK_OK(context_check_options(options));
     CHECK_OK(context_create_on(&context, chosen, options));
+    context->engine->ignores_sharing = true;
     return context;
 }
 
