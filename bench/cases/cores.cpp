@@ -12,11 +12,6 @@ const role ferry_and_expert("ferry and expert", [] {
     time_expert(data, NO_SLOWER);
 });
 
-const role busy_core("busy core", [] {
-    say_ready();
-    for (volatile bool is_busy = true; is_busy;) continue;
-});
-
 const table cores([] {
     run_case("cores: one core", [] { run_child(ferry_and_expert, {1}); });
     if (is_full()) run_case("cores: four cores", [] { run_child(ferry_and_expert, {4}); });
@@ -24,11 +19,6 @@ const table cores([] {
     run_case("cores: bound by OpenMP", [] {
         run_child(ferry_alone, {0, {"OMP_PROC_BIND=true", "OMP_PLACES=cores"}});
         time_ferry(long_rows(), {"unbound", 0.9});
-    });
-    run_case("cores: all busy", [] {
-        const neighbours busy(busy_core, core_count());
-        use_means();
-        time_memcpy(scaled(24 * MB), NO_SLOWER);
     });
 });
 

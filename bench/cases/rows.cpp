@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
-#include <numeric>
-#include <random>
 
 namespace {
 
@@ -15,18 +13,6 @@ void time_large(const sample &data, double bus_up, double bus_down, double over_
     time_bus(data.bytes(), bus_up, bus_down);
     time_pipelined(data);
     time_expert(data, over_expert);
-}
-
-/* The same rows in another order, so that neighbours lie far apart in memory. */
-sample shuffled(const sample &data) {
-    std::vector<int> order(data.count()), lengths(data.count());
-    std::iota(order.begin(), order.end(), 0);
-    std::shuffle(order.begin(), order.end(), std::minstd_rand(data.count()));
-    parallel_for(data.count(), [&](int64_t row) { lengths[row] = data.lengths[order[row]]; });
-    sample result(std::move(lengths));
-    parallel_for(data.count(), [&](int64_t row) { result.rows[row] = data.rows[order[row]]; });
-    result.fill();
-    return result;
 }
 
 row_writer ints_of(int bits) {

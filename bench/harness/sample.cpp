@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <random>
 
 namespace {
 
@@ -145,4 +146,15 @@ sample &long_rows(const row_writer &expected) {
 sample &short_rows() {
     static sample data = allocated(1, 19, large_bytes());
     return refilled(data, any_ints());
+}
+
+sample shuffled(const sample &data) {
+    std::vector<int> order(data.count()), lengths(data.count());
+    std::iota(order.begin(), order.end(), 0);
+    std::shuffle(order.begin(), order.end(), std::minstd_rand(data.count()));
+    parallel_for(data.count(), [&](int64_t row) { lengths[row] = data.lengths[order[row]]; });
+    sample result(std::move(lengths));
+    parallel_for(data.count(), [&](int64_t row) { result.rows[row] = data.rows[order[row]]; });
+    result.fill();
+    return result;
 }

@@ -59,6 +59,9 @@ struct sample {
 /* Rows of 58 to 1211 ints, or of 1 to 19 where there are too few bytes for several of those. */
 sample rows_of(int64_t bytes);
 
+/* The same rows in another order, so that neighbours lie far apart in memory. */
+sample shuffled(const sample &data);
+
 /* A block of ints, as rows that lie side by side. */
 sample block_of(char *block, int64_t bytes);
 

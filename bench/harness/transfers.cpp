@@ -145,7 +145,7 @@ void time_calls(const sample &data, const method &who, const std::function<ferry
     };
     const outcome uploaded = {[&] { on_device().spoil(); }, [&] { return on_device().is_right(); }};
     measure(who, data.bytes(), {[&] { array.reset(upload()); }, uploaded, [&] { array.reset(); }},
-            {[&] { download(array.get()); }, data.on_host()});
+            download ? job{[&] { download(array.get()); }, data.on_host()} : job{});
 }
 
 void time_ferry(const sample &data, const method &who, const ferry_options &options) {
@@ -164,7 +164,11 @@ void time_memcpy(int64_t bytes, double target) {
     time_block(FERRY, block, bytes, [](void *to, const void *from, int64_t count) {
         check(ferry_memcpy(to, from, count, nullptr));
     });
-    time_block({"cudaMemcpy", target}, block, bytes, copy_and_wait);
+    time_pageable(bytes, target);
+}
+
+void time_pageable(int64_t bytes, double target) {
+    time_block({"cudaMemcpy", target}, scratch(memory::heap, bytes), bytes, copy_and_wait);
 }
 
 void time_bus(int64_t bytes, double target, double target_down) {

@@ -8,11 +8,12 @@
 /* ferry_upload and ferry_download. */
 void time_ferry(const sample &data, const method &who = FERRY, const ferry_options &options = {});
 
-/* Any other calls that make an array of the sample, and download it. */
+/* Any other calls that make an array of the sample, and download it. The second may be {}. */
 void time_calls(const sample &data, const method &who, const std::function<ferry_array *()> &upload,
                 const std::function<void(ferry_array *)> &download);
 
-/* ferry_memcpy of one malloc block, and then cudaMemcpy as its rival. */
+/* cudaMemcpy of one malloc block; and ferry_memcpy of it, with that as its rival. */
+void time_pageable(int64_t bytes, double target);
 void time_memcpy(int64_t bytes, double target);
 
 /* One copy of pinned memory. */

@@ -13,7 +13,8 @@
  * With no stream, a call waits for all earlier work on the device and is finished when it returns.
  * With a stream it is ordered in that stream: a call that makes a new array from host data does not
  * wait for the stream, while a refresh, download or ferry_memcpy blocks until the stream reaches
- * it. Host memory is read during the call and never after it, unless the name ends in _async.
+ * it. Host memory is read during the call and never after it, unless the name ends in _async or the
+ * rows are pinned.
  *
  * A wrong description is refused before anything is written. A call that makes an array sets it to
  * NULL when it fails. Calls on different arrays, and calls that only read one array, are safe from
@@ -315,5 +316,7 @@ FERRY_API ferry_status ferry_read_lengths(int64_t *lengths, const ferry_array *a
  * ferry_status ferry_into(&options, variable) makes a `__device__ T variable[N]` hold the values of
  * the array made with those options. It needs nvcc. */
 #include "detail/bind.h"
+
+#include "pin.h"
 
 #endif

@@ -106,6 +106,39 @@ void download_all(const std::tuple<Data &...> &data, const Arrays &arrays,
     check(status);
 }
 
+/* Owns a ferry_pinned. The containers must not be resized or destroyed before it ends. */
+class pinned {
+public:
+    template <class Arrays, class... Data>
+    pinned(Arrays &&arrays, const std::tuple<Data &...> &data, const ferry_options &options = {}) {
+        ferry_pinned *made = nullptr;
+        const auto pin = [&](const ferry_item *items, int64_t count, const ferry_options *given) {
+            return ferry_pin(&made, items, count, given);
+        };
+        check(detail::call_with_items(pin, arrays, data, options,
+                                      std::index_sequence_for<Data...>()));
+        handle_.reset(made);
+    }
+
+    void push(const ferry_options &options = {}) {
+        check(ferry_push(get(), &options));
+    }
+    void pull(const ferry_options &options = {}) {
+        check(ferry_pull(get(), &options));
+    }
+    /* Call it after the last queued transfer, since the destructor cannot report their errors. */
+    void wait(const ferry_options &options = {}) {
+        check(ferry_pin_wait(get(), &options));
+    }
+
+    ferry_pinned *get() const noexcept {
+        return handle_.get();
+    }
+
+private:
+    std::unique_ptr<ferry_pinned, ferry_status (*)(ferry_pinned *)> handle_{nullptr, ferry_unpin};
+};
+
 } // namespace ferry
 
 #endif

@@ -12,6 +12,7 @@ struct ferry_array {
     atomic_int owners;
     atomic_int arrow_buffers; /* in exports, which new lengths would turn into invalid Arrow */
     ferry_hold *holds;        /* of graphs whose captured work relies on its lengths */
+    atomic_int pins;          /* which count on its lengths too */
     ferry_context *context;   /* which its memory keeps alive */
     outline *outline;
     outline *spare; /* a refresh measures into it, so that repeating one allocates nothing */

@@ -55,8 +55,10 @@ ferry_status ferry_reset(ferry_array *array, const ferry_host *shape,
 
 ferry_status ferry_refresh_part(ferry_array *array, const ferry_host *host, const int64_t *origin,
                                 const ferry_options *options) {
-    return transfer_one(ARRAY_REFRESH,
-                        (array_request){array, host, options, true, origin, NULL, false});
+    return transfer_one(
+        ARRAY_REFRESH,
+        (array_request){
+            .array = array, .host = host, .options = options, .is_part = true, .origin = origin});
 }
 
 ferry_status ferry_download(const ferry_host *host, const ferry_array *array,
@@ -68,6 +70,9 @@ ferry_status ferry_download(const ferry_host *host, const ferry_array *array,
 
 ferry_status ferry_download_part(const ferry_host *host, const ferry_array *array,
                                  const int64_t *origin, const ferry_options *options) {
-    return transfer_one(ARRAY_DOWNLOAD, (array_request){(ferry_array *)array, host, options, true,
-                                                        origin, NULL, false});
+    return transfer_one(ARRAY_DOWNLOAD, (array_request){.array = (ferry_array *)array,
+                                                        .host = host,
+                                                        .options = options,
+                                                        .is_part = true,
+                                                        .origin = origin});
 }

@@ -15,6 +15,7 @@ static ferry_status request_of_item(const void *user, int64_t number, array_requ
                                item->is_part || item->origin,
                                item->origin,
                                item->source,
+                               list->gate,
                                false};
     TRY(error_check_reserved(item->reserved, sizeof item->reserved, "ferry_item"));
     if (request->is_part && list->action == ARRAY_UPLOAD)
@@ -51,6 +52,7 @@ ferry_status item_list_open(item_list *self, array_action action, const ferry_it
         TRY(options_check_place(options, context = items->array->context));
     }
     self->items = items;
+    self->gate = NULL;
     self->action = action;
     self->shared = *options;
     self->source = (request_source){.get = request_of_item, .user = self};

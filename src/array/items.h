@@ -9,7 +9,8 @@ typedef struct item_list {
     ferry_work work;
     array_action action;
     const ferry_item *items;
-    ferry_options shared; /* for the items that have none */
+    ferry_options shared;   /* for the items that have none */
+    const fault_word *gate; /* for each request */
     request_source source;
     transfer_group group;
 } item_list;

@@ -13,6 +13,12 @@ static ferry_status clear_fault(void *user, int64_t offset, int64_t bytes, char 
     return target->backend->copy(target, self->fault.lowest, &none, sizeof none, in);
 }
 
+conversion conversion_behind_gate(const ferry_work *work, ferry_element to, ferry_element from,
+                                  fault_word gate) {
+    const bool can_fail = to.type != from.type && conversion_can_fail(to.type, from.type);
+    return (conversion){work, to, from, can_fail ? gate : (fault_word){0}, gate.lowest};
+}
+
 ferry_status conversion_start(conversion *self, const ferry_work *work, ferry_element to,
                               ferry_element from) {
     *self = (conversion){.work = work, .to = to, .from = from};
@@ -61,7 +67,8 @@ ferry_status conversion_queue(const conversion *self, const ferry_shape *to,
                                .unit_bytes = (int)unit,
                                .units_per_element = element_bytes / unit,
                                .first_unit = first_byte / unit,
-                               .fault = self->fault};
+                               .fault = self->fault,
+                               .gate = self->gate};
     return work_launch(self->work, &rearrange_kernel, &job, bytes / unit, in);
 }
 
@@ -92,7 +99,7 @@ static ferry_status check_staged(void *user, int64_t offset, int64_t bytes, char
 ferry_status conversion_check_host(const conversion *self, const segment *elements,
                                    int64_t *ordinal) {
     unsigned long long lowest = ~0ULL;
-    conversion on_host = {self->work, self->to, self->from, {&lowest, &(int){0}}};
+    conversion on_host = {self->work, self->to, self->from, {&lowest, &(int){0}}, NULL};
     segment checked = *elements;
     checked.arrange = check_staged;
     checked.user = &on_host;
@@ -114,16 +121,18 @@ static ferry_status arrange(void *user, int64_t offset, int64_t bytes, char *sta
                             uploads ? &stream : array, first_byte, bytes, size, in);
 }
 
-void placement_apply(segment *elements, placement *place) {
+char *placement_block(const placement *place) {
     const ferry_shape *shape = &place->part.shape;
+    if (!shape->packed || place->conversion.to.type != place->conversion.from.type) return NULL;
+    return address_plus(shape->values, place->part.first_element * shape->element_size);
+}
+
+void placement_apply(segment *elements, placement *place) {
     if (!elements->bytes) return;
-    if (shape->packed && place->conversion.to.type == place->conversion.from.type) {
-        elements->device =
-            address_plus(shape->values, place->part.first_element * shape->element_size);
-    } else {
-        elements->arrange = arrange;
-        elements->user = place;
-    }
+    elements->device = place->conversion.gate ? NULL : placement_block(place);
+    if (elements->device) return;
+    elements->arrange = arrange;
+    elements->user = place;
 }
 
 ferry_status conversion_finish_in(conversion *self, ferry_status status, const ferry_array *array) {

@@ -9,11 +9,17 @@ typedef struct conversion {
     const ferry_work *work;
     ferry_element to, from;
     fault_word fault; /* all NULL if every value fits */
+    fault_gate gate;
 } conversion;
 
 /* On failure there is nothing to finish. */
 ferry_status conversion_start(conversion *self, const ferry_work *work, ferry_element to,
                               ferry_element from);
+
+/* One that reports to a word of the caller's, and does nothing once that has a fault. It needs no
+ * finishing. */
+conversion conversion_behind_gate(const ferry_work *work, ferry_element to, ferry_element from,
+                                  fault_word gate);
 
 /* Call it once the work is done, with that work's status. If a value did not fit, it returns
  * FERRY_ERROR_RANGE with that value's ordinal, for conversion_report. Otherwise the ordinal is -1.
@@ -45,6 +51,8 @@ typedef struct placement {
     array_part part;
 } placement;
 
+/* Where the elements are, if they lie in the array just as they cross the bus; or NULL. */
+char *placement_block(const placement *place);
 /* Sets the device side of a segment. The placement must outlive the transfer. */
 void placement_apply(segment *elements, placement *place);
 

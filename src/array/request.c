@@ -124,8 +124,13 @@ static ferry_status admit_lengths(array_transfer *self) {
     ferry_array *array = self->array;
     array_part unused;
     /* Others rely on these lengths: the owner of wrapped memory, or an appender. */
-    if (array->is_wrapped || array->layout.counts_at >= 0)
+    if (array->is_wrapped || array->layout.counts_at >= 0 || self->gate)
         return match_whole(&unused, array, &self->data);
+    if (array->pins) {
+        const ferry_status status = match_whole(&unused, array, &self->data);
+        return FAIL(status, "%s; the lengths cannot change while the array is pinned",
+                    ferry_last_error());
+    }
     if (array->arrow_buffers)
         return FAIL(
             FERRY_ERROR_SHAPE,
@@ -147,10 +152,8 @@ static ferry_status match_refresh(array_transfer *self, const array_request *req
     const plan *data = &self->data;
     TRY(match_types(self, request->options));
     self->is_text = holds_text(self) && array->layout.element.size == 1;
-    if (request->is_part) {
-        self->is_text &= array->text;
-        return match_part(part, array, data, request->origin);
-    }
+    if (request->is_part || self->gate) self->is_text &= array->text;
+    if (request->is_part) return match_part(part, array, data, request->origin);
     *part = (array_part){.shape = array->shape};
     TRY(match_bounds(array, data));
     self->is_reshaped = !has_same_lengths(array, data);
@@ -168,7 +171,8 @@ static ferry_status check_request(const array_transfer *self, array_request *req
         return require_caller(on, request->options->into);
     }
     /* A whole refresh is the one call that an invalid array takes. */
-    if (!array || self->action != ARRAY_REFRESH || request->is_part) TRY(array_check(array));
+    if (!array || self->action != ARRAY_REFRESH || request->is_part || self->gate)
+        TRY(array_check(array));
     if (array->context != self->work->context)
         return FAIL(FERRY_ERROR_ARGUMENT, "the array is not in the context of the first item's");
     TRY(array_settle(array, &request->options, OPTIONS_TRANSFER));
@@ -180,6 +184,7 @@ ferry_status array_transfer_request(array_transfer *self, const array_request *g
                                     const array_transfer *previous, preparer *on) {
     array_request request = *given;
     self->source = request.source;
+    self->gate = request.gate;
     TRY(check_request(self, &request, on));
     TRY(measure(self, &request, previous, on));
     array_part part = {0};

@@ -13,6 +13,7 @@ void array_transfer_open(array_transfer *self, const ferry_work *work, array_act
     self->sends_offsets = true;
     self->work = work;
     self->source = NULL;
+    self->gate = NULL;
     self->lengths = NULL;
     self->own_offsets = NULL;
     self->fetched = (fetched_copies){0};
@@ -52,8 +53,12 @@ static ferry_status end_conversion(array_transfer *self, ferry_status status) {
 
 /* An earlier queued download may still be bringing the values that are to be checked. */
 static ferry_status check_host_values(array_transfer *self) {
-    if (!self->work->waits && queued_downloads_exist())
+    if (self->work->is_queued && queued_downloads_exist())
         TRY(work_wait(self->work, self->work->stream));
+    return array_transfer_check_host(self);
+}
+
+ferry_status array_transfer_check_host(const array_transfer *self) {
     int64_t ordinal;
     TRY(conversion_check_host(&self->place.conversion, &self->elements, &ordinal));
     return ordinal < 0 ? FERRY_OK
@@ -95,8 +100,11 @@ ferry_status array_transfer_prepare(array_transfer *self, array_part part, bool 
         for (int axis = 0; axis < self->data.form.rank; axis++) self->order[axis] = axis;
     self->place.part = self->action == ARRAY_UPLOAD ? part : in_host_order(self, part);
     self->is_on_device = self->data.is_on_device && !self->fills_values;
-    TRY(conversion_start(&self->place.conversion, self->work, way == UPLOAD ? own : host,
-                         way == UPLOAD ? host : own));
+    const ferry_element to = way == UPLOAD ? own : host, from = way == UPLOAD ? host : own;
+    if (self->gate)
+        self->place.conversion = conversion_behind_gate(self->work, to, from, *self->gate);
+    else
+        TRY(conversion_start(&self->place.conversion, self->work, to, from));
     self->is_fresh =
         is_fresh && !(self->is_deferred && !self->is_on_device && array_transfer_may_not_fit(self));
     if (self->is_on_device)
@@ -105,7 +113,7 @@ ferry_status array_transfer_prepare(array_transfer *self, array_part part, bool 
     else if (!self->is_fresh)
         TRY(open_host_side(self));
     self->is_prepared = true;
-    if (!array_transfer_may_not_fit(self) || self->is_fresh) return FERRY_OK;
+    if (!array_transfer_may_not_fit(self) || self->is_fresh || self->gate) return FERRY_OK;
     if (way == UPLOAD && self->is_on_device)
         return FAIL(
             FERRY_ERROR_UNSUPPORTED,
@@ -179,7 +187,7 @@ ferry_status array_transfer_commit(array_transfer *self) {
 }
 
 ferry_status array_transfer_conclude(array_transfer *self, ferry_status status) {
-    if (array_transfer_may_not_fit(self)) status = end_conversion(self, status);
+    if (array_transfer_may_not_fit(self) && !self->gate) status = end_conversion(self, status);
     if (!self->own_offsets) return status;
     saved_error before;
     error_set_aside(&before);
@@ -190,7 +198,7 @@ ferry_status array_transfer_conclude(array_transfer *self, ferry_status status) 
 
 void array_transfer_finish(array_transfer *self, ferry_status status) {
     if (self->is_committed && self->builds_index) index_close(&self->index);
-    if (self->is_committed && self->action == ARRAY_REFRESH)
+    if (self->is_committed && self->action == ARRAY_REFRESH && !self->gate)
         __atomic_store_n(&self->array->valid, !status, __ATOMIC_RELAXED);
     outline_release(self->lengths);
     fetched_free(&self->fetched);

@@ -25,7 +25,8 @@ typedef struct array_request {
     bool is_part;
     const int64_t *origin;
     const struct ferry_source *source;
-    bool is_reset; /* see ferry_reset */
+    const fault_word *gate; /* of a pin, which checks values only when they move; or NULL */
+    bool is_reset;          /* see ferry_reset */
 } array_request;
 
 /* It points into itself, so it must not move. The fields that a group reads come first. */
@@ -44,6 +45,7 @@ typedef struct array_transfer {
 
     const ferry_work *work;
     const struct ferry_source *source;
+    const fault_word *gate;
     outline *lengths;           /* a share of the data's */
     device_buffer *own_offsets; /* for new lengths of an array that has shared its offsets */
     fetched_copies fetched;
@@ -75,6 +77,8 @@ ferry_status array_transfer_request(array_transfer *self, const array_request *r
  * be left for the transfer to find. */
 ferry_status array_transfer_prepare(array_transfer *self, array_part part, bool is_fresh);
 ferry_status array_transfer_commit(array_transfer *self);
+/* Refuses a value that an upload cannot convert. It makes no call to the device. */
+ferry_status array_transfer_check_host(const array_transfer *self);
 /* Queues the search for a value that a download cannot convert. */
 ferry_status array_transfer_check_values(const array_transfer *self, queue *in);
 /* Whether it has a conversion that can fail, and has not been checked yet. */

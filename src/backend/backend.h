@@ -17,7 +17,7 @@ enum {
 /* Work in one queue runs in order. A caller's stream is a queue. */
 typedef struct CUstream_st queue;
 typedef struct CUevent_st event;
-/* Queued work that was captured, to be replayed with one call. On CUDA it is a graph. */
+/* Copies and kernels that one call queues, any number of times. On CUDA it is a graph. */
 typedef struct CUgraphExec_st recording;
 
 typedef enum memory_kind {
@@ -117,10 +117,10 @@ struct backend {
     ferry_status (*launch)(device *self, const kernel *code, const void *job, int64_t count,
                            queue *in);
 
-    /* Between these two, work in a queue of Ferry's own is captured and not run. The second must be
-     * called whatever has failed. A backend that `is_host` has none of the four. */
-    ferry_status (*record_begin)(device *self, queue *in);
-    ferry_status (*record_end)(device *self, recording **made, queue *in);
+    /* Calls `queue_work`, and records the copies and kernels that it queues in place of running
+     * them. It may queue nothing else. A backend that `is_host` has none of these three. */
+    ferry_status (*record)(device *self, recording **made,
+                           ferry_status (*queue_work)(void *user, queue *in), void *user);
     ferry_status (*replay)(device *self, recording *work, queue *in);
     void (*recording_destroy)(device *self, recording *unused);
 

@@ -23,6 +23,6 @@ typedef struct kernel {
 
 /* The core's kernels. Each has its job and its rule in backend/rules. */
 extern const kernel fill_kernel, copies_kernel, scan_kernel, table_kernel, rearrange_kernel,
-    cross_kernel, widen_kernel, narrow_kernel;
+    watch_kernel, spans_kernel, cross_kernel, widen_kernel, narrow_kernel;
 
 #endif

@@ -7,7 +7,9 @@
 #include "backend/rules/cross.h"
 #include "backend/rules/rearrange.h"
 #include "backend/rules/scan.h"
+#include "backend/rules/spans.h"
 #include "backend/rules/table.h"
+#include "backend/rules/watch.h"
 #include "base/simd/simd.h"
 
 static void fill_on_host(const void *argument, int64_t first, int64_t last) {
@@ -59,6 +61,20 @@ static void table_on_host(const void *argument, int64_t first, int64_t last) {
     for (; entry < last; entry++) job.entries[entry] = table_entry(&job, known, entry);
 }
 
+static void watch_on_host(const void *job, int64_t first, int64_t last) {
+    for (int64_t item = first; item < last; item++) watch_item(job, item);
+}
+
+static void spans_on_host(const void *argument, int64_t first, int64_t last) {
+    const spans_job *job = argument;
+    if (gate_is_shut(job->gate)) return;
+    for (const linked_span *own = job->spans + first; own < job->spans + last; own++) {
+        char *host = span_host(job, *own);
+        memcpy(job->to_host ? host : own->device, job->to_host ? own->device : host,
+               (size_t)span_bytes(*own));
+    }
+}
+
 static int64_t bytes_in_blocks(int64_t all_bytes, int64_t first, int64_t last) {
     return min64(last * NARROW_BLOCK_BYTES, all_bytes) - first * NARROW_BLOCK_BYTES;
 }
@@ -90,6 +106,8 @@ const kernel scan_kernel = {sizeof(scan_job), SCAN_GRAIN, scan_on_host, ON_CUDA(
 const kernel table_kernel = {sizeof(table_job), TABLE_GRAIN, table_on_host, ON_CUDA(table_on_cuda)};
 const kernel rearrange_kernel = {sizeof(rearrange_job), REARRANGE_GRAIN, rearrange_on_host,
                                  ON_CUDA(rearrange_on_cuda)};
+const kernel watch_kernel = {sizeof(watch_job), TABLE_GRAIN, watch_on_host, ON_CUDA(watch_on_cuda)};
+const kernel spans_kernel = {sizeof(spans_job), WALK_GRAIN, spans_on_host, ON_CUDA(spans_on_cuda)};
 const kernel cross_kernel = {sizeof(cross_job), BLOCKS_GRAIN, cross_on_host,
                              ON_CUDA(cross_on_cuda)};
 const kernel widen_kernel = {sizeof(narrow_job), BLOCKS_GRAIN, widen_on_host,

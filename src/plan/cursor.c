@@ -197,15 +197,22 @@ ferry_status cursor_list_spans(cursor *self, span_list *list, int64_t end_row) {
     return FERRY_OK;
 }
 
+ferry_status cursor_next_row(cursor *self, char **first) {
+    int64_t count;
+    TRY(rows_in_reach(self, self->row + 1, &count));
+    *first = cursor_first_entry(self);
+    cursor_skip_rows(self, 1);
+    return FERRY_OK;
+}
+
 ferry_status cursor_list_addresses(cursor *self, uint64_t *addresses, int64_t count) {
     const level *lengths = &self->plan->outline->levels[self->axis];
-    for (const int64_t end_row = self->row + count; self->row < end_row;
-         cursor_skip_rows(self, 1)) {
-        TRY(rows_in_reach(self, end_row, &count));
-        const bool is_empty = !level_length(lengths, self->row);
-        const char *first = is_empty ? NULL : cursor_first_entry(self);
-        if (!first && !is_empty) return refuse_null(self->plan, self->axis, self->row);
-        *addresses++ = first ? (uintptr_t)first + (uint64_t)self->plan->item_offset : 0;
+    for (int64_t row = self->row, end_row = row + count; row < end_row; row++) {
+        char *first;
+        TRY(cursor_next_row(self, &first));
+        const bool is_empty = !level_length(lengths, row);
+        if (!first && !is_empty) return refuse_null(self->plan, self->axis, row);
+        *addresses++ = is_empty ? 0 : (uintptr_t)first + (uint64_t)self->plan->item_offset;
     }
     return FERRY_OK;
 }

@@ -42,6 +42,10 @@ bool plan_has_row_tables(const plan *data);
 ferry_status cursor_show_table(cursor *self, row_table *rows);
 void cursor_skip_rows(cursor *self, int64_t count);
 
+/* Gives the address of the next row's first entry, as cursor_first_entry does, and moves past it.
+ */
+ferry_status cursor_next_row(cursor *self, char **first);
+
 /* Writes the address of the first item of each of the next `count` leaf rows; 0 for an empty one.
  */
 ferry_status cursor_list_addresses(cursor *self, uint64_t *addresses, int64_t count);

@@ -104,6 +104,8 @@ queue *queued_own_stream(const queued_transfer *self);
 ferry_status queued_close(queued_transfer *self, bool is_lost);
 /* Whether a queued download of this process may have yet to write its host data. */
 bool queued_downloads_exist(void);
+/* Counts those that are not the engine's own. */
+void queued_downloads_add(int count);
 
 /* Adds the engine's own totals. */
 void engine_count(const engine *self, ferry_counters *counters);

@@ -46,6 +46,10 @@ bool queued_downloads_exist(void) {
     return queued_downloads;
 }
 
+void queued_downloads_add(int count) {
+    queued_downloads += count;
+}
+
 /* ---- The host functions ---- */
 
 static void run_on_host(void *user) {

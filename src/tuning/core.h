@@ -167,6 +167,34 @@ enum {
     CHUNKS_WANTED = 8
 };
 
+/* ---- Pinned rows ---- */
+enum {
+    /* Registering and unregistering a stretch take 85 us together, in which one core moves 700 KB.
+     * Smaller stretches than this would need a dozen transfers to pay that back. */
+    FEW_STRETCHES = 256,
+    WORTHWHILE_STRETCH_BYTES = 64 * KIB,
+    /* Each span is at least one packet on the bus. Many items that share cache lines, such as one
+     * member of each struct, are quicker for even one core to gather. */
+    FEW_SPANS = 64 * KIB,
+    CLOSE_STEP_BYTES = 64,
+    /* A copy engine brings whole stretches quicker than a kernel fetches their rows, if the gaps
+     * come to no more than a tenth of the bytes and this many for each span. */
+    SPAN_COST_BYTES = 24,
+    /* That takes a second pass on the device, and several copies, which must be worth their start.
+     */
+    MIRRORED_BYTES = 4 * MIB,
+    COPIED_PIECE_BYTES = 256 * KIB,
+    /* A list of this many blocks is short enough to copy one by one. */
+    FEW_COPIES = 64,
+    /* Few lanes suit spans shorter than this, when they are read from the device's own memory. */
+    SHORT_SPAN_BYTES = 128,
+    SHORT_SPAN_LANES = 4,
+    /* Spans are sent from a buffer that stays in the second cache. */
+    BUFFERED_SPANS = 32 * KIB,
+    /* A table of this many pages covers a heap of 1 GiB. */
+    MOST_PAGES_AT_HAND = 256 * KIB
+};
+
 /* ---- Sorting ---- */
 enum {
     /* A bucket and its spare fit a core's second cache, and a digit's counts its first. */

@@ -91,15 +91,20 @@ void stream_wait(struct CUstream_st *stream) {
     if (test_backend_is("cuda")) CUDA(cudaStreamSynchronize(stream));
 }
 
+void stream_copy(struct CUstream_st *stream, void *to, const void *from, size_t bytes) {
+    if (test_backend_is("late")) CHECK_OK(late_backend.copy(NULL, to, from, bytes, stream));
+    if (test_backend_is("cuda")) CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
+}
+
 void capture_begin(struct CUstream_st *stream) {
-    if (test_backend_is("late")) CHECK_OK(late_backend.record_begin(NULL, stream));
+    if (test_backend_is("late")) late_capture_begin(stream);
     if (test_backend_is("cuda")) CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
 }
 
 struct CUgraphExec_st *capture_end(struct CUstream_st *stream) {
     struct CUgraphExec_st *graph = NULL;
     struct CUgraph_st *captured = NULL;
-    if (test_backend_is("late")) CHECK_OK(late_backend.record_end(NULL, &graph, stream));
+    if (test_backend_is("late")) graph = late_capture_end(stream);
     if (test_backend_is("cuda")) CUDA(cudaStreamEndCapture(stream, &captured));
     if (captured) CUDA(cudaGraphInstantiateWithFlags(&graph, captured, 0));
     if (captured) CUDA(cudaGraphDestroy(captured));

@@ -38,6 +38,7 @@ struct CUgraphExec_st *capture_end(struct CUstream_st *stream);
 void graph_launch(struct CUgraphExec_st *graph, struct CUstream_st *stream);
 void graph_destroy(struct CUgraphExec_st *graph);
 
+void stream_copy(struct CUstream_st *stream, void *to, const void *from, size_t bytes);
 /* Stands in for a slow kernel: a copy within the device that happens well after this returns. */
 void stream_copy_slowly(struct CUstream_st *stream, void *to, const void *from, size_t bytes);
 

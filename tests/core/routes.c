@@ -56,6 +56,27 @@ static void check_copy_engines(void) {
     free(values);
 }
 
+/* No kernel may run then, not even for an index that is usually built on the device. */
+static void check_shared_device(void) {
+    const ferry_options options = {
+        .context = test_context(&(ferry_context_options){.threads = FILLING_THREADS})};
+    int_rows rows = rows_make(1, 20000, 0, 80);
+    const ferry_host host = rows_host(&rows);
+    options.context->engine->shared_until = INT64_MAX;
+    ferry_array *array;
+    CHECK_OK(ferry_upload(&array, &host, &options));
+    CHECK_EQUAL(ferry_counters_of(options.context).staging_bytes, 0);
+    CHECK(device_pointer_at(ferry_pointer(array, int, 2), 1) ==
+          (int *)ferry_values(array) + rows.lengths[0]);
+    rows_write(&rows, 1);
+    CHECK_OK(ferry_download(&host, array, NULL));
+    CHECK(rows_hold(&rows, 0));
+    CHECK_EQUAL(routes_taken(options.context), 1U << ROUTE_COPY);
+    CHECK_OK(ferry_free(array));
+    ferry_context_destroy(options.context);
+    rows_free(&rows);
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     if (test_backend_is("cpu")) test_skip("the CPU backend has no bus");
@@ -64,5 +85,6 @@ int main(int argc, char **argv) {
     check_routes(FILLING_THREADS, LONG_TRANSFER_BYTES, UINT64_MAX, ROUTE_KERNEL, ROUTE_KERNEL);
     check_routes(FILLING_THREADS, LONG_TRANSFER_BYTES, UINT8_MAX, ROUTE_NARROWED, ROUTE_NARROWED);
     check_copy_engines();
+    check_shared_device();
     return test_finish();
 }

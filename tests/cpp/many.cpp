@@ -37,6 +37,22 @@ static void a_batch_each_way() {
     }
 }
 
+static void pinned_vectors() {
+    vector<vector<int>> rows = {{1, 2, 3}, {}, {4}};
+    auto [x] = ferry::upload_all(rows);
+    ferry::pinned step(std::tie(x), std::tie(rows));
+    CHECK(!ferry_pin_info_of(step.get()).obstacle || test_backend_is("cpu"));
+    rows[2][0] = 9;
+    step.push();
+    CHECK(holds(x, {1, 2, 3, 9}));
+    rows[0][0] = 0;
+    step.pull();
+    step.wait();
+    CHECK_EQUAL(rows[0][0], 1);
+    rows[0].pop_back();
+    CHECK_THROWS(FERRY_ERROR_SHAPE, "rows[0] has length 2", step.push());
+}
+
 static void an_error_names_its_item() {
     const vector<int> few = {1}, many = {1, 2, 3};
     ferry_options narrow = {};
@@ -47,6 +63,7 @@ static void an_error_names_its_item() {
 int main(int argc, char **argv) try {
     test_start(argc, argv);
     a_batch_each_way();
+    pinned_vectors();
     an_error_names_its_item();
     return test_finish();
 } catch (const std::exception &error) {

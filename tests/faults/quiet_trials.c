@@ -29,6 +29,7 @@ static ferry_status ask(scene *self) {
     CHECK(ferry_deep_find(self->copy, self->nodes) ==
           ferry_deep_sized_root(self->copy, sizeof *self->nodes));
     CHECK(ferry_deep_info_of(self->copy).valid && ferry_counters_of(NULL).device_bytes > 0);
+    CHECK(ferry_pin_info_of(self->pinned).obstacle != NULL);
     CHECK(ferry_core_count() > 0 && ferry_device_count() >= 0);
     CHECK(strcmp(ferry_type_name(ferry_dlpack_type((DLDataType){kDLInt, 8, 1})), "int8") == 0);
     ferry_set_needed(self->count);

@@ -1,8 +1,8 @@
 #include "../fft/availability.h"
 #include "trial.h"
 
-static const trial *const lists[] = {array_trials, compute_trials, kernel_trials,
-                                     deep_trials,  export_trials,  many_trials};
+static const trial *const lists[] = {array_trials,  compute_trials, kernel_trials, deep_trials,
+                                     export_trials, many_trials,    pin_trials};
 
 static bool can_run(const trial *each) {
     return test_has_fft() || !strstr(each->name, "ferry_fft");
@@ -78,10 +78,11 @@ void scene_open(scene *self, int elements) {
 }
 
 ferry_status scene_clear(scene *self) {
-    const ferry_status statuses[] = {ferry_free(self->made), ferry_free(self->second),
-                                     ferry_free(self->array), ferry_deep_free(self->copy),
-                                     ferry_deep_free(self->made_copy)};
+    const ferry_status statuses[] = {ferry_unpin(self->pinned),   ferry_free(self->made),
+                                     ferry_free(self->second),    ferry_free(self->array),
+                                     ferry_deep_free(self->copy), ferry_deep_free(self->made_copy)};
     self->made = self->second = self->array = NULL;
+    self->pinned = NULL;
     self->copy = self->made_copy = NULL;
     for (int i = 0; i < COUNT(self->tensors); i++) {
         if (self->tensors[i]) self->tensors[i]->deleter(self->tensors[i]);

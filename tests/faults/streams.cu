@@ -9,8 +9,9 @@ constexpr long long MILLISECOND = 1500000; /* in clock cycles, roughly */
 
 /* Holds its stream until the host opens the gate, and marks the gate if it tires of waiting. */
 __global__ void wait_at(volatile int *gate) {
-    for (const long long start = clock64(); !*gate;)
+    for (const long long start = clock64(); !threadIdx.x && !*gate; __nanosleep(100000))
         if (clock64() - start > 1000 * MILLISECOND) *gate = -1;
+    __syncthreads();
 }
 
 __global__ void flip(int *values, int count, long long delay) {
@@ -19,8 +20,12 @@ __global__ void flip(int *values, int count, long long delay) {
         values[i] = ~values[i];
 }
 
-/* The stream waits for something that this thread does only after the call. */
+/* The stream waits for something that this thread does only after the call, in a kernel that leaves
+ * room for no other. */
 void blocked_stream() {
+    int processors, blocks;
+    CHECK_CUDA(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0));
+    CHECK_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, wait_at, 256, 0));
     int *gate, blocked = 0;
     CHECK_CUDA(cudaHostAlloc(&gate, sizeof *gate, cudaHostAllocMapped));
     const cudaStream_t stream = new_stream(cudaStreamDefault);
@@ -28,7 +33,7 @@ void blocked_stream() {
         if (each->traits & LOADS_CODE) trial_run(each, stage);
         trial_prepare(each, stage);
         *gate = 0;
-        wait_at<<<1, 1, 0, stream>>>(gate);
+        wait_at<<<processors * blocks, 256, 0, stream>>>(gate);
         const ferry_status status = each->call(stage);
         if (__atomic_exchange_n(gate, 1, __ATOMIC_SEQ_CST)) blocked += printf("  it blocked\n") > 0;
         CHECK_OK(status);
@@ -50,7 +55,7 @@ void blocked_stream() {
     scene_open(&large, 8 * LARGE_SCENE);
     large.options.stream = stream;
     printf("a large upload\n");
-    behind_gate(trial_at(0), &large);
+    for (int number = 0; number < 2; number++) behind_gate(trial_at(number), &large);
     CHECK_OK(scene_close(&large));
     CHECK_EQUAL(blocked, 0);
     CHECK_CUDA(cudaStreamDestroy(stream));

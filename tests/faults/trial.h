@@ -36,6 +36,7 @@ typedef struct scene {
     /* What the trial needs, and what its call made. Any of them may be NULL. */
     ferry_array *array, *second, *made;
     ferry_deep *copy, *made_copy;
+    ferry_pinned *pinned;
     ferry_context *context;
     struct DLManagedTensorVersioned *tensors[2];
     struct ArrowSchema schema;
@@ -86,7 +87,7 @@ scene *scenes_prepare_all(void);
 
 /* Each list ends in an entry with no name. */
 extern const trial array_trials[], compute_trials[], kernel_trials[], deep_trials[],
-    export_trials[], many_trials[];
+    export_trials[], many_trials[], pin_trials[];
 /* These calls have no error to report, so trial_at leaves them out. */
 extern const trial quiet_trials[];
 

@@ -490,15 +490,12 @@ static ferry_status late_launch(device *self, const kernel *code, const void *jo
     return FERRY_OK;
 }
 
-static ferry_status late_record_begin(device *self, queue *in) {
+void late_capture_begin(queue *in) {
     LOCKED;
-    (void)self;
-    TRY(maybe_fail(FERRY_ERROR_DEVICE, "record_begin"));
     in->captured_into = own_memory(sizeof(recording));
     static uint64_t captures;
     *in->captured_into = (recording){.id = ++captures, .owners = 1};
     live_objects++;
-    return FERRY_OK;
 }
 
 static void release_recording(void *argument) {
@@ -519,14 +516,22 @@ static void late_recording_destroy(device *self, recording *unused) {
     release_recording(unused);
 }
 
-static ferry_status late_record_end(device *self, recording **made, queue *in) {
+recording *late_capture_end(queue *in) {
     LOCKED;
     recording *work = in->captured_into;
     for (queue *each = queues; each; each = each->next)
         if (each->captured_into == work) each->captured_into = NULL;
-    const ferry_status status = maybe_fail(FERRY_ERROR_DEVICE, "record_end");
-    if (status) late_recording_destroy(self, work);
-    *made = status ? NULL : work;
+    return work;
+}
+
+static ferry_status late_record(device *self, recording **made,
+                                ferry_status (*queue_work)(void *user, queue *in), void *user) {
+    queue unlisted = {0};
+    late_capture_begin(&unlisted);
+    ferry_status status = queue_work(user, &unlisted);
+    if (!status) status = maybe_fail(FERRY_ERROR_DEVICE, "record");
+    *made = status ? NULL : unlisted.captured_into;
+    if (status) late_recording_destroy(self, unlisted.captured_into);
     return status;
 }
 
@@ -595,8 +600,7 @@ const backend late_backend = {
     .call = late_call,
     .copy = late_copy,
     .launch = late_launch,
-    .record_begin = late_record_begin,
-    .record_end = late_record_end,
+    .record = late_record,
     .replay = late_replay,
     .recording_destroy = late_recording_destroy,
     .capture_id = late_capture_id,

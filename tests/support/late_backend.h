@@ -42,6 +42,9 @@ struct CUstream_st *late_stream_create(void);
 void late_stream_destroy(struct CUstream_st *stream);
 void late_stream_call(struct CUstream_st *stream, void (*function)(void *), void *user);
 void late_stream_wait(struct CUstream_st *stream);
+/* A caller's capture of one. The backend's `replay` and `recording_destroy` take the result. */
+void late_capture_begin(struct CUstream_st *stream);
+struct CUgraphExec_st *late_capture_end(struct CUstream_st *stream);
 
 /* A caller's own device or pinned memory. */
 void *late_allocate(size_t bytes, bool pinned);

@@ -218,6 +218,7 @@ static void transpose(const rearrange_job *job, int64_t first, int64_t last) {
 
 void rearrange_on_host(const void *argument, int64_t first, int64_t last) {
     const rearrange_job *job = argument;
+    if (gate_is_shut(job->gate)) return;
     const int64_t parts = job->units_per_element;
     first += job->first_unit;
     last += job->first_unit;

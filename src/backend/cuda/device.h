@@ -55,14 +55,16 @@ ferry_status cuda_event_poll(device *self, event *mark, bool *reached);
 ferry_status cuda_event_wait(device *self, event *mark);
 ferry_status cuda_queue_wait(device *self, queue *in, event *mark);
 ferry_status cuda_call(device *self, void (*function)(void *), void *user, queue *in);
-ferry_status cuda_copy(device *self, void *to, const void *from, size_t bytes, queue *in);
 ferry_status cuda_launch(device *self, const kernel *code, const void *job, int64_t count,
                          queue *in);
-ferry_status cuda_record_begin(device *self, queue *in);
-ferry_status cuda_record_end(device *self, recording **made, queue *in);
-ferry_status cuda_replay(device *self, recording *work, queue *in);
-void cuda_recording_destroy(device *self, recording *unused);
 ferry_status cuda_capture_id(device *self, uint64_t *id, queue *in);
 ferry_status cuda_on_graph_end(device *self, void (*function)(void *), void *user, queue *in);
+
+/* recording.c */
+ferry_status cuda_copy(device *self, void *to, const void *from, size_t bytes, queue *in);
+ferry_status cuda_record(device *self, recording **made,
+                         ferry_status (*queue_work)(void *user, queue *in), void *user);
+ferry_status cuda_replay(device *self, recording *work, queue *in);
+void cuda_recording_destroy(device *self, recording *unused);
 
 #endif

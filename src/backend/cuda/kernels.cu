@@ -5,7 +5,9 @@
 #include "backend/rules/cross.h"
 #include "backend/rules/rearrange.h"
 #include "backend/rules/scan.h"
+#include "backend/rules/spans.h"
 #include "backend/rules/table.h"
+#include "backend/rules/watch.h"
 #include "base/simd/narrow.h"
 #include "tuning/core.h"
 
@@ -76,6 +78,7 @@ rearrange_plan plan_rearranging(const rearrange_job &job, int64_t count) {
  * So a warp searches for its first row together, 32 probes a trip, and its lanes walk on. */
 __global__ void rearrange(IN_PLACE rearrange_plan plan, int64_t count) {
     const rearrange_job &job = plan.job;
+    if (gate_is_shut(job.gate)) return;
     const int share = plan.share, lane = ferry::detail::own_lane();
     for (int64_t start = (grid_thread() - lane) * share; start < count;
          start += grid_threads() * share) {
@@ -86,6 +89,53 @@ __global__ void rearrange(IN_PLACE rearrange_plan plan, int64_t count) {
         const int64_t first = start + (plan.shift ? lane : lane * share);
         const int64_t last = start + (plan.shift ? FERRY_WARP_LANES_ : lane + 1) * share;
         rearrange_items(&job, plan.rows, first, min64(last, count), plan.shift, row);
+    }
+}
+
+__global__ void watch(IN_PLACE watch_job job, int64_t count) {
+    for (int64_t item = grid_thread(); item < count; item += grid_threads()) watch_item(&job, item);
+}
+
+/* Bytes `from` to `to` of a word, which is whole and aligned on at least the host's side. */
+__device__ __forceinline__ uint32_t read_word(const char *word, int from, int to) {
+    if (to - from == 4 && reinterpret_cast<uintptr_t>(word) % 4 == 0)
+        return *reinterpret_cast<const uint32_t *>(word);
+    uint32_t value = 0;
+    for (int at = from; at < to; at++)
+        value |= static_cast<uint32_t>(static_cast<unsigned char>(word[at])) << 8 * at;
+    return value;
+}
+
+__device__ __forceinline__ void write_word(char *word, int from, int to, uint32_t value) {
+    if (to - from == 4 && reinterpret_cast<uintptr_t>(word) % 4 == 0)
+        *reinterpret_cast<uint32_t *>(word) = value;
+    else
+        for (int at = from; at < to; at++) word[at] = static_cast<char>(value >> 8 * at);
+}
+
+/* Lanes take the words of the host's cache lines in turn, so that each line is one packet on the
+ * bus. A lane reads several before it writes any, so that its trips overlap. */
+__global__ void spans(IN_PLACE spans_job job, int64_t count) {
+    constexpr int TURNS = 4;
+    if (gate_is_shut(job.gate)) return;
+    const int shift = __ffs(job.lanes) - 1, step = 4 * job.lanes;
+    const int lane = static_cast<int>(threadIdx.x) & (job.lanes - 1);
+    for (int64_t item = grid_thread() >> shift; item < count; item += grid_threads() >> shift) {
+        const linked_span own = job.spans[item];
+        char *const host = span_host(&job, own);
+        char *const to = job.to_host ? host : own.device;
+        const char *const from = job.to_host ? own.device : host;
+        const int bytes = span_bytes(own);
+        for (int first = 4 * lane - static_cast<int>(own.host & static_cast<uint64_t>(step - 1));
+             first < bytes; first += TURNS * step) {
+            uint32_t words[TURNS];
+#pragma unroll
+            for (int turn = 0, at = first; turn < TURNS; turn++, at += step)
+                words[turn] = read_word(from + at, max(-at, 0), min(bytes - at, 4));
+#pragma unroll
+            for (int turn = 0, at = first; turn < TURNS; turn++, at += step)
+                write_word(to + at, max(-at, 0), min(bytes - at, 4), words[turn]);
+        }
     }
 }
 
@@ -227,6 +277,15 @@ int rearrange_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
     return launch(rearrange, divide_up(count, plan.share * BLOCK_THREADS), &plan, count, stream);
 }
 
+int watch_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
+    return launch(watch, divide_up(count, BLOCK_THREADS), job, count, stream);
+}
+
+int spans_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
+    const int lanes = static_cast<const spans_job *>(job)->lanes;
+    return launch(spans, divide_up(count * lanes, BLOCK_THREADS), job, count, stream);
+}
+
 int cross_on_cuda(const void *job, int64_t count, cudaStream_t stream) {
     const int64_t blocks = divide_up(count, WARPS),
                   most = static_cast<const cross_job *>(job)->most_blocks;
@@ -246,7 +305,8 @@ int preload_core_kernels(void) {
         reinterpret_cast<const void *>(fill),   reinterpret_cast<const void *>(scan),
         reinterpret_cast<const void *>(table),  reinterpret_cast<const void *>(rearrange),
         reinterpret_cast<const void *>(cross),  reinterpret_cast<const void *>(widen),
-        reinterpret_cast<const void *>(narrow), reinterpret_cast<const void *>(copies)};
+        reinterpret_cast<const void *>(narrow), reinterpret_cast<const void *>(copies),
+        reinterpret_cast<const void *>(watch),  reinterpret_cast<const void *>(spans)};
     for (const void *code : kernels) {
         cudaFuncAttributes attributes;
         if (const cudaError_t error = cudaFuncGetAttributes(&attributes, code)) return error;

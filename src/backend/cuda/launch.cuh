@@ -3,6 +3,7 @@
 #ifndef BACKEND_CUDA_LAUNCH_CUH
 #define BACKEND_CUDA_LAUNCH_CUH
 
+#include "backend/cuda/launchers.h"
 #include "base/integer.h"
 
 #include <cuda_runtime.h>
@@ -16,9 +17,9 @@ template <class Job>
 static int launch(void (*code)(Job, int64_t), int64_t blocks, const void *job, int64_t count,
                   cudaStream_t stream) {
     void *arguments[] = {const_cast<void *>(job), &count};
-    return cudaLaunchKernel(reinterpret_cast<const void *>(code),
-                            dim3(static_cast<unsigned>(clamp64(blocks, 1, MAX_BLOCKS))),
-                            dim3(BLOCK_THREADS), arguments, 0, stream);
+    return launch_or_record(reinterpret_cast<const void *>(code),
+                            static_cast<unsigned>(clamp64(blocks, 1, MAX_BLOCKS)), BLOCK_THREADS,
+                            arguments, stream);
 }
 
 static __device__ __forceinline__ int64_t grid_thread() {

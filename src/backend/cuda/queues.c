@@ -105,41 +105,10 @@ ferry_status cuda_call(device *self, void (*function)(void *), void *user, queue
     return cuda_status(cudaLaunchHostFunc(in, function, user), "queueing a host function");
 }
 
-ferry_status cuda_copy(device *self, void *to, const void *from, size_t bytes, queue *in) {
-    (void)self;
-    return cuda_status(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, in), "copying");
-}
-
 ferry_status cuda_launch(device *self, const kernel *code, const void *job, int64_t count,
                          queue *in) {
     (void)self;
     return count ? cuda_status(code->on_cuda(job, count, in), "launching a kernel") : FERRY_OK;
-}
-
-ferry_status cuda_record_begin(device *self, queue *in) {
-    (void)self;
-    return cuda_status(cudaStreamBeginCapture(in, cudaStreamCaptureModeRelaxed), "making a graph");
-}
-
-ferry_status cuda_record_end(device *self, recording **made, queue *in) {
-    cudaGraph_t graph = NULL;
-    CUcontext callers = switch_context(cuda(self)->context);
-    cudaError_t error = cudaStreamEndCapture(in, &graph);
-    if (!error) error = cudaGraphInstantiateWithFlags(made, graph, 0);
-    if (graph) cudaGraphDestroy(graph);
-    switch_context(callers);
-    if (error) *made = NULL;
-    return cuda_status(error, "making a graph");
-}
-
-ferry_status cuda_replay(device *self, recording *work, queue *in) {
-    (void)self;
-    return cuda_status(cudaGraphLaunch(work, in), "launching a graph");
-}
-
-void cuda_recording_destroy(device *self, recording *unused) {
-    (void)self;
-    cudaGraphExecDestroy(unused);
 }
 
 static cudaError_t ask_capture(unsigned long long *id, cudaGraph_t *graph, queue *in) {

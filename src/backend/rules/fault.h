@@ -11,6 +11,14 @@ typedef struct fault_word {
     int *is_set;
 } fault_word;
 
+/* The `lowest` of a fault word, or NULL. Work behind a gate does nothing once a fault is reported.
+ */
+typedef const unsigned long long *fault_gate;
+
+FOLDED bool gate_is_shut(fault_gate gate) {
+    return gate && *gate != ~0ULL;
+}
+
 FOLDED void report_fault(fault_word word, unsigned long long item) {
 #ifdef __CUDA_ARCH__
     if (atomicMin(word.lowest, item) == ~0ULL) *word.is_set = 1;

@@ -18,6 +18,7 @@ typedef struct rearrange_job {
     int64_t units_per_element;
     int64_t first_unit;
     fault_word fault; /* gets the first ordinal that did not fit, if one can fail to */
+    fault_gate gate;
 } rearrange_job;
 
 /* Elements at a constant distance. */

@@ -125,6 +125,39 @@ static void try_refresh(trial *self) {
     reference_check(&self->layout, &self->data, self->array);
 }
 
+static void transfer_pinned(ferry_status (*call)(ferry_pinned *, const ferry_options *),
+                            ferry_pinned *pinned, bool is_queued) {
+    const ferry_options options = {.stream = is_queued ? stream_create() : NULL};
+    CHECK_OK(call(pinned, &options));
+    CHECK_OK(ferry_pin_wait(pinned, &options));
+    if (is_queued) stream_destroy(options.stream);
+}
+
+/* Pushes the data, spoils the host's elements, and pulls them back. */
+static void push_and_pull(trial *self, const host_form *form, const int64_t *origin) {
+    ferry_pinned *pinned;
+    CHECK_OK(ferry_pin(&pinned,
+                       &(ferry_item){.host = form->host, .array = self->array, .origin = origin}, 1,
+                       NULL));
+    transfer_pinned(ferry_push, pinned, !one_in(&self->seed, 4));
+    const size_t bytes = (size_t)(form->high - form->low);
+    char *expected = memcpy(host_allocate((int64_t)bytes, 1), form->low, bytes);
+    host_form_write(form, 0x12345678);
+    transfer_pinned(ferry_pull, pinned, !one_in(&self->seed, 4));
+    CHECK(memcmp(form->low, expected, bytes) == 0);
+    free(expected);
+    CHECK_OK(ferry_unpin(pinned));
+}
+
+static void try_pinned(trial *self) {
+    host_form form;
+    model_draw_keys(&self->seed, &self->data);
+    host_form_make(&form, &self->seed, &self->data, self->element);
+    push_and_pull(self, &form, NULL);
+    host_form_free(&form);
+    reference_check(&self->layout, &self->data, self->array);
+}
+
 static void try_part(trial *self) {
     const model *whole = &self->data;
     int64_t first[FERRY_MAX_RANK], counts[FERRY_MAX_RANK], origin[FERRY_MAX_RANK], *ordinals;
@@ -142,7 +175,10 @@ static void try_part(trial *self) {
     model_draw_keys(&self->seed, &part);
     for (int64_t i = 0; i < model_count(&part); i++) whole->keys[ordinals[i]] = part.keys[i];
     host_form_make(&form, &self->seed, &part, self->element);
-    CHECK_OK(ferry_refresh_part(self->array, &form.host, origin, NULL));
+    if (one_in(&self->seed, 4))
+        push_and_pull(self, &form, origin);
+    else
+        CHECK_OK(ferry_refresh_part(self->array, &form.host, origin, NULL));
     reference_check(&self->layout, whole, self->array);
     host_form_free(&form);
     model_free(&part);
@@ -193,6 +229,7 @@ static void run_trial(uint64_t seed, ferry_context *context, int64_t bytes) {
         self.data = later;
     }
     try_refresh(&self);
+    if (one_in(&self.seed, 2)) try_pinned(&self);
     try_part(&self);
     try_copy(&self);
 

@@ -1,0 +1,1 @@
+ferry_add_example(time_steps SOURCES time_steps.cu)
