@@ -1,4 +1,5 @@
-/* Transfers on a host or a GPU that others are using. Times are means, so that every stall counts. */
+/* Transfers on a host or a GPU that others are using. Times are means, so that every stall counts.
+ */
 #include "child.hpp"
 #include "device.hpp"
 #include "transfers.hpp"
@@ -60,15 +61,18 @@ void time_blocked(int64_t bytes) {
         ferry::array<int, 2> array;
         const auto on_device = [&] {
             wait_for(options.stream);
-            return data.on_device([&] { return ferry_values(array); }, array.info().leading_dimension);
+            return data.on_device([&] { return ferry_values(array); },
+                                  array.info().leading_dimension);
         };
         const auto prepare = [&] {
-            array = {};
-            if (is_behind) fill_device(5, options.stream);
+            array = {}; /* which waits, so both calls find the threads asleep */
+            fill_device(5, options.stream);
+            if (!is_behind) wait_for(options.stream);
         };
         measure(is_behind ? FERRY : method{"idle", 1 / 1.5}, data.bytes(),
                 {[&] { array = ferry::array<int, 2>(host, options); },
-                 {[&] { on_device().spoil(); }, [&] { return on_device().is_right(); }}, prepare});
+                 {[&] { on_device().spoil(); }, [&] { return on_device().is_right(); }},
+                 prepare});
     }
 }
 

@@ -66,7 +66,7 @@ static ferry_status check_pushed_values(const pinned_arrays *self, queue *in) {
 
 static ferry_status queue_by_link(const pinned_arrays *self, direction way, queue *in) {
     const pinned_link *own = &self->base.link;
-    TRY(link_queue_watch(own, in));
+    TRY(link_queue_start(own, way, in));
     if (way == DOWNLOAD) TRY(arrange_all(self, way, in));
     TRY(link_queue_copy(own, way, in));
     if (way == DOWNLOAD) return FERRY_OK;

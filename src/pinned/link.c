@@ -196,10 +196,6 @@ void link_close(pinned_link *self) {
 
 /* ---- Using it ---- */
 
-ferry_status link_queue_watch(const pinned_link *self, queue *in) {
-    return queue_watch(self, false, in);
-}
-
 static ferry_status copy_block(const pinned_link *self, linked_block block, direction way,
                                queue *in) {
     device *target = work_device(self->work);
@@ -220,6 +216,12 @@ static ferry_status fill_mirror(const pinned_link *self, queue *in) {
     return FERRY_OK;
 }
 
+/* The mirror's copies go first, since each change between copies and kernels takes time. */
+ferry_status link_queue_start(const pinned_link *self, direction way, queue *in) {
+    if (way == UPLOAD && self->mirror_count) TRY(fill_mirror(self, in));
+    return queue_watch(self, false, in);
+}
+
 ferry_status link_queue_copy(const pinned_link *self, direction way, queue *in) {
     if (self->block_count <= FEW_COPIES) {
         for (int i = 0; i < self->block_count; i++) TRY(copy_block(self, self->blocks[i], way, in));
@@ -230,7 +232,6 @@ ferry_status link_queue_copy(const pinned_link *self, direction way, queue *in) 
                      .to_host = way == DOWNLOAD,
                      .gate = self->fault.lowest};
     if (way == UPLOAD && self->mirror_count) {
-        TRY(fill_mirror(self, in));
         job.mirrors = (const mirrored_range *)self->mirror->block.address;
         job.mirror_count = self->mirror_count;
         if (self->bytes < self->span_count * SHORT_SPAN_BYTES) job.lanes = SHORT_SPAN_LANES;

@@ -57,9 +57,9 @@ ferry_status link_cover(pinned_link *self, uintptr_t first, uintptr_t end);
 ferry_status link_seal(pinned_link *self, bool others_report, const char **obstacle);
 void link_close(pinned_link *self);
 
-/* Queues the comparing of the watched words, and the copy. Once the fault word is set, the copy
- * does nothing. */
-ferry_status link_queue_watch(const pinned_link *self, queue *in);
+/* A transfer's two halves, between which the caller may queue its own work. The first compares the
+ * watched words. The second moves the bytes, unless the fault word is set by then. */
+ferry_status link_queue_start(const pinned_link *self, direction way, queue *in);
 ferry_status link_queue_copy(const pinned_link *self, direction way, queue *in);
 
 /* The word behind a fault of WATCH_FAULTS or more, as a run that starts with it. */

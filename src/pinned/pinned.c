@@ -151,6 +151,9 @@ ferry_status ferry_unpin(ferry_pinned *pinned) {
     const ferry_status lost = enter(&work, pinned, NULL, STREAM_ALWAYS_QUEUE);
     ferry_status status = lost ? lost : work_wait(&work, NULL);
     if (!status) status = report_fault_of(pinned, &work);
+    /* A reset has undone the pin already. */
+    if (lost && lost != FERRY_ERROR_FORKED && context->device->backend->is_lost(context->device))
+        status = FERRY_OK;
     const bool stays = status == FERRY_ERROR_CAPTURE || status == FERRY_ERROR_FORKED;
     if (!stays) status = destroy(pinned, lost, status);
     if (!lost) work_leave(&work, status);

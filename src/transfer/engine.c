@@ -49,6 +49,12 @@ ferry_status transfer_copy(transfer *self, char *on_device, char *on_host, int64
                                        uploads ? on_host : on_device, (size_t)bytes, in);
 }
 
+bool transfer_needs_staging(const transfer *self) {
+    for (int i = 0; i < self->count; i++)
+        if (self->segments[i].bytes && !self->segments[i].device) return true;
+    return false;
+}
+
 bool segment_is_pinned(const segment *part, device *target) {
     return part->block && part->device &&
            target->backend->classify(target, part->block, (size_t)part->bytes) == MEMORY_PINNED;

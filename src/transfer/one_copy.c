@@ -1,4 +1,5 @@
-/* Small transfers: every segment is packed, and they cross the bus together. */
+/* Small transfers: every segment is packed, and then they cross the bus, if possible in one copy.
+ */
 #include "transfer/transfer.h"
 
 static int64_t room_of(const segment *part) {
@@ -15,23 +16,6 @@ bool transfer_is_inline(const transfer *self) {
     return self->direction == UPLOAD && one_copy_bytes(self) <= INLINE_BYTES;
 }
 
-/* The device block that holds all the segments just as the ring does, if there is one, and the
- * bytes up to the end of the last. */
-static char *common_block(const transfer *self, int64_t *bytes) {
-    char *block = NULL;
-    bool is_common = true;
-    int64_t at = 0;
-    *bytes = 0;
-    for (const segment *part = self->segments; part < self->segments + self->count; part++) {
-        if (!part->bytes) continue;
-        if (!at) block = part->device;
-        is_common &= block && part->device == block + at && *bytes == at;
-        *bytes = at + part->bytes;
-        at += room_of(part);
-    }
-    return is_common ? block : NULL;
-}
-
 static ferry_status move_on_host(const transfer *self, char *buffer, bool streaming) {
     for (const segment *part = self->segments; part < self->segments + self->count; part++) {
         const host_range whole = {0, part->bytes, buffer, self->direction, streaming};
@@ -41,27 +25,39 @@ static ferry_status move_on_host(const transfer *self, char *buffer, bool stream
     return FERRY_OK;
 }
 
-/* Even one block is packed: CUDA refuses a range that is pinned only in part. */
-static ferry_status send(transfer *self, char *block, int64_t bytes) {
-    const bool is_inline = transfer_is_inline(self);
-    char *packed = is_inline ? self->ring->inline_bytes : self->ring->slots;
-    TRY(move_on_host(self, packed, !is_inline));
-    return transfer_copy(self, block, packed, bytes, self->ring->queues[0]);
+/* A segment that must be arranged has its bytes at the same place in the staging as in the ring. */
+static char *on_device(const transfer *self, const segment *part, int64_t ring_offset) {
+    return part->device ? part->device : address_plus(self->ring->staging, ring_offset);
 }
 
-/* Does the device's part of segments `first` to `last`. Without `staged`, only steps have one. */
-static ferry_status move_on_device(const transfer *self, int first, int last, char *staged) {
-    queue *in = self->ring->queues[0];
-    const bool uploads = self->direction == UPLOAD;
-    for (const segment *part = self->segments + first; part < self->segments + last; part++) {
-        if (!part->bytes || (staged && !part->device))
-            TRY(part->arrange(part->user, 0, part->bytes, staged, in));
-        else if (staged)
-            TRY(self->device->backend->copy(self->device, uploads ? part->device : staged,
-                                            uploads ? staged : part->device, (size_t)part->bytes,
-                                            in));
-        if (staged) staged += room_of(part);
+/* Segments that are neighbours on the device too, as an index and its values are, cross together.
+ */
+static ferry_status cross(transfer *self, char *packed) {
+    char *first = NULL;
+    int64_t start = 0, end = 0, at = 0;
+    for (const segment *part = self->segments; part < self->segments + self->count;
+         at += room_of(part++)) {
+        if (!part->bytes) continue;
+        char *own = on_device(self, part, at);
+        if (!first || own != address_plus(first, at - start) || (end != at && part->device)) {
+            if (first)
+                TRY(transfer_copy(self, first, packed + start, end - start, self->ring->queues[0]));
+            first = own;
+            start = at;
+        }
+        end = at + part->bytes;
     }
+    return first ? transfer_copy(self, first, packed + start, end - start, self->ring->queues[0])
+                 : FERRY_OK;
+}
+
+static ferry_status arrange(const transfer *self, int first, int end) {
+    int64_t at = 0;
+    for (const segment *part = self->segments + first; part < self->segments + end;
+         at += room_of(part++))
+        if (!part->bytes || !part->device)
+            TRY(part->arrange(part->user, 0, part->bytes, on_device(self, part, at),
+                              self->ring->queues[0]));
     return FERRY_OK;
 }
 
@@ -73,24 +69,23 @@ static int leading_steps(const transfer *self) {
 }
 
 ferry_status transfer_in_one_copy(transfer *self) {
-    ring *slots = self->ring;
+    ring *own = self->ring;
     const int steps = leading_steps(self);
-    TRY(move_on_device(self, 0, steps, NULL));
+    TRY(arrange(self, 0, steps));
     if (steps == self->count) return FERRY_OK;
-
-    int64_t bytes;
-    char *block = common_block(self, &bytes), *staged = NULL;
-    if (!block) {
-        TRY(ring_need_staging(self->engine, slots, self->limits.ring_bytes, NULL));
-        block = staged = slots->staging;
-    }
+    if (transfer_needs_staging(self))
+        TRY(ring_need_staging(self->engine, own, self->limits.ring_bytes, NULL));
     if (self->direction == UPLOAD) {
-        TRY(send(self, block, bytes));
-        return move_on_device(self, steps, self->count, staged);
+        /* Even one block is packed: CUDA refuses a range that is pinned only in part. */
+        const bool is_inline = transfer_is_inline(self);
+        char *packed = is_inline ? own->inline_bytes : own->slots;
+        TRY(move_on_host(self, packed, !is_inline));
+        TRY(cross(self, packed));
+        return arrange(self, steps, self->count);
     }
-    TRY(move_on_device(self, steps, self->count, staged));
-    TRY(transfer_copy(self, block, slots->slots, bytes, slots->queues[0]));
-    TRY(self->device->backend->wait(self->device, slots->queues[0]));
+    TRY(arrange(self, steps, self->count));
+    TRY(cross(self, own->slots));
+    TRY(self->device->backend->wait(self->device, own->queues[0]));
     self->is_finished = true;
-    return move_on_host(self, slots->slots, false);
+    return move_on_host(self, own->slots, false);
 }

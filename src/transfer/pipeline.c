@@ -274,13 +274,11 @@ static ferry_status run(dispatcher *self, int threads) {
 }
 
 ferry_status transfer_in_pipeline(transfer *self) {
-    bool is_staged = false, one_thread = false;
-    for (int i = 0; i < self->count; i++) {
-        is_staged |= self->segments[i].bytes && !self->segments[i].device;
-        one_thread |= self->segments[i].one_thread;
-    }
+    bool one_thread = false;
+    for (int i = 0; i < self->count; i++) one_thread |= self->segments[i].one_thread;
     TRY(ring_need_pipeline(self->engine, self->ring));
-    if (is_staged) TRY(ring_need_staging(self->engine, self->ring, self->limits.ring_bytes, NULL));
+    if (transfer_needs_staging(self))
+        TRY(ring_need_staging(self->engine, self->ring, self->limits.ring_bytes, NULL));
 
     dispatcher *work = aligned_alloc(CACHE_LINE, sizeof *work);
     if (!work) return FAIL_HOST_MEMORY("a transfer");

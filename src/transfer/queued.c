@@ -131,10 +131,8 @@ static ferry_status cut_into_chunks(queued_transfer *self, queue *in) {
     const transfer *job = &self->job;
     const segment *const end = job->segments + job->count;
     int64_t count = 1, ring_offset = 0;
-    bool is_staged = false;
     for (const segment *part = job->segments; part < end; part++) {
         count += divide_up(part->bytes, chunk_bytes_of(job, part));
-        is_staged |= part->bytes && !part->device;
     }
     self->chunks_end = self->chunks = malloc((size_t)count * sizeof *self->chunks);
     if (!self->chunks) return FAIL_HOST_MEMORY("a task");
@@ -142,7 +140,9 @@ static ferry_status cut_into_chunks(queued_transfer *self, queue *in) {
         if (!segment_is_pinned(part, job->device)) cut_segment(self, part, ring_offset);
         if (self->gathers_now) ring_offset += round_up(part->bytes, DEVICE_ALIGNMENT);
     }
-    return is_staged ? ring_need_staging(job->engine, job->ring, job->ring->bytes, in) : FERRY_OK;
+    return transfer_needs_staging(job)
+               ? ring_need_staging(job->engine, job->ring, job->ring->bytes, in)
+               : FERRY_OK;
 }
 
 /* ---- Queueing it ---- */

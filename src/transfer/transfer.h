@@ -91,6 +91,8 @@ typedef struct transfer {
 /* Starts a transfer of those segments that have bytes or a step. */
 void transfer_start(transfer *self, engine *owner, direction way, const segment *segments,
                     int count);
+/* Whether some of its bytes must be arranged on the device. */
+bool transfer_needs_staging(const transfer *self);
 /* Whether a segment is one pinned block, which a copy engine can take as it is. */
 bool segment_is_pinned(const segment *part, device *target);
 
