@@ -56,9 +56,13 @@ static ferry_status add_members(transfer_group *self, const array_transfer *firs
 static ferry_status add_index(transfer_group *self, const index_builder *index) {
     self->fills |= index->fills;
     self->builds_tables |= index->builds_tables;
+    /* On a shared GPU, a small index must not be a copy of its own; see INLINE_BYTES. */
+    const bool rides = index->image && self->count == 1 && self->items->elements.allocation &&
+                       engine_shares_device(self->work->context->engine);
     for (const lengths_feed *feed = index->feeds; feed < index->feeds + index->segment_count;
          feed++)
-        TRY(bundle_add(&self->index, &feed->sent, 0, feed->sent.bytes));
+        TRY(bundle_add(rides ? &self->elements[UPLOAD] : &self->index, &feed->sent, 0,
+                       feed->sent.bytes));
     return FERRY_OK;
 }
 
@@ -73,11 +77,11 @@ static ferry_status add_items(transfer_group *self) {
         self->has_device_rows |= item->is_on_device;
         /* Only a kernel can tell whether those values fit, and the call must say so. */
         if (item->is_on_device && array_transfer_may_not_fit(item)) self->is_deferred = false;
+        for (const array_transfer *member = item; member < next; member++)
+            if (member->builds_index) TRY(add_index(self, &member->index));
         TRY(next - item > 1
                 ? add_members(self, item, next)
                 : bundle_add(bundle_for(self, item), &item->elements, 0, item->elements.bytes));
-        for (; item < next; item++)
-            if (item->builds_index) TRY(add_index(self, &item->index));
     }
     return FERRY_OK;
 }

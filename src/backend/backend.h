@@ -10,7 +10,8 @@
 
 enum {
     /* The driver sends this much of ordinary memory along with the command, which is quicker than
-     * having the device fetch it from pinned memory. */
+     * having the device fetch it from pinned memory. On a GPU that is shared, though, such a small
+     * upload waits for a time slice as a kernel does. */
     INLINE_BYTES = 32 * 1024
 };
 

@@ -142,8 +142,9 @@ static bool is_in_one_piece(const pinned_link *self, linked_block block) {
 /* The kernel that moves spans can do it all, but copy engines are quicker where they suit:
  *  - A few large blocks are simply copied, both ways. A copy has no gate, so nothing must be able
  * to report a fault.
- *  - Rows that fill their stretches are pushed by way of a mirror: copies bring the stretches as
- * they are, and the kernel picks the rows out. A pull cannot do likewise, as the gaps are not ours.
+ *  - Short rows that fill their stretches are pushed by way of a mirror: copies bring the stretches
+ * as they are, and the kernel picks the rows out. A pull cannot do likewise, as the gaps are not
+ * ours.
  */
 static ferry_status choose_routes(pinned_link *self, bool others_report) {
     bool copies = !self->claim.borrows && !self->run_count && !others_report &&
@@ -163,8 +164,9 @@ static ferry_status choose_routes(pinned_link *self, bool others_report) {
         count += piece.has_rows;
         bytes += piece.has_rows ? (int64_t)(piece.end - piece.first) : 0;
     }
-    const bool pays = bytes >= max64(MIRRORED_BYTES, count * COPIED_PIECE_BYTES) &&
-                      bytes <= self->bytes + self->bytes / 10 + self->span_count * SPAN_COST_BYTES;
+    const bool pays = self->bytes < self->span_count * SHORT_SPAN_BYTES &&
+                      bytes >= count * COPIED_PIECE_BYTES &&
+                      bytes <= MIRRORED_BYTES_A_BYTE * self->bytes;
     return pays && !self->claim.borrows ? make_mirror(self, (int)count, bytes) : FERRY_OK;
 }
 
@@ -234,7 +236,7 @@ ferry_status link_queue_copy(const pinned_link *self, direction way, queue *in) 
     if (way == UPLOAD && self->mirror_count) {
         job.mirrors = (const mirrored_range *)self->mirror->block.address;
         job.mirror_count = self->mirror_count;
-        if (self->bytes < self->span_count * SHORT_SPAN_BYTES) job.lanes = SHORT_SPAN_LANES;
+        job.lanes = SHORT_SPAN_LANES;
     }
     return work_launch(self->work, &spans_kernel, &job, self->span_count, in);
 }

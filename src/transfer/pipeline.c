@@ -159,7 +159,8 @@ static ferry_status try_batch(dispatcher *self, bool *progress) {
     const int64_t count = min64(ready, most);
     if (count < most && (in_flight >= RING_QUEUES || count < self->least_pieces)) return FERRY_OK;
     *progress = true;
-    return queue_batch(self, first, count);
+    /* The last piece may be short, and must not go alone; see INLINE_BYTES. */
+    return queue_batch(self, first, count - (uploads && count > 1 && to_end == count + 1));
 }
 
 /* The oldest batch had not crossed at `now`. If that is late, and no work of the caller's can be

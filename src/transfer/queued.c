@@ -109,10 +109,11 @@ static void cut_segment(queued_transfer *self, const segment *part, int64_t ring
     const transfer *job = &self->job;
     const int64_t size = chunk_bytes_of(job, part), count = divide_up(part->bytes, size);
     const int lanes = count > 1 && !part->one_thread ? LANES : 1;
-    /* A core is left for the caller and one for CUDA's thread, or workers would be descheduled. */
-    const workers share = {1 + (int)max64(job->device->workers->threads - 2, 0) / lanes};
-    const bool demotes = route_choose(job, part, false) == ROUTE_DEMOTED;
-    const bool streams = job->direction == UPLOAD ? !demotes : part->bytes >= STREAMING_BYTES;
+    /* A core is left to the caller, or a worker would be descheduled in the middle of its share. */
+    const workers share = {(int)max64(job->device->workers->threads - 1, 1)};
+    const bool demotes =
+        job->direction == DOWNLOAD && route_choose(job, part, false) == ROUTE_DEMOTED;
+    const bool streams = job->direction == UPLOAD || part->bytes >= STREAMING_BYTES;
     for (int64_t i = 0; i < count; i++, self->chunks_end++) {
         const host_range range = {i * size, min64(size, part->bytes - i * size),
                                   job->ring->slots + ring_offset + i % CHUNKS_IN_RING * size,

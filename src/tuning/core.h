@@ -164,7 +164,7 @@ enum {
     /* A queued transfer waits 25 to 100 us for each host function, and overlaps all but one of
        them. */
     SMALLEST_CHUNK_BYTES = 1 * MIB,
-    CHUNKS_WANTED = 8
+    CHUNKS_WANTED = 4
 };
 
 /* ---- Pinned rows ---- */
@@ -177,18 +177,16 @@ enum {
      * member of each struct, are quicker for even one core to gather. */
     FEW_SPANS = 64 * KIB,
     CLOSE_STEP_BYTES = 64,
-    /* A copy engine brings whole stretches quicker than a kernel fetches their rows, if the gaps
-     * come to no more than a tenth of the bytes and this many for each span. */
-    SPAN_COST_BYTES = 24,
-    /* That takes a second pass on the device, and several copies, which must be worth their start.
-     */
-    MIRRORED_BYTES = 4 * MIB,
+    /* A kernel fetches long rows at 90% of the bus, but shorter spans than this at 35 to 60%. A
+     * copy engine then brings their stretches quicker, gaps and all, if those are mostly rows. */
+    SHORT_SPAN_BYTES = 128,
+    MIRRORED_BYTES_A_BYTE = 2,
+    /* A few lanes pick each of those out of the copy. */
+    SHORT_SPAN_LANES = 4,
+    /* A smaller copy would take longer to start than to run. */
     COPIED_PIECE_BYTES = 256 * KIB,
     /* A list of this many blocks is short enough to copy one by one. */
     FEW_COPIES = 64,
-    /* Few lanes suit spans shorter than this, when they are read from the device's own memory. */
-    SHORT_SPAN_BYTES = 128,
-    SHORT_SPAN_LANES = 4,
     /* Spans are sent from a buffer that stays in the second cache. */
     BUFFERED_SPANS = 32 * KIB,
     /* A table of this many pages covers a heap of 1 GiB. */

@@ -55,7 +55,8 @@ static ferry_counters round_trip(const int_rows *rows, ferry_options options, in
     return up;
 }
 
-static void one_copy_in_every_layout(void) {
+/* The index may go separately, unless it lies just before the values. */
+static void two_copies_in_every_layout(void) {
     const ferry_options layouts[] = {{0},
                                      {.layout = FERRY_PADDED, .fill = -1},
                                      {.layout = FERRY_INTERLEAVED},
@@ -65,13 +66,14 @@ static void one_copy_in_every_layout(void) {
     int *block = host_allocate((int64_t)2 * ONE_COPY_INTS, sizeof *block);
     for (int64_t count = 1; count <= ONE_COPY_INTS; count *= 16) {
         int_rows rows = cut_rows(block, count, (int)(ONE_COPY_INTS / count), 1);
-        for (int i = 0; i < COUNT_OF(layouts); i++) round_trip(&rows, layouts[i], 1);
+        for (int i = 0; i < COUNT_OF(layouts); i++) round_trip(&rows, layouts[i], 2);
         free_tables(&rows);
     }
     free(block);
 
     int_rows ten = rows_make(1, 10, 58, 1211);
-    for (int i = 0; i < COUNT_OF(layouts); i++) round_trip(&ten, layouts[i], 1);
+    for (int i = 0; i < COUNT_OF(layouts); i++) round_trip(&ten, layouts[i], 2);
+    round_trip(&ten, layouts[0], 1);
     rows_free(&ten);
 }
 
@@ -131,7 +133,7 @@ static void pinned_memory_needs_no_ring(void) {
 
 int main(int argc, char **argv) {
     test_start(argc, argv);
-    one_copy_in_every_layout();
+    two_copies_in_every_layout();
     one_copy_with_a_checked_conversion();
     padding_stays_off_the_bus();
     ferry_context *context = test_context(&(ferry_context_options){.threads = 2});

@@ -74,8 +74,9 @@ static void check_way(way expected, int64_t count, int longest, int gap, bool is
     if (!test_backend_is("cpu")) {
         const ferry_pin_info info = ferry_pin_info_of(pins[0].pinned);
         CHECK_EQUAL(info.device_bytes > 0, expected <= BY_MIRROR);
-        if (longest > 100)
-            CHECK_EQUAL(info.device_bytes > rows[0].total * 4, expected == BY_MIRROR);
+        /* Without a mirror it has a span, a pointer and a length for each row, and more spans for
+         * long ones. */
+        CHECK_EQUAL(info.device_bytes > 32 * count + rows[0].total * 2, expected == BY_MIRROR);
         replay(pins[0], pins[1], rows);
     }
     check_round_trip(pins[0], &rows[0], 1);
@@ -120,9 +121,9 @@ static void halos(void) {
 
 int main(int argc, char **argv) {
     test_start(argc, argv);
-    check_way(BY_KERNEL, 10, 1200, 3, false);
-    check_way(BY_KERNEL, 2000, 1200, 700, true);
-    check_way(BY_MIRROR, 2000, 1200, 3, true);
+    check_way(BY_KERNEL, 20, 1200, 3, false);
+    check_way(BY_KERNEL, 2000, 1200, 3, true);
+    check_way(BY_KERNEL, 20000, 19, 40, true);
     check_way(BY_MIRROR, 100000, 19, 3, true);
     check_way(BY_COPIES, 1, 100000, 0, false);
     check_way(BY_ENGINE, 10, 1200, 3, false);
