@@ -52,7 +52,8 @@ typedef struct device {
     void *keeper;
 } device;
 
-/* The word of `saved` that `enter` sets if it leaves a context of the caller's current. */
+/* `enter` sets this word of `saved` if the caller's own CUDA context stays current during the call.
+ */
 enum { SAVED_IS_FOREIGN = 2 };
 
 /* Every operation but `open`, `close`, `is_lost` and `discard` runs between `enter` and `leave`. */

@@ -7,7 +7,7 @@
 
 typedef struct form_axis {
     ferry_length_rule rule;
-    int64_t step_bytes;   /* 0 only above an axis that is empty, or that offsets place */
+    int64_t step_bytes;   /* 0 if unused: the next axis is empty, or its offsets place its rows */
     int64_t start_bytes;  /* from a row's address to the first entry that moves */
     int64_t offset_bytes; /* within an entry */
     int64_t lower, skip;

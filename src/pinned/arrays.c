@@ -241,7 +241,7 @@ static void close_way(pinned_way *own, bool is_lost) {
 static void close_arrays(ferry_pinned *base, bool is_lost) {
     pinned_arrays *self = (pinned_arrays *)base;
     for (direction way = UPLOAD; way <= DOWNLOAD; way++) close_way(&self->ways[way], is_lost);
-    if (self->scratch) buffer_free(self->scratch, NULL);
+    buffer_drop(self->scratch, is_lost);
     for (int64_t i = 0; i < self->held; i++) {
         self->items[i].array->pins--;
         ferry_free(self->items[i].array);
@@ -285,8 +285,9 @@ static ferry_status check_on_host(const array_transfer *item) {
 static ferry_status prepare_way(pinned_arrays *self, direction way) {
     pinned_way *own = &self->ways[way];
     item_list *list = &own->list;
+    const ferry_work *work = &self->base.work;
     TRY(item_list_open(list, way == UPLOAD ? ARRAY_REFRESH : ARRAY_DOWNLOAD, self->items,
-                       self->count, NULL));
+                       self->count, &(ferry_options){.stream = work->waits ? NULL : work->stream}));
     work_leave(&list->work, FERRY_OK); /* ferry_pin is inside the same context */
     own->whole = self;
     own->is_open = true;
@@ -325,7 +326,7 @@ static ferry_status set_up(pinned_arrays *self, const ferry_item *items,
     TRY(find_obstacle(self));
     if (!base->obstacle) TRY(make_link(self));
     if (!base->obstacle) return FERRY_OK;
-    link_close(&base->link);
+    link_close(&base->link, false);
     device_buffer *unused = self->scratch;
     self->scratch = NULL;
     base->own_device_bytes = 0;

@@ -184,12 +184,16 @@ ferry_status link_seal(pinned_link *self, bool others_report, const char **obsta
     return choose_routes(self, others_report);
 }
 
-void link_close(pinned_link *self) {
+void buffer_drop(device_buffer *unused, bool is_lost) {
+    if (unused && is_lost) buffer_free(unused, NULL);
+    if (!is_lost) buffer_discard(unused);
+}
+
+void link_close(pinned_link *self, bool is_lost) {
     registry_release(&self->claim);
     stretch_finder_close(&self->stretches);
     device_buffer *const buffers[] = {self->span_table, self->watched, self->mirror};
-    for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
-        if (buffers[i]) buffer_free(buffers[i], NULL);
+    for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) buffer_drop(buffers[i], is_lost);
     free(self->buffered);
     free(self->runs);
     free(self->mirrors);

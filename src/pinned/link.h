@@ -55,7 +55,10 @@ ferry_status link_cover(pinned_link *self, uintptr_t first, uintptr_t end);
 /* Registers all that, and takes the snapshot. Sets `*obstacle` if it cannot, or if that would not
  * pay. `others_report` says that the caller's own kernels may report to the fault word too. */
 ferry_status link_seal(pinned_link *self, bool others_report, const char **obstacle);
-void link_close(pinned_link *self);
+/* Unless the context `is_lost`, it must be entered, and no work may still use the link. The second
+ * frees any other buffer of a pin's likewise; NULL is ignored. */
+void link_close(pinned_link *self, bool is_lost);
+void buffer_drop(device_buffer *unused, bool is_lost);
 
 /* A transfer's two halves, between which the caller may queue its own work. The first compares the
  * watched words. The second moves the bytes, unless the fault word is set by then. */

@@ -59,8 +59,8 @@ static ferry_status destroy(ferry_pinned *self, bool is_lost, ferry_status statu
         if (self->recordings[way])
             target->backend->recording_destroy(target, self->recordings[way]);
     self->kind->close(self, is_lost);
-    link_close(&self->link);
-    if (self->fault_memory) buffer_free(self->fault_memory, NULL);
+    link_close(&self->link, is_lost);
+    buffer_drop(self->fault_memory, is_lost);
     if (self->signals && !is_lost) target->backend->unpin(target, self->signals);
     queued_downloads_add(-1);
     free(self);

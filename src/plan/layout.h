@@ -25,7 +25,7 @@ typedef struct layout {
     ferry_layout kind;
     ferry_element element;
     int rank, depth;
-    int usual_depth; /* that was wanted, which a permuted layout may not allow */
+    int usual_depth; /* that the host or the options asked for; a permuted layout may have less */
     int64_t lower[FERRY_MAX_RANK], strides[FERRY_MAX_RANK];
     unsigned jagged_axes; /* a bit each */
     bool packed;          /* element e is at position e */

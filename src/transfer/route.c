@@ -37,8 +37,9 @@ route route_choose(const transfer *job, const segment *part, bool kernels_run) {
     return job->bytes < LONG_TRANSFER_BYTES || streams ? ROUTE_COPY : ROUTE_KERNEL;
 }
 
-/* Where the threads are the limit, queueing a batch takes their time and the last batch is not
- * overlapped. The sum of the two is least at the geometric mean of the sizes. */
+/* Where the threads are the limit, small batches cost them many calls to queue, and a large last
+ * batch leaves them idle. The loss is least at about the geometric mean of the smallest batch and a
+ * thread's share of the transfer. */
 int64_t route_least_batch_bytes(const transfer *job) {
     int64_t bytes = SMALLEST_BATCH_BYTES;
     while (!can_fill_bus(job) &&

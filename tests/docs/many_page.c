@@ -1,5 +1,7 @@
-/* The program that docs/many-arrays.md quotes. */
+/* The program that docs/many-arrays.md and docs/your-machine.md quote. */
 #include "expect.h"
+
+#include <ferry/ops.h>
 
 static void a_batch(void) {
     int first[] = {1, 2, 3}, second[] = {4}, *tokens[] = {first, second}, lengths[] = {3, 1}, n = 2;
@@ -48,10 +50,32 @@ static void device_rows(void) {
     check(ferry_free(pool));
 }
 
+static void pinned_steps(void) {
+    int first[] = {1, 2}, second[] = {3}, *rows[] = {first, second}, lengths[] = {2, 1}, n = 2,
+        steps = 2;
+    const ferry_options in_stream = {0};
+    /* [pinned] */
+    ferry_item item = {.host = ferry_jagged(rows, n, lengths)};
+    ferry_pinned *pinned;
+    check(ferry_upload_all(&item, 1, NULL));
+    check(ferry_pin(&pinned, &item, 1, NULL));
+    for (int step = 0; step < steps; step++) {
+        check(ferry_push(pinned, &in_stream));
+        check(ferry_scale(item.array, item.array, 2, &in_stream)); /* or any kernel */
+        check(ferry_pull(pinned, &in_stream));
+        check(ferry_pin_wait(pinned, &in_stream)); /* the rows now hold the results */
+    }
+    check(ferry_unpin(pinned));
+    /* [/pinned] */
+    CHECK(first[1] == 8 && second[0] == 12);
+    check(ferry_free(item.array));
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     a_batch();
     images();
     device_rows();
+    pinned_steps();
     return test_finish();
 }

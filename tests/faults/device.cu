@@ -81,7 +81,8 @@ void reset() {
         const bool is_stale = each->traits & USES_ARRAY || each->prepare;
         /* With a stream, such a call has no other reason to look at the device. */
         if (each->traits & ONLY_SHARES) stages[i].options.stream = cudaStreamPerThread;
-        if (is_stale && !(each->traits & USES_ADDRESS) && !strstr(each->name, "free"))
+        if (is_stale && !(each->traits & USES_ADDRESS) && !strstr(each->name, "free") &&
+            !strstr(each->name, "unpin"))
             CHECK_FAILS(each->call(&stages[i]), FERRY_ERROR_DEVICE, "was reset");
         CHECK_OK(scene_clear(&stages[i]));
         trial_run(each, &stages[i]);
