@@ -89,6 +89,13 @@ void spread_openmp_threads() {
     }
 }
 
+void print_time(const std::string &name, const std::string &direction, int64_t bytes,
+                double seconds, double target) {
+    printf("time\t%s\t%s\t%lld\t%.9f\t%g\n", name.c_str(), direction.c_str(),
+           static_cast<long long>(bytes), seconds, on_gpu() && !is_brief() ? target : 0);
+    fflush(stdout);
+}
+
 void report(const method &who, const std::string &direction, int64_t bytes, const job &work) {
     if (who.name != FERRY.name && !setting("BENCH_FERRY_ONLY").empty()) return;
     const std::string name = who.name + (direction.empty() ? "" : " ") + direction;
@@ -104,9 +111,7 @@ void report(const method &who, const std::string &direction, int64_t bytes, cons
                                            : best_median_seconds(work);
     require(work.result.is_right(), name + ": the result is wrong");
     const double target = direction == "down" ? who.target_down : who.target;
-    printf("time\t%s\t%s\t%lld\t%.9f\t%g\n", who.name.c_str(), direction.c_str(),
-           static_cast<long long>(bytes), seconds, on_gpu() && !is_brief() ? target : 0);
-    fflush(stdout);
+    print_time(who.name, direction, bytes, seconds, target);
 }
 
 } // namespace
@@ -151,6 +156,14 @@ void measure(const method &who, int64_t bytes, const job &only) {
 void measure(const method &who, int64_t bytes, const job &up, const job &down) {
     report(who, "up", bytes, up);
     if (down.run) report(who, "down", bytes, down);
+}
+
+void measure_first(int64_t bytes, const job &only, double most_seconds) {
+    require(!only.result.is_right(), "the check passes before the run");
+    const double seconds = time_once(only);
+    require(only.result.is_right(), "the result is wrong");
+    print_time(FERRY.name, "", bytes, seconds, 0);
+    print_time("limit", "", bytes, most_seconds, 1);
 }
 
 void use_means() {

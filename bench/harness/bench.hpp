@@ -74,6 +74,10 @@ constexpr double NO_SLOWER = 0.9;
 void measure(const method &who, int64_t bytes, const job &only);
 void measure(const method &who, int64_t bytes, const job &up, const job &down);
 
+/* Times Ferry's very first run of a job, whose result must start out wrong. Its target is a time,
+ * which is reported as the rival "limit". */
+void measure_first(int64_t bytes, const job &only, double most_seconds);
+
 /* The rest of the case reports means, in which a stall counts. */
 void use_means();
 
