@@ -1,5 +1,6 @@
-/* The real transform of a square matrix, beside cuFFT with a plan and device memory that it keeps.
- */
+/* The real transform of a square matrix, beside cuFFT with a plan and device memory that it keeps;
+ * and that of jagged rows. */
+#include "child.hpp"
 #include "device.hpp"
 
 #include <algorithm>
@@ -157,6 +158,61 @@ void time_rows_to_rows() {
     measure({"cuFFT", NO_SLOWER, 0, true}, data.bytes, {by_hand, data.on_host()});
 }
 
+/* Eight rows of each length from 1 to 1,000. Each has a single 1, so its bins have a formula. */
+struct jagged_rows {
+    std::vector<int64_t> offsets = {0}, bin_offsets = {0};
+    std::vector<float> values;
+    std::vector<bin> bins;
+
+    jagged_rows() {
+        const int64_t lengths = scaled(1000);
+        for (int64_t row = 0; row < 8 * lengths; row++) {
+            const int64_t length = 1 + row % lengths;
+            offsets.push_back(offsets.back() + length);
+            bin_offsets.push_back(bin_offsets.back() + length / 2 + 1);
+            values.resize(offsets.back());
+            values[offsets[row] + length / 3] = 1;
+        }
+        bins.resize(bin_offsets.back());
+    }
+
+    int64_t count() const {
+        return static_cast<int64_t>(offsets.size()) - 1;
+    }
+
+    bool is_spectrum(const spectrum_array &spectrum) {
+        spectrum.download(ferry_csr(bins.data(), count(), bin_offsets.data()));
+        return parallel_all(count(), [this](int64_t row) {
+            const int64_t length = offsets[row + 1] - offsets[row], place = length / 3;
+            const double angle =
+                -2 * M_PI * static_cast<double>(place) / static_cast<double>(length);
+            for (int k = 0; k <= length / 2; k++)
+                if (!(abs(bins[bin_offsets[row] + k] - bin(std::polar(1.0, angle * k))) < 1e-5F))
+                    return false;
+            return true;
+        });
+    }
+};
+
+void time_jagged_rows(bool is_first) {
+    jagged_rows data;
+    const ferry_host zeros = ferry_csr(data.bins.data(), data.count(), data.bin_offsets.data());
+    const ferry::array<float, 2> values(
+        ferry_csr(data.values.data(), data.count(), data.offsets.data()));
+    const spectrum_array spectrum(zeros);
+    const job transform = {
+        [&] { check(ferry_fft_into(spectrum.get(), values, 1, FERRY_FORWARD, nullptr)); },
+        {[&] { check(ferry_reset(spectrum.get(), &zeros, nullptr)); },
+         [&] { return data.is_spectrum(spectrum); }}};
+    const int64_t bytes = data.offsets.back() * int64_t{sizeof(float)};
+    if (is_first)
+        measure_first(bytes, transform, 3);
+    else
+        measure(FERRY, bytes, transform);
+}
+
+const role first_transform("first transform", [] { time_jagged_rows(true); });
+
 const table fft([] {
 #ifndef FERRY_WITH_FFTW
     if (!on_gpu()) return;
@@ -166,6 +222,10 @@ const table fft([] {
 #endif
     run_case("fft: on the device", time_on_device);
     run_case("fft: from host rows to host rows", time_rows_to_rows);
+    run_case("fft: the first of 1000 lengths", [] {
+        run_child(first_transform, {0, {"CUDA_CACHE_DISABLE=1"}});
+    });
+    run_case("fft: a repeat of 1000 lengths", [] { time_jagged_rows(false); });
 });
 
 } // namespace

@@ -128,7 +128,9 @@ static ferry_status make_plan(const fft_cache *self, kept_plan **made, const pla
     return status;
 }
 
-ferry_status cache_plan(fft_cache *self, fft_plan *plan, fft_batch *batch, const ferry_work *work) {
+/* The plan is valid until the next is asked for. */
+static ferry_status find_plan(fft_cache *self, fft_plan *plan, fft_batch *batch,
+                              const ferry_work *work) {
     const plan_key *key = &batch->key;
     batch->key.variant = self->library->variant(batch);
     kept_plan **set = set_of(self, key), **link = set, *found;
@@ -143,4 +145,19 @@ ferry_status cache_plan(fft_cache *self, fft_plan *plan, fft_batch *batch, const
     *set = found;
     *plan = found->plan;
     return ferry_hold_for_graph(&found->holds, work);
+}
+
+ferry_status cache_prepare(fft_cache *self, fft_batch *batch, const ferry_work *work,
+                           int64_t *work_bytes) {
+    fft_plan plan;
+    TRY(find_plan(self, &plan, batch, work));
+    *work_bytes = max64(*work_bytes, plan.work_bytes);
+    return FERRY_OK;
+}
+
+ferry_status cache_execute(fft_cache *self, fft_batch *batch, const ferry_work *work,
+                           char *work_area) {
+    fft_plan plan;
+    TRY(find_plan(self, &plan, batch, work));
+    return self->library->execute(work, plan, batch, work_area);
 }

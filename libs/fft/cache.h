@@ -30,8 +30,13 @@ typedef struct fft_cache {
 ferry_status cache_enter(fft_cache **entered, const ferry_work *work);
 ferry_status cache_leave(fft_cache *self, const ferry_work *work, ferry_status status);
 
-/* The plan is valid until the next is asked for. Planning may wait for the device, so captured work
- * is refused a new plan. */
-ferry_status cache_plan(fft_cache *self, fft_plan *plan, fft_batch *batch, const ferry_work *work);
+/* Makes sure of a batch's plan, and raises `*work_bytes` to the work area that it needs. Planning
+ * may wait for the device, so captured work is refused a new plan. */
+ferry_status cache_prepare(fft_cache *self, fft_batch *batch, const ferry_work *work,
+                           int64_t *work_bytes);
+
+/* Queues a batch that was prepared. */
+ferry_status cache_execute(fft_cache *self, fft_batch *batch, const ferry_work *work,
+                           char *work_area);
 
 #endif

@@ -1,6 +1,7 @@
 /* Transforms on the GPU. Plans own no work area: each run is given one in scratch memory, so one
  * plan can be in flight on many streams, and none of them waits for another. */
 #include "fft/library.h"
+#include "tuning/fft.h"
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
@@ -118,14 +119,13 @@ static void destroy(fft_plan unused, const plan_key *key) {
 static ferry_status execute(const ferry_work *work, fft_plan kept, const fft_batch *batch,
                             void *work_area) {
     const cufftHandle handle = (cufftHandle)kept.handle;
-    const fft_kind kind = batch->key.kind;
     cufftResult result = cufftSetStream(handle, work->stream);
     if (!result && kept.work_bytes) result = cufftSetWorkArea(handle, work_area);
     if (!result)
         result = cufftXtExec(handle, batch->from, batch->to,
-                             kind == COMPLEX_FORWARD || kind == REAL_FORWARD ? CUFFT_FORWARD
-                                                                             : CUFFT_INVERSE);
+                             kind_is_inverse(batch->key.kind) ? CUFFT_INVERSE : CUFFT_FORWARD);
     return cufft_status(result, &batch->key, "running");
 }
 
-const fft_library cufft_library = {enter, leave, batch_count, plan, destroy, execute};
+const fft_library cufft_library = {
+    enter, leave, batch_count, plan, destroy, execute, CUFFT_MOST_PLANS_A_SIZE};

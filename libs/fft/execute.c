@@ -3,9 +3,10 @@
  *
  *     input --copy?--> stage --transform--> stage --copy?--> result
  *
- * Scratch memory holds the stage, then the tables that place jagged rows in it, then the library's
- * work area. Everything is planned and borrowed before anything is written. */
-#include "fft/cache.h"
+ * Scratch memory holds the stage, then the tables that place jagged rows in it, then the buffers of
+ * any chirp transforms, then the library's work area. Everything is planned and borrowed before
+ * anything is written. */
+#include "fft/chirp.h"
 
 typedef struct execution {
     const transform *job;
@@ -17,8 +18,9 @@ typedef struct execution {
     const row_group *groups;
     int64_t group_count;
     int64_t stage_size; /* in complex numbers */
+    chirp chirped;      /* the jagged rows that have no plan of their own */
     ferry_scratch *scratch;
-    char *stage, *work_area;
+    char *stage, *chirp_buffers, *work_area;
     const int64_t *tables; /* the grouping's, on the device */
 } execution;
 
@@ -69,6 +71,11 @@ static bool must_copy_input(execution *self) {
     return self->to_pitch * to->shape.element_size != self->from_pitch * from->shape.element_size;
 }
 
+static fft_kind kind_of(const transform *job) {
+    if (job->flags & FERRY_INVERSE) return side_is_real(&job->to) ? REAL_INVERSE : COMPLEX_INVERSE;
+    return side_is_real(&job->from) ? REAL_FORWARD : COMPLEX_FORWARD;
+}
+
 static ferry_status choose_staging(execution *self) {
     const side *logical = logical_side(self->job);
     if (lengths_vary(logical, last_axis(logical))) {
@@ -77,9 +84,14 @@ static ferry_status choose_staging(execution *self) {
         self->groups = self->jagged->groups;
         self->group_count = self->jagged->group_count;
         self->stage_size = self->jagged->stage_size;
-        return FERRY_OK;
+        self->chirped = (chirp){.work = self->work,
+                                .cache = self->cache,
+                                .kind = kind_of(self->job),
+                                .is_double = side_is_double(logical)};
+        return chirp_choose_groups(&self->chirped);
     }
-    self->all_rows = (row_group){row_length(logical), rows_in(logical, last_axis(logical)), 0};
+    self->all_rows =
+        (row_group){.length = row_length(logical), .rows = rows_in(logical, last_axis(logical))};
     self->groups = &self->all_rows;
     self->group_count = 1;
     self->to_pitch = pitch_of(&self->job->to);
@@ -97,11 +109,6 @@ static char *place_side(const execution *self, int64_t *pitch, const side *data,
     if (*pitch) return data->shape.values;
     *pitch = staged_row_size(logical_side(self->job), group->length) * (side_is_real(data) ? 2 : 1);
     return address_plus(self->stage, group->start * 2 * real_bytes(data));
-}
-
-static fft_kind kind_of(const transform *job) {
-    if (job->flags & FERRY_INVERSE) return side_is_real(&job->to) ? REAL_INVERSE : COMPLEX_INVERSE;
-    return side_is_real(&job->from) ? REAL_FORWARD : COMPLEX_FORWARD;
 }
 
 static fft_batch batch_of(const execution *self, const row_group *group) {
@@ -126,25 +133,25 @@ static fft_batch batch_of(const execution *self, const row_group *group) {
 }
 
 /* The stage has no address yet, but NULL is aligned as it will be, and so gives the same plans. */
-static ferry_status plan_groups(const execution *self, int64_t *work_bytes) {
+static ferry_status plan_groups(execution *self, int64_t *work_bytes) {
     *work_bytes = 0;
     for (int64_t i = 0; i < self->group_count; i++) {
+        if (self->groups[i].is_chirped) continue;
         fft_batch batch = batch_of(self, &self->groups[i]);
-        fft_plan plan;
-        TRY(cache_plan(self->cache, &plan, &batch, self->work));
-        *work_bytes = max64(*work_bytes, plan.work_bytes);
+        TRY(cache_prepare(self->cache, &batch, self->work, work_bytes));
     }
-    return FERRY_OK;
+    return self->jagged ? chirp_plan(&self->chirped, work_bytes) : FERRY_OK;
 }
 
 static ferry_status execute_groups(const execution *self) {
     for (int64_t i = 0; i < self->group_count; i++) {
+        if (self->groups[i].is_chirped) continue;
         fft_batch batch = batch_of(self, &self->groups[i]);
-        fft_plan plan;
-        TRY(cache_plan(self->cache, &plan, &batch, self->work));
-        TRY(self->cache->library->execute(self->work, plan, &batch, self->work_area));
+        TRY(cache_execute(self->cache, &batch, self->work, self->work_area));
     }
-    return FERRY_OK;
+    if (!self->jagged) return FERRY_OK;
+    return chirp_queue(&self->chirped, self->stage, self->tables, self->chirp_buffers,
+                       self->work_area);
 }
 
 /* Rows of one length, `pitch` elements apart. Any axes beyond two have a single entry. */
@@ -252,9 +259,11 @@ static ferry_status borrow_scratch(execution *self, int64_t work_bytes) {
         self->jagged ? self->jagged->table_words * (int64_t)sizeof(int64_t) : 0;
     const int64_t tables_at =
         round_up(self->stage_size * 2 * real_bytes(&self->job->from), DEVICE_ALIGNMENT);
-    const int64_t work_at = tables_at + round_up(table_bytes, DEVICE_ALIGNMENT);
+    const int64_t buffers_at = tables_at + round_up(table_bytes, DEVICE_ALIGNMENT);
+    const int64_t work_at = buffers_at + self->chirped.signal_bytes + self->chirped.filter_bytes;
     if (!work_at && !work_bytes) return FERRY_OK;
     TRY(ferry_scratch_borrow(&self->scratch, &self->stage, self->work, work_at + work_bytes));
+    self->chirp_buffers = self->stage + buffers_at;
     self->work_area = self->stage + work_at;
     if (!self->jagged) return FERRY_OK;
     char *tables = self->stage + tables_at;

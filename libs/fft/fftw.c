@@ -151,5 +151,9 @@ static ferry_status execute(const ferry_work *work, fft_plan kept, const fft_bat
                               tasks);
 }
 
-const fft_library fftw_library = {
-    .variant = is_unaligned, .plan = plan, .destroy = destroy, .execute = execute};
+/* FFTW plans a length in less time than a chirp would add to a few transforms. */
+fft_library fftw_library = {.variant = is_unaligned,
+                            .plan = plan,
+                            .destroy = destroy,
+                            .execute = execute,
+                            .most_plans_a_size = INT64_MAX};

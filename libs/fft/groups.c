@@ -35,7 +35,7 @@ static ferry_status count_row(grouping *self, int64_t length) {
     return FERRY_OK;
 }
 
-static ferry_status resize_tables(grouping *self, int64_t words) {
+ferry_status grouping_resize_tables(grouping *self, int64_t words) {
     self->table_words = words;
     if (words <= self->table_room) return FERRY_OK;
     int64_t *tables = realloc(self->tables, (size_t)words * sizeof *tables);
@@ -76,7 +76,7 @@ static void place_rows(grouping *self, const side *logical, int64_t rows) {
 ferry_status grouping_sort(grouping *self, const side *logical) {
     const int last = last_axis(logical);
     const int64_t rows = rows_in(logical, last);
-    TRY(resize_tables(self, rows));
+    TRY(grouping_resize_tables(self, rows));
     TRY(ferry_read_lengths(self->tables, logical->array, last, 0, rows));
     self->group_count = 0;
     for (int64_t row = 0; row < rows; row++)
@@ -85,7 +85,7 @@ ferry_status grouping_sort(grouping *self, const side *logical) {
     self->real_starts_at = rows;
     self->group_offsets_at = side_is_real(logical) ? 2 * rows : rows;
     self->group_factors_at = self->group_offsets_at + self->group_count + 1;
-    TRY(resize_tables(self, self->group_factors_at + self->group_count));
+    TRY(grouping_resize_tables(self, self->group_factors_at + self->group_count));
     place_groups(self, logical);
     place_rows(self, logical, rows);
     return FERRY_OK;

@@ -6,7 +6,8 @@
 
 typedef struct row_group {
     int64_t length, rows;
-    int64_t start; /* in the stage, in complex numbers */
+    int64_t start;   /* in the stage, in complex numbers */
+    bool is_chirped; /* it has no plan of its own; see chirp.h */
 } row_group;
 
 /* Its memory only grows, so that grouping the same rows again allocates nothing. */
@@ -22,10 +23,12 @@ typedef struct grouping {
     int64_t real_starts_at;   /* the same starts in reals, if one side is real */
     int64_t group_offsets_at; /* the start of each group in reals, and then the stage's end */
     int64_t group_factors_at; /* 1 / length for each group, as a float or a double */
+    int64_t chirp_groups_at, chirp_group_count; /* which chirp_choose_groups adds */
 } grouping;
 
 /* Groups the rows of the last axis. */
 ferry_status grouping_sort(grouping *self, const side *logical);
+ferry_status grouping_resize_tables(grouping *self, int64_t words);
 void grouping_release(grouping *self);
 
 /* The complex numbers in a staged row. It has room for its spectrum, so that it can be transformed

@@ -3,9 +3,7 @@
 #define FFT_LIBRARY_H
 
 #include "base/error.h"
-#include "base/integer.h"
-
-typedef enum fft_kind { COMPLEX_FORWARD, COMPLEX_INVERSE, REAL_FORWARD, REAL_INVERSE } fft_kind;
+#include "fft/kind.h"
 
 /* All that a plan depends on. Keys are compared as bytes, so the struct has no padding. */
 typedef struct plan_key {
@@ -42,9 +40,13 @@ typedef struct fft_library {
     void (*destroy)(fft_plan plan, const plan_key *key);
     ferry_status (*execute)(const ferry_work *work, fft_plan plan, const fft_batch *batch,
                             void *work_area);
+
+    /* Jagged rows with more lengths than this for one size of chirp.h share that size's plans. */
+    int64_t most_plans_a_size;
 } fft_library;
 
-extern const fft_library cufft_library, fftw_library;
+extern const fft_library cufft_library;
+extern fft_library fftw_library; /* tests lower its limit, to run chirps without a GPU */
 
 /* Elements from one transform of a batch to the next, on the side with this pitch. */
 static inline int64_t key_distance(const plan_key *key, int64_t pitch) {

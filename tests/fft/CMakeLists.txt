@@ -6,6 +6,7 @@ target_link_libraries(test_fft_samples PUBLIC ferry_fft_objects ferry_test_suppo
 
 ferry_add_test(fft_values LABEL fft SOURCES values.c LIBRARIES test_fft_samples)
 ferry_add_test(fft_refusals LABEL fft SOURCES refusals.c LIBRARIES test_fft_samples)
+ferry_add_test(fft_chirps LABEL fft SOURCES chirps.c LIBRARIES test_fft_samples)
 ferry_add_test(fft_graphs LABEL fft SOURCES graphs.c BACKENDS late cuda
                LIBRARIES test_fft_samples ferry_test_fixtures)
 ferry_add_test(fft_lifetimes LABEL fft SOURCES lifetimes.c LIBRARIES test_fft_samples

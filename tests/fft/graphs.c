@@ -118,11 +118,16 @@ int main(int argc, char **argv) {
     samples_start(argc, argv);
     const int64_t extents[] = {131, 16}, rows[] = {5, 0};
     const int64_t lengths[] = {67, 4, 0, 67, 16}, swapped[] = {4, 67, 67, 16, 0};
+    int64_t chirped[30];
+    for (int i = 0; i < 30; i++) chirped[i] = 30 - i;
+    chirp_as_on_gpu();
     const ferry_options columns = {.layout = FERRY_COLUMN_MAJOR};
-    round_trip trips[] = {trip_open(samples_make(FERRY_FLOAT32, 2, extents, NULL), 2, &columns),
-                          trip_open(samples_make(FERRY_FLOAT32, 2, rows, lengths), 1, NULL),
-                          trip_open(samples_make(FERRY_FLOAT32, 2, rows, swapped), 1, NULL),
-                          trip_open(samples_make(FERRY_FLOAT32, 2, extents, NULL), 2, &columns)};
+    round_trip trips[] = {
+        trip_open(samples_make(FERRY_FLOAT32, 2, extents, NULL), 2, &columns),
+        trip_open(samples_make(FERRY_FLOAT32, 2, rows, lengths), 1, NULL),
+        trip_open(samples_make(FERRY_FLOAT32, 2, rows, swapped), 1, NULL),
+        trip_open(samples_make(FERRY_COMPLEX64, 2, (int64_t[]){30, 0}, chirped), 1, NULL),
+        trip_open(samples_make(FERRY_FLOAT32, 2, extents, NULL), 2, &columns)};
     const int64_t bytes = late_device_bytes() - ferry_counters_of(NULL).staging_bytes;
     refusals_leave_the_capture_whole(&trips[0], &trips[1]);
     replays(trips, COUNT_OF(trips));

@@ -1,9 +1,10 @@
 /* Kept plans and remembered lengths, through repeats, threads, trimming, shutdown and fork. */
-#include "fft/cache.h"
 #include "samples.h"
+#include "tuning/fft.h"
 
 #include <complex.h>
 #include <math.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -99,19 +100,6 @@ static void origin_follows_contents(void) {
     samples_free(&even);
     samples_free(&odd);
     samples_free(&bins);
-}
-
-static int64_t kept_plans(const ferry_array *array) {
-    ferry_work work;
-    fft_cache *cache;
-    CHECK_OK(ferry_work_begin(&work, array, NULL));
-    CHECK_OK(cache_enter(&cache, &work));
-    int64_t count = 0;
-    for (int set = 0; set < PLAN_SETS; set++)
-        for (const kept_plan *each = cache->sets[set]; each; each = each->next) count++;
-    CHECK_OK(cache_leave(cache, &work, FERRY_OK));
-    CHECK_OK(ferry_work_end(&work, FERRY_OK));
-    return count;
 }
 
 static void plans_are_kept_until_trimmed(void) {

@@ -1,6 +1,7 @@
 #include "samples.h"
 
 #include "availability.h"
+#include "fft/cache.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -16,6 +17,25 @@ void samples_start(int argc, char **argv) {
     CHECK_OK(ferry_free(array));
     samples_free(&data);
     test_skip(ferry_last_error());
+}
+
+void chirp_as_on_gpu(void) {
+#ifdef FERRY_WITH_FFTW
+    fftw_library.most_plans_a_size = CUFFT_MOST_PLANS_A_SIZE;
+#endif
+}
+
+int64_t kept_plans(const ferry_array *array) {
+    ferry_work work;
+    fft_cache *cache;
+    CHECK_OK(ferry_work_begin(&work, array, NULL));
+    CHECK_OK(cache_enter(&cache, &work));
+    int64_t count = 0;
+    for (int set = 0; set < PLAN_SETS; set++)
+        for (const kept_plan *each = cache->sets[set]; each; each = each->next) count++;
+    CHECK_OK(cache_leave(cache, &work, FERRY_OK));
+    CHECK_OK(ferry_work_end(&work, FERRY_OK));
+    return count;
 }
 
 static bool is_real(ferry_type type) {

@@ -27,6 +27,12 @@ typedef struct samples {
 /* Starts the test, or skips it if this build has no FFT for its backend. */
 void samples_start(int argc, char **argv);
 
+/* From now on, the other backends use chirp transforms for the same rows as CUDA does. */
+void chirp_as_on_gpu(void);
+
+/* The plans in an array's context. */
+int64_t kept_plans(const ferry_array *array);
+
 /* Random values that the type holds exactly. With `lengths`, the last extent is ignored. */
 samples samples_make(ferry_type type, int rank, const int64_t *extents, const int64_t *lengths);
 void samples_free(samples *self);
