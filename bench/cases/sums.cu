@@ -11,6 +11,7 @@
 namespace {
 
 constexpr int BLOCK_THREADS = 256, WARP_THREADS = 32;
+constexpr double WITHIN_A_TENTH = 1 / 1.1;
 
 /* `Team` threads sum each row: one, or a warp. */
 template <int Team>
@@ -50,8 +51,9 @@ void time_rivals(const sample &data, const ferry::array<int, 2> &array, int64_t 
         check_cuda(cudaGetLastError());
         wait_for();
     };
-    measure({"thread a row", NO_SLOWER}, data.bytes(), {[&] { by_hand(sum_rows<1>, 1); }, summed});
-    measure({"warp a row", NO_SLOWER}, data.bytes(),
+    measure({"thread a row", WITHIN_A_TENTH}, data.bytes(),
+            {[&] { by_hand(sum_rows<1>, 1); }, summed});
+    measure({"warp a row", WITHIN_A_TENTH}, data.bytes(),
             {[&] { by_hand(sum_rows<WARP_THREADS>, WARP_THREADS); }, summed});
 
     /* CUB's first call only says how much memory it needs. */

@@ -42,7 +42,7 @@ FERRY_API ferry_status ferry_multiply(ferry_array *result, const ferry_array *a,
                                       const ferry_array *b, const ferry_options *options);
 
 /* A NaN in a row makes its result NaN. Floats are summed as double, in an order that depends only
- * on the backend and the shape, so a sum is the same from run to run. */
+ * on the backend, the type and the shape, so a sum is the same from run to run. */
 typedef enum ferry_reduction {
     FERRY_SUM,     /* int64 or uint64 for integers; 0 for an empty row */
     FERRY_MINIMUM, /* the type's largest value, or infinity, for an empty row */

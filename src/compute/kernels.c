@@ -62,22 +62,45 @@ static path_point find_point(const reduce_job *job, int64_t step) {
     return (path_point){low, step - low};
 }
 
-FOLDED void reduce_span(const reduce_job *job, reduce_method method, int64_t span) {
+/* Reduces `count` elements of a row, from its element `first`. */
+FOLDED number reduce_in_row(const reduce_job *job, reduce_method method, int64_t row, int64_t first,
+                            int64_t count) {
     const ferry_shape *shape = &job->shape;
-    const ferry_shape_axis axis = *last_axis(shape);
+    if (count <= 0) return reduce_identity(method);
+    const int64_t position = row_position(shape, row) + first * row_stride(shape);
+    return reduce_run(method, job->source,
+                      (const char *)shape->values + position * shape->element_size, (int)count,
+                      row_stride(shape) * shape->element_size);
+}
+
+FOLDED void reduce_whole_rows(const reduce_job *job, reduce_method method, int64_t first,
+                              int64_t last) {
+    for (int64_t row = first; row < last; row++) {
+        const int64_t length = ferry_axis_length(*last_axis(&job->shape), row);
+        reduce_finish(job, method, job->source.type, row,
+                      reduce_in_row(job, method, row, 0, length));
+    }
+}
+
+/* A team's first lane does all its work. */
+static void reduce_teams_on_host(const void *argument, int64_t first, int64_t last) {
+    const reduce_job job = *(const reduce_job *)argument;
+    const int64_t team = (int64_t)1 << job.team_shift;
+#define REDUCE_ROWS(method)                                                                        \
+    case method:                                                                                   \
+        reduce_whole_rows(&job, method, divide_up(first, team), divide_up(last, team));            \
+        break;
+    switch (job.method) { REDUCE_METHODS(REDUCE_ROWS) }
+}
+
+FOLDED void reduce_span(const reduce_job *job, reduce_method method, int64_t span) {
+    const ferry_shape_axis axis = *last_axis(&job->shape);
     const path_point from = find_point(job, span_start(job, span));
     const path_point to = find_point(job, span_start(job, span + 1));
-    const int64_t step_bytes = row_stride(shape) * shape->element_size;
     for (int64_t row = from.row; row <= to.row; row++) {
         const int64_t offset = ferry_axis_offset(axis, row), first = max64(offset, from.ordinal);
         const int64_t end = row < to.row ? ferry_axis_offset(axis, row + 1) : to.ordinal;
-        number partial = reduce_identity(method);
-        if (first < end) {
-            const char *elements =
-                (const char *)shape->values + row_position(shape, row) * shape->element_size;
-            partial = reduce_run(method, job->source, elements + (first - offset) * step_bytes,
-                                 (int)(end - first), step_bytes);
-        }
+        const number partial = reduce_in_row(job, method, row, first - offset, end - first);
         reduce_deliver(job, method, job->source.type, span, from.row, to.row, row, partial);
     }
 }
@@ -103,6 +126,8 @@ static void reduce_seams_on_host(const void *argument, int64_t first, int64_t la
 }
 
 const kernel map_kernel = {sizeof(map_job), MAP_HOST_GRAIN, map_on_host, ON_CUDA(map_on_cuda)};
+const kernel reduce_teams_kernel = {sizeof(reduce_job), REDUCE_HOST_LANES_GRAIN,
+                                    reduce_teams_on_host, ON_CUDA(reduce_teams_on_cuda)};
 const kernel reduce_spans_kernel = {sizeof(reduce_job), REDUCE_HOST_SPANS_GRAIN,
                                     reduce_spans_on_host, ON_CUDA(reduce_spans_on_cuda)};
 const kernel reduce_seams_kernel = {sizeof(reduce_job), REDUCE_HOST_SEAMS_GRAIN,

@@ -8,9 +8,10 @@ extern "C" {
 
 #include "backend/kernel.h"
 
-extern const kernel map_kernel, reduce_spans_kernel, reduce_seams_kernel;
+extern const kernel map_kernel, reduce_teams_kernel, reduce_spans_kernel, reduce_seams_kernel;
 
 int map_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
+int reduce_teams_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 int reduce_spans_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 int reduce_seams_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 

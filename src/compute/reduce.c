@@ -16,12 +16,26 @@ static int64_t choose_span_steps(int64_t path_steps, int64_t longest) {
     return clamp64(steps & -REDUCE_LEAST_STEPS, REDUCE_LEAST_STEPS, MOST_STEPS);
 }
 
+/* Gives -1 for rows that spans take more quickly. */
+static int choose_team_shift(const ferry_shape *shape) {
+    const int64_t size = shape->element_size, longest = last_axis(shape)->extent;
+    const int64_t mean = divide_up(shape->count, max64(last_axis_rows(shape), 1));
+    int shift = 0;
+    while (shift < FERRY_WARP_SHIFT_ && REDUCE_LANE_SHARE_BYTES << shift < mean * size) shift++;
+    const bool is_even = longest * 100 <= mean * REDUCE_LONGEST_PERCENT;
+    const bool is_wide = size >= 4 || mean * size >= REDUCE_NARROW_LEAST_BYTES;
+    const bool suits =
+        shift < FERRY_WARP_SHIFT_ ? is_even && is_wide : longest * size <= REDUCE_LONGEST_BYTES;
+    return suits ? shift : -1;
+}
+
 static reduce_job job_of(const ferry_array *array, ferry_reduction reduction) {
     const ferry_type type = array->layout.element.type;
     reduce_job job = {.shape = array->shape,
                       .source = {type, reduction == FERRY_MAXIMUM ? UINT64_MAX : 0},
                       .method = ADD_REAL,
                       .is_mean = reduction == FERRY_MEAN,
+                      .team_shift = choose_team_shift(&array->shape),
                       .path_steps = array->shape.count + last_axis_rows(&array->shape)};
     job.span_steps = choose_span_steps(job.path_steps, last_axis(&job.shape)->extent);
     if (reduction == FERRY_MINIMUM || reduction == FERRY_MAXIMUM) job.method = LEAST_KEY;
@@ -50,7 +64,7 @@ static ferry_status make_result(ferry_array **result, const ferry_work *work,
 }
 
 static int64_t span_count(const reduce_job *job) {
-    return divide_up(job->path_steps, job->span_steps);
+    return job->team_shift < 0 ? divide_up(job->path_steps, job->span_steps) : 0;
 }
 
 static int64_t seam_bytes(const reduce_job *job) {
@@ -59,6 +73,9 @@ static int64_t seam_bytes(const reduce_job *job) {
 
 static ferry_status queue_kernels(const ferry_work *work, reduce_job *job, char *seams) {
     const int64_t spans = span_count(job);
+    if (!spans)
+        return work_launch(work, &reduce_teams_kernel, job,
+                           last_axis_rows(&job->shape) << job->team_shift, work->stream);
     job->heads = (number *)seams;
     job->tails = job->heads + spans;
     job->head_rows = (int64_t *)(job->tails + spans);
@@ -78,22 +95,22 @@ static ferry_status convert_results(ferry_array *result, const ferry_work *work,
     return conversion_queue(&change, &result->shape, &packed, 0, count * size, size, work->stream);
 }
 
-/* Waits if the caller gave no stream, and after a failure, so that a new result can be freed. */
 static ferry_status reduce(ferry_array *result, const ferry_work *work, reduce_job *job,
                            bool is_new) {
     const ferry_type type = result_type(job);
-    const bool is_direct = result->shape.packed && result->layout.element.type == type;
     const int64_t rows = last_axis_rows(&job->shape);
-    if (is_new && (is_direct || !rows)) TRY(array_initialise(result, work, false));
-    if (!rows) return FERRY_OK;
-    ferry_scratch *scratch;
-    char *memory;
-    TRY(ferry_scratch_borrow(&scratch, &memory, work,
-                             seam_bytes(job) + (is_direct ? 0 : rows * number_bytes(type))));
+    const bool is_direct = !rows || (result->shape.packed && result->layout.element.type == type);
+    if (is_new && is_direct) TRY(array_initialise(result, work, false));
+    const int64_t bytes = seam_bytes(job) + (is_direct ? 0 : rows * number_bytes(type));
+    ferry_scratch *scratch = NULL;
+    char *memory = NULL;
+    if (bytes) TRY(ferry_scratch_borrow(&scratch, &memory, work, bytes));
     job->results = is_direct ? result->values : memory + seam_bytes(job);
     ferry_status status = queue_kernels(work, job, memory);
     if (!status && !is_direct) status = convert_results(result, work, job, is_new);
-    return ferry_scratch_return(scratch, work, status);
+    /* Returning scratch memory waits too. Without any, a failure has queued no kernel. */
+    if (scratch) return ferry_scratch_return(scratch, work, status);
+    return status || !work->waits ? status : work_wait(work, work->stream);
 }
 
 static ferry_status check_reduction(const ferry_array *array, ferry_reduction reduction) {

@@ -1,10 +1,13 @@
-/* The rule of ferry_reduce_rows.
+/* The rule of the row reductions, which share out their work in one of two ways.
  *
- * The work is a path with a step for each element, and one more at the end of each row, so that
- * empty rows count too. It is cut into spans of equal length, and an item is one span. A first
- * kernel finishes the rows that lie inside a span, and keeps the partial results of the span's
- * first row, its head, and of the row that it stops in, its tail. A second kernel joins those at
- * the seams. No order of additions depends on timing. */
+ * Where no row is much longer than the usual one, a "team" of 1 to 32 lanes takes each row, and an
+ * item is one lane. That needs one kernel, no search and no scratch memory.
+ *
+ * Otherwise the work is a path with a step for each element, and one more at the end of each row,
+ * so that empty rows count too. It is cut into spans of equal length, and an item is one span. A
+ * first kernel finishes the rows that lie inside a span, and keeps the partial results of the
+ * span's first row, its head, and of the row that it stops in, its tail. A second kernel joins
+ * those at the seams. No order of additions depends on timing. */
 #ifndef COMPUTE_REDUCE_RULE_H
 #define COMPUTE_REDUCE_RULE_H
 
@@ -31,6 +34,7 @@ typedef struct reduce_job {
     reduce_method method;
     bool is_mean;
     char *results;
+    int team_shift; /* a team has 2 to this power lanes; -1 for spans */
     int64_t span_steps, path_steps;
     number *heads, *tails;
     int64_t *head_rows; /* -1 for a span in which no row ends */

@@ -1,6 +1,6 @@
-/* The numbers of the operations and launches that were chosen for speed, each with its reason. They
- * were measured on an H100 and an H200. Only those of a reduction's spans change a result, as they
- * decide the order of its additions. */
+/* The numbers of the operations, launches and batches that were chosen for speed, each with its
+ * reason. They were measured on an H100 and an H200. Only those of a reduction's teams and spans
+ * change a result, as they decide the order of its additions. */
 #ifndef TUNING_COMPUTE_H
 #define TUNING_COMPUTE_H
 
@@ -30,6 +30,19 @@ enum {
 
 /* ---- Reductions ---- */
 enum {
+    /* A lane loads this many vectors at once. More take registers that are better spent on warps.
+     */
+    REDUCE_LANE_VECTORS = 2,
+    /* A team is the smallest that gives each lane no more than this of the mean row. */
+    REDUCE_LANE_SHARE_BYTES = 96,
+    /* Teams that share a warp wait for the longest of their rows, so spans are quicker if that is
+     * over this percentage of the mean. A whole warp holds up no other, and takes any row up to the
+     * size at which the last few would leave the GPU idle. */
+    REDUCE_LONGEST_PERCENT = 225,
+    REDUCE_LONGEST_BYTES = 16384,
+    /* A lane looks at every element of a row's first and last vectors. With 8- and 16-bit elements
+     * that takes longer than spans do, unless the mean row has this many bytes. */
+    REDUCE_NARROW_LEAST_BYTES = 64,
     /* As in a sweep: spans pay for their searches, and there are enough to fill a large GPU. */
     REDUCE_LEAST_STEPS = 1024,
     REDUCE_WANTED_SPANS = 1 << 15,
@@ -42,9 +55,18 @@ enum {
     REDUCE_SHORT_RUN = 32,
     /* The host keeps this many partial results, so that additions do not wait for each other. */
     REDUCE_HOST_CHAINS = 8,
-    /* Fewer spans, or seams, do not pay for handing them to another host thread. */
+    /* Fewer lanes, spans or seams do not pay for handing them to another host thread. */
+    REDUCE_HOST_LANES_GRAIN = 4096,
     REDUCE_HOST_SPANS_GRAIN = 32,
     REDUCE_HOST_SEAMS_GRAIN = 16384
+};
+
+/* ---- Batches ---- */
+enum {
+    /* An aligned start makes a pinned block's write-back about a tenth quicker. One row in 256 is
+     * likely to have one, and a batch gives up no more than this fraction of its rows for it. */
+    BATCH_ALIGNING_ROWS = 1024,
+    BATCH_ALIGNING_DIVISOR = 16
 };
 
 #endif

@@ -122,6 +122,22 @@ static void check_repeatable(void) {
     CHECK(fabs(sums[0] / (LENGTH * (-1e5 / 3 + 0.137 * (LENGTH - 1) / 2)) - 1) < 1e-12);
 }
 
+static void check_layouts_agree(int64_t longest) {
+    enum { ROWS = 33 };
+    sample data = sample_make(&(sample_plan){2, {{.shortest = ROWS}, {0, longest, 0, 0}}, 0}, 2,
+                              FERRY_FLOAT64);
+    double sums[SAMPLE_LAYOUTS][ROWS];
+    for (int layout = 0; layout < SAMPLE_LAYOUTS; layout++) {
+        ferry_array *array = sample_upload(&data, layout), *reduced;
+        CHECK_OK(ferry_fill_counting(array, -1e5 / 3, 0.137, NULL));
+        CHECK_OK(ferry_reduce_rows(&reduced, array, FERRY_SUM, NULL));
+        bring_back(ferry_dense1(&sums[layout][0], ROWS), reduced);
+        for (int row = 0; row < ROWS; row++) CHECK(sums[layout][row] == sums[0][row]);
+        CHECK_OK(ferry_free(array));
+    }
+    sample_free(&data);
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     for (int plan = 0, turn = 0; plan < sample_plan_count; plan++, turn++)
@@ -129,6 +145,12 @@ int main(int argc, char **argv) {
             check_case(&sample_plans[plan], numeric_types[turn % NUMERIC_TYPE_COUNT], layout);
     const sample_plan skewed = {2, {{.shortest = 700}, {0, 40, 9000, 250}}, 0};
     for (int i = 0; i < NUMERIC_TYPE_COUNT; i++) check_case(&skewed, numeric_types[i], 0);
+    /* Even rows, for teams of every size. */
+    for (int64_t longest = 5; longest < 3000; longest *= 2)
+        for (int i = 0; i < NUMERIC_TYPE_COUNT; i++)
+            check_case(&(sample_plan){2, {{.shortest = 21}, {0, longest, 0, 0}}, 0},
+                       numeric_types[i], 0);
+    for (int64_t longest = 20; longest <= 20000; longest *= 10) check_layouts_agree(longest);
     check_repeatable();
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     check_long_row(5000000);

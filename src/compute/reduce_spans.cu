@@ -1,8 +1,7 @@
-/* ferry_reduce_rows on CUDA. A warp takes a span. It brings the elements into shared memory a chunk
- * at a time, while each of its lanes looks after one of a window of 32 rows. */
+/* Row reductions on CUDA by spans. A warp takes a span. It brings the elements into shared memory a
+ * chunk at a time, while each of its lanes looks after one of a window of 32 rows. */
 #include "compute/kernels.h"
-#include "compute/reduce_rule.h"
-#include "compute/rows.cuh"
+#include "compute/reduce.cuh"
 
 #include <cuda_pipeline_primitives.h>
 
@@ -25,11 +24,9 @@ __device__ __forceinline__ number reduce_runs(reduce_source source, const char *
         const int owner = __ffs(static_cast<int>(waiting)) - 1;
         const int start = from_lane(first, owner) + own_lane();
         const int count = (from_lane(end, owner) - start + WARP_LANES - 1) >> FERRY_WARP_SHIFT_;
-        number shared = reduce_run(Method, source, values + start * size, count, WARP_LANES * size);
-#pragma unroll
-        for (int distance = WARP_LANES / 2; distance; distance /= 2)
-            shared = reduce_combine(
-                Method, shared, whole_number(__shfl_xor_sync(ALL_LANES, shared.whole, distance)));
+        const number shared = reduce_across_lanes<Method>(
+            reduce_run(Method, source, values + start * size, count, WARP_LANES * size),
+            WARP_LANES);
         if (own_lane() == owner) own = shared;
     }
     return own;
@@ -55,9 +52,6 @@ struct gatherer {
             store_unsigned(chunk + (at.ordinal - first) * size, size, load_unsigned(from, size));
     }
 };
-
-/* The type of a kernel that takes any type and layout. The others take flat arrays of their own. */
-constexpr ferry_type ANY_ARRAY = FERRY_OPAQUE;
 
 /* `from` is aligned to a vector. */
 __device__ __forceinline__ void copy_chunk(char *chunk, const char *from, int bytes) {
@@ -154,7 +148,7 @@ __global__ void reduce_seams(IN_PLACE reduce_job job, int64_t spans) {
 template <reduce_method Method> auto choose_spans_kernel(const reduce_job &job) {
 #define SPANS_OF_TYPE(type)                                                                        \
     case type: return reduce_spans<Method, type>;
-    switch (is_flat(job.shape) ? job.source.type : ANY_ARRAY) {
+    switch (kernel_type(job)) {
         ARITHMETIC_TYPES(SPANS_OF_TYPE)
         SIGNED_TYPES(SPANS_OF_TYPE)
     default: return reduce_spans<Method, ANY_ARRAY>;
