@@ -4,6 +4,7 @@
 
 #include <ferry/batches.h>
 #include <ferry/kernel.h>
+#include <memory>
 
 /* A row's mark ends as 1 if the row came once, with the right values. */
 FERRY_KERNEL(mark_rows, (i, j), (int **)a, (int64_t)first_row, (int *)marks) {
@@ -17,10 +18,14 @@ FERRY_KERNEL(make_odd, (i, j), (int **)a) {
 
 namespace {
 
+std::vector<int> huge_lengths() {
+    return lengths_between(58, 1211, scaled(2000 * MB) / int64_t{sizeof(int)});
+}
+
 /* Gaps between the rows, as malloc leaves, but one block that many threads can fault in. */
 const sample &huge_rows() {
     constexpr int64_t GAP_BYTES = 16;
-    static sample data(lengths_between(58, 1211, scaled(2000 * MB) / int64_t{sizeof(int)}));
+    static sample data(huge_lengths());
     static void *block = allocate(memory::heap, data.bytes() + data.count() * GAP_BYTES);
     data.place_in(static_cast<char *>(block), GAP_BYTES);
     return data;
@@ -64,7 +69,7 @@ void time_upload_alone() {
 }
 
 /* One pinned block goes up while another comes down. The rate is that of each way. */
-void time_bus_both_ways() {
+void time_bus_both_ways(double target) {
     const int64_t bytes = large_bytes();
     char *pinned = scratch(memory::pinned, 2 * bytes), *device = scratch(memory::device, 2 * bytes);
     const sample up = block_of(pinned, bytes), down = block_of(pinned + bytes, bytes);
@@ -79,11 +84,11 @@ void time_bus_both_ways() {
         there.spoil();
         back.spoil();
     };
-    measure({"bus"}, bytes, {run, {spoil, [&] { return there.is_right() && back.is_right(); }}});
+    measure({"bus", target}, bytes,
+            {run, {spoil, [&] { return there.is_right() && back.is_right(); }}});
 }
 
-void time_write_back() {
-    const sample &data = huge_rows();
+void time_write_back(const sample &data, double target) {
     ferry_batch_job batches = {};
     batches.function = queue_making_odd;
     batches.write_back = 1;
@@ -91,12 +96,21 @@ void time_write_back() {
     odd.expected = ints_from([](int64_t row, int j) { return any_int(row, j) | 1; });
     const outcome made_odd = {[&] { data.fill(); }, odd.on_host().is_right};
     measure(FERRY, data.bytes(), {[&] { run_batches(data, batches); }, made_odd});
-    time_bus_both_ways();
+    time_bus_both_ways(target);
+}
+
+void time_pinned_block() {
+    sample data(huge_lengths());
+    const std::unique_ptr<void, void (*)(void *)> block(
+        allocate(memory::pinned, data.bytes()), [](void *own) { release(memory::pinned, own); });
+    data.place_in(static_cast<char *>(block.get()));
+    time_write_back(data, 0.8);
 }
 
 const table batches([] {
     run_case("batches: upload alone", time_upload_alone);
-    run_case("batches: with write-back", time_write_back);
+    run_case("batches: with write-back", [] { time_write_back(huge_rows(), 0); });
+    run_case("batches: a pinned block with write-back", time_pinned_block);
 });
 
 } // namespace

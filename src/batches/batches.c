@@ -236,10 +236,11 @@ static void lead(run *self, ferry_progress *progress) {
     pthread_mutex_unlock(&self->lock);
 }
 
-/* With no write-back, two uploads take turns, so that the bus is busy between batches. */
+/* Where there is a transfer to spare, two uploads take turns, so that the bus is busy between
+ * batches. */
 static void run_stages(run *self, ferry_progress *progress) {
     stage stages[] = {{self, finish_next, 0}, {self, upload_next, 0}, {self, upload_next, 0}};
-    const int wanted = 1 + TRANSFERS - (self->job->write_back != 0);
+    const int wanted = 1 + self->schedule.transfers - (self->job->write_back != 0);
     int started = 0;
     while (started < wanted && thread_start(&stages[started].thread, serve, &stages[started]))
         started++;

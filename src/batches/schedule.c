@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "plan/slice.h"
+#include "tuning/compute.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -23,6 +24,7 @@ typedef struct cutter {
     /* Whether the rows so far lie in address order, and so share nothing; and between what. */
     bool in_sequence;
     uintptr_t low, high;
+    const char *block; /* the window's elements, if copy engines can take them as they lie */
 } cutter;
 
 static int64_t staging_for(const device *target, int64_t budget_bytes) {
@@ -99,6 +101,25 @@ static ferry_status find_cut(const cutter *self, cut *found, int64_t first_row, 
     return found->device_bytes <= self->usable_bytes ? FERRY_OK : refuse_row(self, found);
 }
 
+/* Copy engines that work both ways at once are slower on host addresses that are not aligned, so a
+ * cut that the budget ended gives up a few rows if the next one then starts on such an address. */
+static ferry_status align_next_cut(const cutter *self, cut *found) {
+    const window *source = &self->schedule->source;
+    const int64_t end = found->first_row + found->rows;
+    if (!self->block || end == source->end || found->rows == self->most_rows) return FERRY_OK;
+    const form *host = &source->data.form;
+    const int64_t most = min64(found->rows / BATCH_ALIGNING_DIVISOR, BATCH_ALIGNING_ROWS);
+    for (int64_t fewer = 0; fewer <= most; fewer++) {
+        const int64_t elements =
+            outline_first_element(source->lengths, host->rank, end - fewer - source->first);
+        if ((uintptr_t)(self->block + elements * (int64_t)host->element.size) % DEVICE_ALIGNMENT)
+            continue;
+        found->rows -= fewer;
+        return measure_cut(self, found);
+    }
+    return FERRY_OK;
+}
+
 static ferry_status add_cut(cutter *self, cut added) {
     schedule *list = self->schedule;
     if (list->count == self->capacity) {
@@ -112,14 +133,24 @@ static ferry_status add_cut(cutter *self, cut added) {
     return FERRY_OK;
 }
 
+static bool keeps_bytes(const ferry_options *options, const plan *data) {
+    return layout_kind_of(options) == FERRY_PACKED && !options->row_alignment &&
+           (!options->type || options->type == data->form.element.type);
+}
+
 static ferry_status survey_window(cutter *self) {
     plan data = self->schedule->source.data;
     outline sorted;
     int order[FERRY_MAX_RANK];
-    plan_sort_axes(&data, &sorted, order);
+    const bool is_permuted = plan_sort_axes(&data, &sorted, order);
     survey found;
     TRY(plan_survey(&found, &data, self->pool));
+    self->block = NULL;
     if (!data.bytes) return FERRY_OK;
+    if (found.block && !is_permuted && keeps_bytes(self->schedule->options, &data) &&
+        work_classify(self->schedule->source.work, found.block, (size_t)data.bytes) ==
+            MEMORY_PINNED)
+        self->block = found.block;
     self->in_sequence &= found.in_sequence && (found.low >= self->high || found.high <= self->low);
     if (found.low < self->low) self->low = found.low;
     if (found.high > self->high) self->high = found.high;
@@ -135,6 +166,7 @@ static ferry_status cut_rows(cutter *self) {
         TRY(window_show(source, row));
         if (row == source->first) TRY(survey_window(self));
         TRY(find_cut(self, &last, row, last.rows));
+        TRY(align_next_cut(self, &last));
         TRY(add_cut(self, last));
     }
     return FERRY_OK;
@@ -151,6 +183,12 @@ static void place_cuts(schedule *self, int64_t usable_bytes) {
         next = each->end_slot = each->first_slot + slots;
     }
     self->room_bytes = min64(next, SLOTS) * self->slot_bytes;
+}
+
+static void share_staging(schedule *self, int64_t bytes, bool wants_more) {
+    const bool has_room = bytes / DIRECT_TRANSFERS >= SMALLEST_RING_BYTES;
+    self->transfers = wants_more && has_room ? DIRECT_TRANSFERS : TRANSFERS;
+    self->ring_bytes = power_of_two_at_most(bytes / self->transfers);
 }
 
 static int64_t budget_of(const ferry_batch_job *job, const device *target) {
@@ -170,13 +208,12 @@ ferry_status schedule_open(schedule *self, const ferry_work *work, const ferry_h
                    .in_sequence = true,
                    .low = UINTPTR_MAX};
     tool.usable_bytes = usable_in(tool.device, tool.budget_bytes);
-    const int64_t ring_bytes = staging_for(tool.device, tool.budget_bytes) / TRANSFERS;
-    self->ring_bytes = power_of_two_at_most(ring_bytes);
     TRY(outline_create(&tool.scratch));
     const ferry_status status = cut_rows(&tool);
     outline_release(tool.scratch);
     if (status || !self->count) return status;
     place_cuts(self, tool.usable_bytes);
+    share_staging(self, staging_for(tool.device, tool.budget_bytes), tool.block && job->write_back);
     return job->write_back && !tool.in_sequence && self->count > 1 ? schedule_find_sharing(self)
                                                                    : FERRY_OK;
 }

@@ -10,7 +10,10 @@ enum {
     /* Of the room. A batch takes one, unless it is a single row that needs more. */
     SLOTS = 4,
     /* That run at once, each with staging memory of its own. */
-    TRANSFERS = 2
+    TRANSFERS = 2,
+    /* A pinned block takes no threads to move, so two uploads can take turns beside a write-back.
+     */
+    DIRECT_TRANSFERS = 3
 };
 
 typedef struct cut {
@@ -27,6 +30,7 @@ typedef struct schedule {
     int64_t count;
     int64_t host_bytes;
     int64_t slot_bytes, room_bytes;
+    int transfers;        /* that run at once */
     int64_t ring_bytes;   /* that each transfer may use */
     shared_range *shared; /* see sharing.c */
     int64_t shared_count;
