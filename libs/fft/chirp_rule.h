@@ -169,13 +169,15 @@ typedef struct point_set {
     int first, step;
 } point_set;
 
+FOLDED int point_at(point_set points, int i) {
+    return points.first + i * points.step;
+}
+
+/* Keeps an item's values in registers. */
 #ifdef __CUDA_ARCH__
-#define EACH_POINT(i, at, points)                                                                  \
-    _Pragma("unroll") for (int i = 0, at = (points).first; i < ITEM_POINTS;                        \
-                           i++, at += (points).step)
+#define UNROLLED _Pragma("unroll")
 #else
-#define EACH_POINT(i, at, points)                                                                  \
-    for (int i = 0, (at) = (points).first; (i) < ITEM_POINTS; (i)++, (at) += (points).step)
+#define UNROLLED
 #endif
 
 /* The filter's negative subscripts wrap round to its end. It also carries the 1 / size that the two
@@ -197,10 +199,14 @@ FOLDED void spread_signal(const chirp_job *job, point_set points, bool is_double
     const int64_t signal = points.number << job->size_shift;
     const int inputs = (int)inputs_of(job->kind, row.length);
     pair values[ITEM_POINTS];
-    EACH_POINT(i, at, points) {
+    UNROLLED
+    for (int i = 0; i < ITEM_POINTS; i++) {
+        const int at = point_at(points, i);
         values[i] = at < inputs ? load_input(job, row, at, is_double) : pair_of(0, 0);
     }
-    EACH_POINT(i, at, points) {
+    UNROLLED
+    for (int i = 0; i < ITEM_POINTS; i++) {
+        const int at = point_at(points, i);
         if (at < inputs) values[i] = product(values[i], chirp_at(job, at, row.length, is_double));
         store_pair(job->signals, signal + at, values[i], is_double);
     }
@@ -210,11 +216,15 @@ FOLDED void multiply_signal(const chirp_job *job, point_set points, bool is_doub
     const int64_t signal = points.number << job->size_shift;
     const int64_t filter = staged_row_at(job, points.number, is_double).group << job->size_shift;
     pair values[ITEM_POINTS];
-    EACH_POINT(i, at, points) {
+    UNROLLED
+    for (int i = 0; i < ITEM_POINTS; i++) {
+        const int at = point_at(points, i);
         values[i] = product(load_pair(job->signals, signal + at, is_double),
                             load_pair(job->filters, filter + at, is_double));
     }
-    EACH_POINT(i, at, points) {
+    UNROLLED
+    for (int i = 0; i < ITEM_POINTS; i++) {
+        const int at = point_at(points, i);
         store_pair(job->signals, signal + at, conjugate(values[i]), is_double);
     }
 }
@@ -224,10 +234,14 @@ FOLDED void collect_signal(const chirp_job *job, point_set points, bool is_doubl
     const int64_t signal = points.number << job->size_shift;
     const int outputs = (int)outputs_of(job->kind, row.length);
     pair values[ITEM_POINTS];
-    EACH_POINT(i, at, points) {
+    UNROLLED
+    for (int i = 0; i < ITEM_POINTS; i++) {
+        const int at = point_at(points, i);
         values[i] = at < outputs ? load_pair(job->signals, signal + at, is_double) : pair_of(0, 0);
     }
-    EACH_POINT(i, at, points) {
+    UNROLLED
+    for (int i = 0; i < ITEM_POINTS; i++) {
+        const int at = point_at(points, i);
         if (at >= outputs) break;
         const pair value = product(conjugate(values[i]), chirp_at(job, at, row.length, is_double));
         store_output(job, row, at, value, is_double);

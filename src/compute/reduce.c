@@ -72,10 +72,10 @@ static int64_t seam_bytes(const reduce_job *job) {
 }
 
 static ferry_status queue_kernels(const ferry_work *work, reduce_job *job, char *seams) {
-    const int64_t spans = span_count(job);
-    if (!spans)
+    if (job->team_shift >= 0)
         return work_launch(work, &reduce_teams_kernel, job,
                            last_axis_rows(&job->shape) << job->team_shift, work->stream);
+    const int64_t spans = span_count(job);
     job->heads = (number *)seams;
     job->tails = job->heads + spans;
     job->head_rows = (int64_t *)(job->tails + spans);
@@ -101,6 +101,7 @@ static ferry_status reduce(ferry_array *result, const ferry_work *work, reduce_j
     const int64_t rows = last_axis_rows(&job->shape);
     const bool is_direct = !rows || (result->shape.packed && result->layout.element.type == type);
     if (is_new && is_direct) TRY(array_initialise(result, work, false));
+    if (!rows) return FERRY_OK;
     const int64_t bytes = seam_bytes(job) + (is_direct ? 0 : rows * number_bytes(type));
     ferry_scratch *scratch = NULL;
     char *memory = NULL;

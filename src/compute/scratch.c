@@ -193,9 +193,11 @@ static ferry_status borrow(ferry_scratch **scratch, const ferry_work *work, int6
     if (!block) status = create_block(&block, (scratch_pool *)annex, work, bytes);
     if (!status) status = ferry_hold_for_graph(&block->holds, work);
     if (block && block->holds) block->busy_in = key;
-    if (status) return ferry_scratch_return(block, work, status);
-    *scratch = block;
-    return FERRY_OK;
+    if (status)
+        ferry_scratch_return(block, work, status);
+    else
+        *scratch = block;
+    return status;
 }
 
 ferry_status ferry_scratch_borrow(ferry_scratch **scratch, char **memory, const ferry_work *work,

@@ -6,11 +6,11 @@
 #include <ferry/ops.h>
 
 FERRY_KERNEL(add_column, (i, j), (int **)a) {
-    a[i][j] += (int)j;
+    a[i][j] = (int)((unsigned)a[i][j] + (unsigned)j);
 }
 
 FERRY_KERNEL(add_one, (i), (int *)values) {
-    values[i] += 1;
+    values[i] = (int)((unsigned)values[i] + 1);
 }
 
 /* Rows that are long enough for a reduction to need scratch memory, and arrays to work in. */
