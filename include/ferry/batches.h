@@ -53,7 +53,7 @@ typedef struct ferry_batch_job {
     void *user;
     /* All the device memory that the run may take. 0: 1 GiB, or a quarter of a smaller device. */
     size_t budget_bytes;
-    int64_t most_rows; /* in a batch; 0 means as many as fit */
+    int64_t most_rows; /* in a batch; 0 leaves it to Ferry and the budget */
     /* Nonzero: each batch is downloaded into the rows that it came from. Memory that rows of
      * several batches share is written by the last of them alone. */
     int write_back;

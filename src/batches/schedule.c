@@ -19,6 +19,7 @@ typedef struct cutter {
     const device *device;
     const workers *pool;
     int64_t budget_bytes, usable_bytes, most_rows;
+    bool writes_back;
     int64_t capacity; /* of the list of cuts */
     outline *scratch;
     /* Whether the rows so far lie in address order, and so share nothing; and between what. */
@@ -78,11 +79,17 @@ static ferry_status measure_cut(const cutter *self, cut *trial) {
     return status == FERRY_ERROR_RANGE && trial->rows > 1 ? FERRY_OK : status;
 }
 
+/* The bytes to aim for in a batch. A job that names its most rows has chosen their size itself. */
+static int64_t slot_bytes_of(const cutter *self) {
+    const bool is_two_way = self->block && self->writes_back && self->most_rows == SIZE_LIMIT;
+    return min64(self->usable_bytes / SLOTS, is_two_way ? BATCH_TWO_WAY_BYTES : SIZE_LIMIT);
+}
+
 /* Searches from `guess` for rows that nearly fill a slot, or else takes one row. Most data is even
  * enough for the first try or two, and bisection bounds the rest. */
 static ferry_status find_cut(const cutter *self, cut *found, int64_t first_row, int64_t guess) {
     enum { PROPORTIONAL_TRIES = 2 };
-    const int64_t slot_bytes = self->usable_bytes / SLOTS;
+    const int64_t slot_bytes = slot_bytes_of(self);
     int64_t fits = 0;
     int64_t too_many = min64(self->schedule->source.end - first_row, self->most_rows) + 1;
     for (int tries = 0; too_many - fits > 1; tries++) {
@@ -205,6 +212,7 @@ ferry_status schedule_open(schedule *self, const ferry_work *work, const ferry_h
                    .pool = work->context->workers,
                    .budget_bytes = budget_of(job, work_device(work)),
                    .most_rows = job->most_rows ? job->most_rows : SIZE_LIMIT,
+                   .writes_back = job->write_back != 0,
                    .in_sequence = true,
                    .low = UINTPTR_MAX};
     tool.usable_bytes = usable_in(tool.device, tool.budget_bytes);

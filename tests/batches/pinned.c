@@ -1,5 +1,6 @@
 /* Rows that follow each other in one pinned block, with write-back. */
 #include "fixtures.h"
+#include "tuning/compute.h"
 
 #include <ferry/batches.h>
 #include <ferry/ops.h>
@@ -39,6 +40,26 @@ static void run(block_rows *rows, size_t budget_bytes, int64_t most_rows, ferry_
     ferry_context_destroy(context);
 }
 
+static ferry_status count_batch(const ferry_batch *batch, void *count) {
+    *(int *)count += batch->rows > 0;
+    return FERRY_OK;
+}
+
+/* A block that would fit one batch is still cut, unless the job says how. */
+static void batches_stay_small(void) {
+    enum { ROW_BYTES = 4096, MANY = 2 * BATCH_TWO_WAY_BYTES / ROW_BYTES };
+    char *block = memset(pinned_allocate((size_t)MANY * ROW_BYTES), 1, (size_t)MANY * ROW_BYTES);
+    const ferry_host host = ferry_dense2(block, MANY, ROW_BYTES);
+    for (int most_rows = 0; most_rows <= MANY; most_rows += MANY) {
+        int count = 0;
+        const ferry_batch_job job = {
+            .function = count_batch, .user = &count, .most_rows = most_rows, .write_back = 1};
+        CHECK_OK(ferry_for_batches(NULL, &host, &job, NULL));
+        CHECK(most_rows ? count == 1 : count >= 2);
+    }
+    pinned_free(block);
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     static block_rows rows;
@@ -54,5 +75,6 @@ int main(int argc, char **argv) {
     run(&rows, BUDGET_BYTES, 0, FERRY_PADDED);
     run(&rows, BUDGET_BYTES / 8, 0, FERRY_PACKED);
     pinned_free(rows.values);
+    batches_stay_small();
     return test_finish();
 }
