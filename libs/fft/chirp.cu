@@ -20,5 +20,9 @@ int chirp_on_cuda(const void *argument, int64_t count, cudaStream_t stream) {
     void (*const kernels[])(chirp_job, int64_t) = {kernel_of<CHIRP_SPREAD>(job),
                                                    kernel_of<CHIRP_MULTIPLY>(job),
                                                    kernel_of<CHIRP_COLLECT>(job)};
-    return launch(kernels[job.step], divide_up(count, BLOCK_THREADS), &job, count, stream);
+    /* Only this library's copy of the CUDA runtime knows its kernels, so the core cannot launch. */
+    void *arguments[] = {const_cast<chirp_job *>(&job), &count};
+    return cudaLaunchKernel(reinterpret_cast<const void *>(kernels[job.step]),
+                            dim3(static_cast<unsigned>(divide_up(count, BLOCK_THREADS))),
+                            dim3(BLOCK_THREADS), arguments, 0, stream);
 }

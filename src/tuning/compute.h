@@ -66,8 +66,8 @@ enum {
     /* A pinned block with write-back moved at 39 GB/s in batches of this size, at 37 in twice the
      * size and at 35 in ten times. */
     BATCH_TWO_WAY_BYTES = 12 << 20,
-    /* An aligned start makes its write-back up to a tenth quicker. One row in 256 is
-     * likely to have one, and a batch gives up no more than this fraction of its rows for it. */
+    /* An aligned start makes its write-back up to a tenth quicker. One row in 256 is likely to
+     * have one, and a batch gives up no more than this many rows, or this fraction, for it. */
     BATCH_ALIGNING_ROWS = 1024,
     BATCH_ALIGNING_DIVISOR = 16
 };
