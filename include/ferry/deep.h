@@ -26,16 +26,17 @@
 /* ---- Describing a struct ---- */
 
 /* At file scope, and followed by a block with a line for each member that holds pointers. Members
- * with no line travel as they are. A line's `member` may be a path, such as as.polygon.corner.
+ * with no line travel as they are, but see "C++ members" below. The arguments after the name are
+ * the type. A line's `member` may be a path, such as as.polygon.corner.
  * Each line is an expression for its ferry_line *, which the block may change until the next. */
-#define FERRY_STRUCT(name, T)                                                                      \
-    FERRY_DECLARE_STRUCT(name, T);                                                                 \
-    FERRY_DEFINE_STRUCT_(name, #T)
+#define FERRY_STRUCT(name, ...)                                                                    \
+    FERRY_DECLARE_STRUCT(name, __VA_ARGS__);                                                       \
+    FERRY_DEFINE_STRUCT_(name, #__VA_ARGS__)
 
 /* Lets lines name a struct that is described further down. */
-#define FERRY_DECLARE_STRUCT(name, T)                                                              \
-    typedef T name##_is_;                                                                          \
-    __attribute__((unused)) static ferry_struct name
+#define FERRY_DECLARE_STRUCT(name, ...)                                                            \
+    typedef __VA_ARGS__ name##_is_;                                                                \
+    FERRY_DECLARE_STRUCT_(name)
 
 /* A member that leads to plain elements, or to described structs. Give a length rule for each `*`
  * or `[]` on the way, outermost first and up to four: any rule of <ferry/length.h>, or one of those
@@ -69,6 +70,9 @@
 /* A member of any type that is zero on the device, and that a download leaves alone. */
 #define FERRY_HOST_ONLY(member) FERRY_LINE_(FERRY_LINE_HOST_ONLY, member)
 
+/* A pointer that travels as a number, such as one to memory that is on the device already. */
+#define FERRY_AS_IS(member) FERRY_LINE_(FERRY_LINE_AS_IS, member)
+
 /* A void *, or a pointer in a union: a ferry_chooser says what it leads to in each object. */
 #define FERRY_CHOSEN(member, chooser)                                                              \
     ferry_set_chooser_(FERRY_POINTER_LINE_(FERRY_LINE_CHOSEN, member), chooser)
@@ -87,8 +91,11 @@
 
 /* Length rules that name a member of the same struct: an integer; a pointer one past the end; the
  * length of each row of a T **; and the declared size of an array. */
-#define FERRY_COUNT(member) ferry_named_rule_(ferry_length_field(FERRY_SELF_TYPE_, member), #member)
-#define FERRY_END(member) ferry_named_rule_(ferry_end_pointer(FERRY_SELF_TYPE_, member), #member)
+#define FERRY_COUNT(member)                                                                        \
+    FERRY_MEMBER_RULE_(FERRY_LENGTH_FIELD, FERRY_CHECKED_INTEGER_(FERRY_SELF_(member)), member)
+#define FERRY_END(member)                                                                          \
+    (FERRY_REQUIRE_POINTER_(FERRY_SELF_(member)),                                                  \
+     FERRY_MEMBER_RULE_(FERRY_LENGTH_END_POINTER, FERRY_OPAQUE, member))
 #define FERRY_LENGTHS(member) ferry_named_rule_(FERRY_LENGTHS_RULE_(member), #member)
 #define FERRY_EXTENT(member)                                                                       \
     (FERRY_REQUIRE_UNLESS_(FERRY_IS_CLASS_(FERRY_SELF_(member)),                                   \
@@ -104,6 +111,25 @@ static inline ferry_axis ferry_from(int64_t lower, ferry_length_rule rule) {
     axis.lower = lower;
     return axis;
 }
+
+#if defined(__cplusplus) && __cplusplus >= 201703L
+
+/* ---- C++ members ----
+ * Where the compiler can list a struct's members, standard members get their lines unasked, and an
+ * upload refuses a pointer that has no line and holds a host address. */
+
+/* A member that Ferry can describe by itself: a vector, string, array, unique_ptr, shared_ptr,
+ * optional, pair, span, string_view, aggregate or described class, nested to any depth. */
+#define FERRY_MEMBER(member) FERRY_OBJECT_(add_named_member, member, )
+
+/* A unique_ptr or shared_ptr to as many elements as the rule says. */
+#define FERRY_MEMBER_ARRAY(member, rule) FERRY_OBJECT_(add_named_array, member, , rule)
+
+/* Within a class: lets the FERRY_STRUCT of that name, in the same namespace, see private members.
+ */
+#define FERRY_FRIEND(name) template <class> friend struct name##_lines_
+
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -170,7 +196,7 @@ typedef struct ferry_graph {
 /* For a refresh or download: one member of every struct of a type. For a pointer member this means
  * the plain values that it leads to. On a graph with members selected already, it adds one. */
 #define ferry_only_member(graph, type, member)                                                     \
-    ferry_select_(graph, type, NULL, offsetof(type##_is_, member),                                 \
+    ferry_select_(graph, type, NULL, FERRY_OFFSET_(type##_is_, member),                            \
                   FERRY_MEMBER_BYTES_(FERRY_MEMBER_(type##_is_, member)))
 
 /* Likewise, the values in `count` elements from `first`: part of an array, a struct, or a member of
@@ -211,7 +237,7 @@ FERRY_API ferry_status ferry_deep_check(const ferry_graph *graph, const ferry_op
 /* ---- Using a copy ---- */
 
 /* The device T * of the root. NULL, with a message, if the root has another size. */
-#define ferry_deep_root(copy, T) ((T *)ferry_deep_sized_root(copy, sizeof(T)))
+#define ferry_deep_root(copy, ...) ((__VA_ARGS__ *)ferry_deep_sized_root(copy, sizeof(__VA_ARGS__)))
 FERRY_API void *ferry_deep_sized_root(const ferry_deep *copy, size_t size);
 
 /* The device's twin of any host pointer into, or one past, an uploaded object. NULL, with a

@@ -26,16 +26,27 @@ typedef ferry_target ferry_chooser(const ferry_site *site);
 }
 #endif
 
-/* The first four say what a member is, and a member has one of them at most. */
+/* Those before FERRY_LINE_CASE say what a member is, and a member has one of them at most. */
 typedef enum ferry_line_role {
     FERRY_LINE_DATA, /* FERRY_VALUES, FERRY_STRUCTS and their short forms */
     FERRY_LINE_INTERIOR,
     FERRY_LINE_HOST_ONLY,
+    FERRY_LINE_AS_IS,
     FERRY_LINE_CHOSEN,
     FERRY_LINE_CASE,
     FERRY_LINE_CONSTANT,
-    FERRY_LINE_OPTIONAL
+    FERRY_LINE_OPTIONAL,
+    /* These two are parts of a container, and follow its FERRY_LINE_DATA. */
+    FERRY_LINE_CAPACITY, /* the end of its allocation; on the device, the end of its row */
+    FERRY_LINE_BUFFER    /* holds the row if that is short, and else the host's own bytes */
 } ferry_line_role;
+
+/* What kernels may do to a member when the graph relinks. */
+typedef enum ferry_ownership {
+    FERRY_OWNS_NOTHING, /* a raw pointer, which may be set to any uploaded row */
+    FERRY_OWNS_ROW,     /* it frees its row, so it may only change places with others of its kind */
+    FERRY_OWNS_TEXT     /* it frees its row and may point into itself, so it must stay as it is */
+} ferry_ownership;
 
 typedef struct ferry_line {
     ferry_line_role role;
@@ -54,7 +65,9 @@ typedef struct ferry_line {
     ferry_chooser *chooser; /* CHOSEN */
     ferry_type tag_type;    /* CASE */
     int64_t tag_value;
-    uint64_t reserved[4];
+    uint64_t tag_mask;    /* the bits of the tag that count; 0 for all */
+    ferry_ownership owns; /* DATA */
+    uint64_t reserved[2];
 } ferry_line;
 
 struct ferry_lines {
@@ -64,10 +77,15 @@ struct ferry_lines {
      */
     void (*find_padding)(unsigned char *bytes);
 
+    /* May be NULL. A byte for each of the struct's, which is 1 where a raw pointer starts. */
+    const unsigned char *pointer_marks;
+    int is_complete;     /* no member without a line can hold an address */
+    const char *problem; /* set to refuse the struct, in words that follow its name */
+
     /* Ferry's memory. If `count` ends up above `room`, Ferry calls again with more. */
     ferry_line *items;
     int count, room;
-    uint64_t reserved[4];
+    uint64_t reserved[1];
 };
 
 static inline ferry_line *ferry_last_line(const ferry_lines *lines) {

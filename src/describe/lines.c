@@ -35,6 +35,18 @@ bool description_holds_constant(const description *self, const char *member) {
     return description_has(self, member, FERRY_LINE_CONSTANT);
 }
 
+bool description_covers(const description *self, size_t offset) {
+    for (int i = 0; i < self->lines.count; i++) {
+        const ferry_line *line = &self->lines.items[i];
+        const ferry_length_rule *rule = &self->forms[i].axes[1].rule;
+        if (defines_member(line) && offset - line->offset_bytes < line->bytes) return true;
+        if (self->forms[i].rank && rule->kind == FERRY_LENGTH_END_POINTER &&
+            rule->offset_bytes == offset)
+            return true;
+    }
+    return false;
+}
+
 /* ---- One line's axes ---- */
 
 /* The bytes that a rule reads at its offset. */
@@ -117,15 +129,28 @@ static bool repeats_a_line(const description *self, int number) {
         if (lines[i].role == FERRY_LINE_CASE) last_case = i;
     for (int i = 0; i < number; i++)
         if ((i < first_case || i > last_case) && defines_member(&lines[i]) &&
+            lines[i].offset_bytes == lines[number].offset_bytes &&
             strcmp(lines[i].member, lines[number].member) == 0)
             return true;
     return false;
 }
 
+static bool is_part_of_container(const ferry_line *line, int number) {
+    if (!number || line[-1].role != FERRY_LINE_DATA) return false;
+    const ferry_host *data = &line[-1].data;
+    return data->rank == 2 && data->axes[0].indirect && !data->axes[0].follow &&
+           (line->role == FERRY_LINE_BUFFER ||
+            (line->bytes == sizeof(void *) &&
+             data->axes[1].length.kind == FERRY_LENGTH_END_POINTER));
+}
+
 static const char *line_problem(const description *self, int number) {
     const ferry_line *line = &self->lines.items[number];
     const size_t struct_bytes = self->lines.element.size;
-    if ((unsigned)line->role > FERRY_LINE_OPTIONAL) return "has a line with an unknown role";
+    if ((unsigned)line->role > FERRY_LINE_BUFFER) return "has a line with an unknown role";
+    if ((unsigned)line->owns > FERRY_OWNS_TEXT) return "has a line with an unknown ownership";
+    if (line->role >= FERRY_LINE_CAPACITY && !is_part_of_container(line, number))
+        return "is part of a container, but does not follow a line that suits it";
     if (line->bytes > struct_bytes || line->offset_bytes > struct_bytes - line->bytes)
         return "lies outside the struct";
     if (defines_member(line) && repeats_a_line(self, number)) return "has two lines";
@@ -195,6 +220,8 @@ ferry_status description_read(description *self, ferry_struct *type) {
     if (!has_names)
         return FAIL(FERRY_ERROR_ARGUMENT,
                     "a description must name itself, its struct and each member");
+    if (lines->problem)
+        return FAIL(FERRY_ERROR_UNSUPPORTED, "%s %s", lines->struct_name, lines->problem);
     TRY(element_complete(&lines->element));
     self->forms = malloc((size_t)(lines->count + 1) * sizeof *self->forms);
     if (!self->forms) return FAIL_HOST_MEMORY("a struct's description");

@@ -24,6 +24,9 @@ bool description_defines(const description *self, const char *member);
 /* Whether kernels must leave alone the elements that the member leads to. */
 bool description_holds_constant(const description *self, const char *member);
 
+/* Whether any line accounts for a pointer at this offset. */
+bool description_covers(const description *self, size_t offset);
+
 /* The member that a rule names, or NULL. */
 static inline const char *rule_member(const ferry_length_rule *rule) {
     return rule->kind == FERRY_LENGTH_CALLBACK ? NULL : rule->member;

@@ -1,10 +1,78 @@
-/* ferry_deep_check, which looks for pointers that have no line. A word of a struct is reported if
- * it holds an address that this process can read in at least half of the objects where it is not
- * zero, since integers look like addresses now and then. */
+/* Looks for pointers that have no line. Where the compiler has said which members are pointers, an
+ * upload refuses any that holds a host address. ferry_deep_check judges the other words too. */
 #include "graph/copy.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+/* ---- The pointers that the compiler knows of ---- */
+
+typedef struct pointer_search {
+    const address_map *map;
+    const ferry_work *work; /* NULL on the workers' threads, which cannot ask the device */
+    mappings addresses;
+    _Atomic int64_t first; /* of the records that may have a host address */
+    uint64_t usable_page;  /* the last that was found to be pinned or managed */
+} pointer_search;
+
+static bool is_host_address(pointer_search *self, uint64_t value) {
+    if (value / LOWEST_ADDRESS == self->usable_page || !mappings_hold(&self->addresses, value))
+        return false;
+    if (!self->work || work_classify(self->work, (void *)value, 1) == MEMORY_HOST) return true;
+    self->usable_page = value / LOWEST_ADDRESS;
+    return false;
+}
+
+/* The offset of a pointer that holds a host address in any element of the record, or -1. */
+static int64_t find_host_address(pointer_search *self, record item) {
+    const row_type *type = record_type(item, self->map->types);
+    const int64_t step = type->is_traversed ? BIT_BYTES : type->size;
+    for (int64_t i = 0; i < type->unlisted_count; i++)
+        for (int64_t at = 0; at + type->size <= record_bytes(item, type); at += step) {
+            if (type->is_traversed && !(item.value >> at / BIT_BYTES & 1)) continue;
+            const char *pointer = (char *)record_address(item) + at + type->unlisted[i];
+            if (is_host_address(self, LOAD_AS(uint64_t, pointer))) return type->unlisted[i];
+        }
+    return -1;
+}
+
+static void search_records(void *user, int64_t first, int64_t last) {
+    pointer_search *self = user;
+    for (int64_t i = first; i < last && i < self->first; i++)
+        if (find_host_address(self, self->map->records.items[i]) >= 0)
+            atomic_lower(&self->first, i);
+}
+
+static ferry_status refuse_first(pointer_search *self) {
+    for (int64_t i = self->first; i < self->map->records.count; i++) {
+        const record item = self->map->records.items[i];
+        const int64_t offset = find_host_address(self, item);
+        if (offset >= 0)
+            return FAIL(FERRY_ERROR_ARGUMENT,
+                        "%s holds a host address at offset %" PRId64 ", but has no line for it: "
+                        "give that pointer one, such as FERRY_VALUES or FERRY_HOST_ONLY",
+                        record_type(item, self->map->types)->struct_name, offset);
+    }
+    return FERRY_OK;
+}
+
+ferry_status copy_refuse_unlisted(const ferry_deep *self, const address_map *map,
+                                  const ferry_work *work) {
+    bool has_any = false;
+    for (int number = 0; number < self->type_count; number++)
+        has_any |= schema_type(&self->types, number)->unlisted_count > 0;
+    if (!has_any) return FERRY_OK;
+    pointer_search search = {map, .addresses = MAPPINGS(false), .first = map->records.count};
+    workers_for(work->context->workers, map->records.count, SHARE_RECORDS, search_records, &search);
+    search.work = work;
+    const ferry_status status = refuse_first(&search);
+    mappings_free(&search.addresses);
+    return status;
+}
+
+/* ---- ferry_deep_check ----
+ * A word of a struct is reported if it holds an address that this process can read in at least half
+ * of the objects where it is not zero, since integers look like addresses now and then. */
 
 typedef struct word_count {
     int64_t addresses, numbers;
@@ -61,6 +129,7 @@ static ferry_status count_and_report(word_counter *self, const ferry_deep *copy)
 
 static ferry_status check(ferry_deep *copy, const ferry_work *work, const ferry_graph *graph) {
     TRY(copy_map(copy, work, graph));
+    TRY(copy_refuse_unlisted(copy, &copy->map, work));
     word_counter self = {MAPPINGS(false),
                          .counts = calloc((size_t)copy->type_count, sizeof(word_count *))};
     if (!self.counts) return FAIL_BOOKKEEPING();

@@ -48,7 +48,9 @@ static ferry_status find_struct(schema *self, const row_type **found, ferry_stru
     made->struct_name = lines->struct_name;
     made->type_name = lines->type_name;
     *found = made;
-    return votes_create(made, lines->find_padding);
+    if (lines->is_complete) return FERRY_OK;
+    TRY(votes_create(made, lines->find_padding));
+    return unlisted_find_pointers(made, made->source);
 }
 
 /* ---- One line ---- */
@@ -101,9 +103,10 @@ static row_pointer pointer_to(const form *data, int k) {
 
 /* A rule may read a member of the struct, which then gets a slot; several may read the same. */
 static ferry_status add_rule_slot(const line_compiler *self, const ferry_length_rule *rule) {
-    slot read = constant_slot(rule, rule_member(rule) ? rule->member : "(a length field)");
+    slot read = constant_slot(rule, rule_member(rule) ? rule->member : self->line->member);
     if (rule->kind == FERRY_LENGTH_END_POINTER)
-        read = (slot){SLOT_END, read.offset, POINTER_BYTES, read.name, pointer_to(self->data, 1)};
+        read = (slot){SLOT_END,   read.offset, POINTER_BYTES, read.name, pointer_to(self->data, 1),
+                      read.offset};
     else if (rule_reads_member_array(rule) && rule->count)
         read.bytes = rule->count;
     else if (rule->kind != FERRY_LENGTH_FIELD)
@@ -195,7 +198,7 @@ static ferry_status add_axis(const line_compiler *self, row_type **from, int k, 
     if (is_indirect)
         TRY(add_slot(*from, (slot){way.lower || way.pointer.follow ? SLOT_BASE : SLOT_POINTERS,
                                    way.pointer.offset, (int64_t)way.repeat * POINTER_BYTES,
-                                   way.member, way.pointer}));
+                                   way.member, .row = way.pointer}));
     TRY(add_edge(*from, &way));
     *from = table;
     return FERRY_OK;
@@ -244,7 +247,19 @@ static ferry_status add_case(line_compiler *self) {
     return add_edge(self->whole, &(edge){.kind = EDGE_CASE,
                                          .target = self->part,
                                          .rule = tag,
+                                         .tag_mask = line->tag_mask ? line->tag_mask : UINT64_MAX,
                                          .holder = self->whole->described});
+}
+
+/* The container's own edge is the last that was added. */
+static ferry_status add_container_part(const line_compiler *self, slot own) {
+    edge *way = &self->part->edges[self->part->edge_count - 1];
+    own.role = self->line->role == FERRY_LINE_BUFFER ? SLOT_BUFFER : SLOT_CAPACITY;
+    own.row = way->pointer;
+    own.end_offset = (int64_t)way->rule.offset_bytes;
+    if (own.role == SLOT_BUFFER) way->buffer = (byte_run){own.offset, own.bytes};
+    self->part->has_buffers |= own.role == SLOT_BUFFER;
+    return add_slot(self->part, own);
 }
 
 static ferry_status add_line(line_compiler *self) {
@@ -272,6 +287,8 @@ static ferry_status add_line(line_compiler *self) {
     case FERRY_LINE_CONSTANT:
         own.role = SLOT_CONSTANT;
         return description_defines(source, line->member) ? FERRY_OK : add_slot(self->part, own);
+    case FERRY_LINE_CAPACITY:
+    case FERRY_LINE_BUFFER: return add_container_part(self, own);
     default: return FERRY_OK;
     }
 }

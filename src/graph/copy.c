@@ -64,6 +64,7 @@ ferry_status copy_enter(ferry_work *work, const ferry_deep *self, unsigned needs
 
 static ferry_status upload(ferry_deep *self, const ferry_work *work, const ferry_graph *graph) {
     TRY(copy_map(self, work, graph));
+    TRY(copy_refuse_unlisted(self, &self->map, work));
     TRY(copy_allocate(self, work, self->map.bytes, self->map.alignment));
     const region *near = map_region_at(&self->map, (uintptr_t)graph->root);
     self->root_offset = near ? region_place(near, (uintptr_t)graph->root) : -1;

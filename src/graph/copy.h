@@ -74,6 +74,13 @@ typedef enum changed_side {
 ferry_status copy_explain(const ferry_deep *self, const ferry_work *work, const ferry_graph *graph,
                           changed_side side, ferry_status status);
 
+/* ---- check.c ---- */
+
+/* Refuses the map's objects if a member that is known to be a pointer has no line, and holds an
+ * address that kernels cannot use. */
+ferry_status copy_refuse_unlisted(const ferry_deep *self, const address_map *map,
+                                  const ferry_work *work);
+
 /* ---- selection.c ---- */
 
 typedef struct image_range {

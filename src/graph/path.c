@@ -32,7 +32,9 @@ static bool names_one_object(const ferry_graph *graph) {
 
 static void write_element(path_writer *self, const path_step *step, const char *element) {
     const edge *via = step ? step->via : NULL;
-    if (via && via->kind == EDGE_CASE) return;
+    if (via && (via->kind == EDGE_CASE ||
+                (via->member && !*via->member && !via->is_indirect && via->rule.count == 1)))
+        return;
     const bool is_only = via ? via->rule.kind == FERRY_LENGTH_FIXED && via->rule.count == 1 &&
                                    (via->target->described || via->kind == EDGE_CHOSEN)
                              : self->graph->count == 1;
@@ -44,9 +46,14 @@ static void write_element(path_writer *self, const path_step *step, const char *
            (element - first) / (via ? via->target : self->root)->size + (via ? via->lower : 0));
 }
 
+/* A container that is itself an element, and no member of one, has an empty name. */
+static void write_member(path_writer *self, const char *name) {
+    if (name && *name) append(self, "%s%s", self->accessor, name);
+}
+
 static void write_step(path_writer *self, const path_step *step) {
     const edge *via = step->via;
-    if (via->member) append(self, "%s%s", self->accessor, via->member);
+    write_member(self, via->member);
     if (!via->member || !via->depth) return;
     int64_t index = 0;
     while (index + 1 < via->repeat &&
@@ -81,7 +88,7 @@ path_text path_of_slot(const ferry_graph *graph, const row_type *root, const pat
     path_writer self = {graph, root, {""}, "->"};
     write_row(&self, step);
     write_element(&self, step, element);
-    if (member->name) append(&self, "%s%s", self.accessor, member->name);
+    write_member(&self, member->name);
     if (member->role == SLOT_POINTERS && member->bytes > POINTER_BYTES)
         append(&self, "[%" PRId64 "]", offset / POINTER_BYTES);
     return self.path;

@@ -66,11 +66,23 @@ bool tile_has_overlaps(tile *self) {
     return false;
 }
 
+static void take_buffers(const tile *self, const char *image, const tile_record *row) {
+    for (const slot *each = row->type->slots; each < row->type->slots + row->type->slot_count;
+         each++)
+        for (uint64_t rest = row->elements; each->role == SLOT_BUFFER && rest; rest &= rest - 1) {
+            char *element = (char *)row->first + step_to(rest);
+            if (slot_holds_row(each, element))
+                take(self, element + each->offset, image, row->at + step_to(rest) + each->offset,
+                     each->bytes);
+        }
+}
+
 void tile_scatter(const tile *shared, const char *image) {
     const tile own = *shared, *self = &own;
     for (tile_record row = before_records(self); next_record(&row, self);) {
         prefetch_after(&row, self);
         if (!row.type->is_traversed) take(self, (char *)row.first, image, row.at, row.bytes);
+        if (row.type->has_buffers) take_buffers(self, image, &row);
         for (int i = 0; i < row.type->value_count; i++) {
             const byte_run run = row.type->values[i];
             for (uint64_t rest = row.elements; rest; rest &= rest - 1)

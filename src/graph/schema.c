@@ -33,6 +33,7 @@ static void free_type(row_type *self) {
     free(self->slots);
     free(self->values);
     free(self->links);
+    free(self->unlisted);
     free((void *)self->votes);
 }
 

@@ -30,6 +30,9 @@ typedef enum slot_role {
     /* These may point outside their row, so they move by as much as its first element does. */
     SLOT_BASE, /* a row's own pointer, with a lower bound or a follow function */
     SLOT_END,
+    SLOT_CAPACITY, /* of a container: on the device, a copy of its SLOT_END */
+    /* The rest hold no pointers. */
+    SLOT_BUFFER, /* of a container: values if its row lies there, and else never downloaded */
     SLOT_HOST_ONLY,
     SLOT_CONSTANT /* a value that the structure depends on */
 } slot_role;
@@ -38,9 +41,14 @@ typedef enum slot_role {
 typedef struct slot {
     slot_role role;
     int64_t offset, bytes;
-    const char *name; /* NULL if the slot is the element itself */
-    row_pointer row;  /* of a SLOT_BASE or SLOT_END */
+    const char *name;   /* NULL if the slot is the element itself */
+    row_pointer row;    /* that it belongs to, from SLOT_BASE to SLOT_BUFFER */
+    int64_t end_offset; /* of the SLOT_END that a SLOT_END or SLOT_CAPACITY is made from */
 } slot;
+
+static inline bool slot_holds_row(const slot *buffer, const char *element) {
+    return LOAD_AS(const char *, element + buffer->row.offset) == element + buffer->offset;
+}
 
 typedef struct byte_run {
     int64_t offset, bytes;
@@ -65,6 +73,8 @@ typedef struct edge {
     bool is_indirect, is_optional;
     int depth; /* among the member's levels, from 0 */
     int64_t lower;
+    byte_run buffer;   /* the SLOT_BUFFER in which the row may lie; or no bytes */
+    uint64_t tag_mask; /* of an EDGE_CASE */
     ferry_length_rule rule;
     ferry_struct *holder; /* the struct whose line this is */
     const char *member;   /* NULL below the member's first level, and for a case */
@@ -85,7 +95,7 @@ typedef struct row_type {
     int number;
     bool is_traversed; /* it has edges or slots. The traversal never reads any other row */
     bool needs_holder; /* a table whose rows' lengths depend on the struct that led to it */
-    bool has_only_links;
+    bool has_only_links, has_buffers;
     int edge_count, slot_count, value_count;
     edge *edges;
     link_rule *links;
@@ -100,6 +110,8 @@ typedef struct row_type {
      * words are not sure to be numbers. These alone change once the type is made. */
     _Atomic signed char *votes;
     _Atomic int64_t open_words;
+    /* The offsets of the pointers that the compiler knows of, and that have no line. */
+    int64_t *unlisted, unlisted_count;
 
     ferry_struct *described; /* the struct that it is, */
     ferry_struct *holder;    /* or whose member at `member_offset` leads to these plain elements */

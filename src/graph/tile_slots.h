@@ -18,13 +18,13 @@ FOLDED uint64_t translate(tile *self, uint64_t address) {
     return (address + self->hint_distance) & kept;
 }
 
-/* A SLOT_BASE or SLOT_END moves with its row, whatever else the host has where it points. */
+/* A slot from SLOT_BASE on moves with its row, whatever else the host has where it points. */
 static inline uint64_t translate_with_row(tile *self, const slot *member, const char *element) {
     const uint64_t base = (uintptr_t)row_pointer_read(&member->row, element, self->user);
     const uint64_t first = base + (uint64_t)member->row.start_bytes;
     const uint64_t moved = base ? translate(self, first) : 0;
     const uint64_t address =
-        member->role == SLOT_END ? LOAD_AS(uint64_t, element + member->offset) : base;
+        member->role == SLOT_BASE ? base : LOAD_AS(uint64_t, element + member->end_offset);
     return moved ? moved + (address - first) : 0;
 }
 
@@ -61,9 +61,14 @@ FOLDED int64_t act_on_slot(tile *self, slot_action action, void *out, const slot
         return compares && differs(self, out, at, element + member->offset, bytes) ? 0 : -1;
     }
     if (action == UNMARK_SLOTS) {
-        mark(self, out, at, bytes, false);
-    } else if (member->role != SLOT_HOST_ONLY) {
-        return act_on_pointers(self, action, out, member, element, at);
+        clip(self, &at, &bytes);
+        if (bytes && (member->role != SLOT_BUFFER || !slot_holds_row(member, element)))
+            mark(self, out, at, bytes, false);
+    } else if (member->role < SLOT_BUFFER) {
+        if (action != COMPARE_SLOTS || member->role != SLOT_CAPACITY)
+            return act_on_pointers(self, action, out, member, element, at);
+    } else if (action == WRITE_SLOTS && member->role == SLOT_BUFFER) {
+        put(self, out, at, element + member->offset, bytes);
     } else if (action == WRITE_SLOTS) {
         clip(self, &at, &bytes);
         memset((char *)out + at, 0, (size_t)bytes);

@@ -291,6 +291,7 @@ static ferry_status refresh(ferry_deep *copy, const ferry_work *work, const ferr
     if (!self.parts.range_count) return FERRY_OK;
     /* A range is not traversed, so this alone keeps a new length from reaching the device. */
     if (self.parts.is_by_range) TRY(compare_parts(&self));
+    if (!graph->part_count) TRY(copy_refuse_unlisted(copy, &copy->map, work));
     const ferry_status status =
         graph->part_count ? run_on_parts(&self, (pass){UPLOAD, gather_block, selection_includes})
                           : copy_send(copy, work, graph);

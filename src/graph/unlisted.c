@@ -16,7 +16,7 @@ void votes_exclude(row_type *type, int64_t offset, int64_t bytes, bool always) {
     if (!type->votes || !bytes) return;
     for (int64_t word = offset / POINTER_BYTES; word * POINTER_BYTES < offset + bytes; word++) {
         if (score_of(type, word) == HAS_LINE) continue;
-        if (!score_of(type, word)) type->open_words--;
+        if (score_of(type, word) > SURE_NUMBER) type->open_words--;
         type->votes[word] = always ? HAS_LINE : SURE_NUMBER;
     }
 }
@@ -33,6 +33,24 @@ ferry_status votes_create(row_type *type, void (*find_padding)(unsigned char *by
     for (int64_t at = 0; at < type->size; at += POINTER_BYTES)
         if (memchr(bytes + at, 0, POINTER_BYTES)) votes_exclude(type, at, POINTER_BYTES, true);
     free(bytes);
+    return FERRY_OK;
+}
+
+ferry_status unlisted_find_pointers(row_type *type, const description *source) {
+    const unsigned char *marks = source->lines.pointer_marks, *at = marks;
+    for (; marks && (at = memchr(at, 1, (size_t)(marks + type->size - at))); at++) {
+        const int64_t offset = at - marks, count = type->unlisted_count;
+        if (offset > type->size - POINTER_BYTES || description_covers(source, (size_t)offset))
+            continue;
+        if (!(count & (count - 1))) {
+            int64_t *longer = realloc(type->unlisted, (size_t)(2 * count + 1) * sizeof *longer);
+            if (!longer) return FAIL_BOOKKEEPING();
+            type->unlisted = longer;
+        }
+        type->unlisted[type->unlisted_count++] = offset;
+        if (type->votes && offset % POINTER_BYTES == 0)
+            type->votes[offset / POINTER_BYTES] = SURE_POINTER;
+    }
     return FERRY_OK;
 }
 

@@ -1,10 +1,11 @@
 /* Pointers that have no line. They travel as plain values, so a download would write an old address
  * over one that the host has since freed or replaced.
  *
- * C cannot list a struct's members, so each aligned word with no line is judged by the values that
- * pass through it: an address is a vote for it being a pointer, and any other number but 0 a vote
- * against. For a pointer, the copy remembers the value that both sides last agreed on, and a
- * download skips it while the device still has that value. So a wrong judgement never loses a
+ * A C++ compiler can mostly say where they are, and check.c then refuses those that hold host
+ * addresses. C cannot list a struct's members, so each aligned word with no line is judged by the
+ * values that pass through it: an address is a vote for it being a pointer, and any other number
+ * but 0 a vote against. For a pointer, the copy remembers the value that both sides last agreed on,
+ * and a download skips it while the device still has that value. So a wrong judgement never loses a
  * kernel's work: at worst, a change that the host made is not undone. */
 #ifndef GRAPH_UNLISTED_H
 #define GRAPH_UNLISTED_H
@@ -16,6 +17,9 @@
 
 /* Gives a type its `votes`, if it could hold a pointer. `find_padding` may be NULL. */
 ferry_status votes_create(row_type *type, void (*find_padding)(unsigned char *bytes));
+
+/* Lists the pointers that the compiler has found in a struct, and that have no line. */
+ferry_status unlisted_find_pointers(row_type *type, const description *source);
 
 /* Leaves out the words that overlap these bytes, which have a line. Unless that holds `always`, and
  * so not only in some objects, ferry_deep_check still looks at them. */

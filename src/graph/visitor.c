@@ -178,6 +178,10 @@ static ferry_status follow_rule(visitor *self, path_step step) {
     if (!row && count > 0) return refuse_null(self, &step, count);
     if (fault) return length_report(fault, &via->rule, count, name_row(self, &step).text);
     if (via->length_marker) TRY(reach_length_marker(self, &step, row, count));
+    if (via->buffer.bytes && row == step.from + via->buffer.offset) {
+        add_to_fingerprint(self, at, row, count, via->target->number);
+        return FERRY_OK;
+    }
     return follow(self, &step, at, via->target, count);
 }
 
@@ -199,11 +203,12 @@ static ferry_status follow_choice(visitor *self, path_step step) {
     return follow(self, &step, at, step.via->target, target.count);
 }
 
-static bool is_in_case(const char *element, const ferry_length_rule *tag) {
+static bool is_in_case(const char *element, const edge *via) {
+    const ferry_length_rule *tag = &via->rule;
     const int bytes = integer_bytes(tag->type);
     const uint64_t difference =
         load_unsigned(element + tag->offset_bytes, bytes) ^ (uint64_t)tag->count;
-    return !(difference << (64 - 8 * bytes));
+    return !((difference & via->tag_mask) << (64 - 8 * bytes));
 }
 
 static ferry_status follow_other(visitor *self, path_step step) {
@@ -212,8 +217,7 @@ static ferry_status follow_other(visitor *self, path_step step) {
     switch (via->kind) {
     case EDGE_CHOSEN: return follow_choice(self, step);
     case EDGE_CASE:
-        return is_in_case(step.from, &via->rule) ? follow(self, &step, at, via->target, 1)
-                                                 : FERRY_OK;
+        return is_in_case(step.from, via) ? follow(self, &step, at, via->target, 1) : FERRY_OK;
     default: add_to_fingerprint(self, at, LOAD_AS(const char *, at), 0, 0); return FERRY_OK;
     }
 }

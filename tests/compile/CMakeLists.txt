@@ -149,14 +149,14 @@ refuse(virtual_as_block "${not_plain}" "ferry_dense1(some.laws, 1)")
 
 set(source owners.cpp)
 foreach(compiler IN LISTS compilers)
-  add_test(NAME owners.${compiler}
-           COMMAND ${${compiler}_command} ${warnings} -Wno-invalid-offsetof
-                   ${CMAKE_CURRENT_SOURCE_DIR}/${source})
-  set_tests_properties(owners.${compiler} PROPERTIES LABELS core)
+  add_test(NAME headers.owners_${compiler}
+           COMMAND ${${compiler}_command} ${warnings} ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+  set_tests_properties(headers.owners_${compiler} PROPERTIES LABELS core)
 endforeach()
 if(FERRY_WITH_CUDA)
   list(APPEND compilers nvcc)
   set(nvcc_command ${CMAKE_CUDA_COMPILER} -x cu -std=c++17 -I${PROJECT_SOURCE_DIR}/include -c)
 endif()
-set(count 13)
-refuse(owners_with_no_line "ferry: (a member such as a vector|a struct with virtual functions)" 1)
+set(count 15)
+refuse(owners_with_no_line
+       "ferry: (a member that owns|a struct with virtual|the length behind|the members of a class)" 1)

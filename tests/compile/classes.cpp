@@ -1,5 +1,4 @@
-/* Classes where Ferry needs a pointer or a plain element. -DWRONG=<line or call> uses one.
- * The class is the test's own, as the standard headers would make each case ten times as slow. */
+/* Classes where Ferry needs a pointer or a plain element. -DWRONG=<line or call> uses one. */
 #include <ferry/deep.h>
 
 /* It even converts to a pointer, as std::atomic does. */

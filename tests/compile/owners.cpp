@@ -1,10 +1,11 @@
 /* Which C++ structs a description may be written for. As it stands, this must compile without a
- * warning. With -DWRONG it holds 13 wrong descriptions, which must give one error each. */
-#include <ferry/deep.h>
+ * warning. With -DWRONG it holds 15 mistakes, which must give one error each. */
+#include <ferry/deep.hpp>
 
 #include <array>
 #include <atomic>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -52,11 +53,27 @@ struct borrowing {
 
 FERRY_STRUCT(borrowing_type, borrowing) {}
 
+/* What a binding would not compile for. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"
+struct odd {
+    int n = 0;
+    struct {
+        float *first, *second;
+    };
+    float rest[];
+};
+#pragma GCC diagnostic pop
+
+FERRY_STRUCT(odd_type, odd) {
+    FERRY_VALUES(rest, FERRY_COUNT(n));
+}
+
 /* ---- Owners that have their lines ---- */
 
 class buffer {
 public:
-    explicit buffer(int);
+    buffer();
     buffer(const buffer &);
     buffer(buffer &&) noexcept;
     ~buffer();
@@ -70,40 +87,67 @@ FERRY_STRUCT(buffer_type, buffer) {
 
 struct named {
     int id;
-    string name;
+    std::map<int, int> index;
 };
 
 FERRY_STRUCT(named_type, named) {
-    FERRY_HOST_ONLY(name);
+    FERRY_HOST_ONLY(index);
 }
+
+struct hidden;
+
+struct indexed {
+    string name;
+    std::map<int, int> index;
+};
 
 struct model {
     ~model();
-    char title[100];
+    char title[5000];
     string first, second[2];
-    named parts[2], inner;
+    named parts[2];
+    indexed inner;
     buffer whole, by_path;
-    std::function<void()> report;
+    std::function<void()> reports[3];
     std::optional<string> note;
-    std::shared_ptr<int> shared;
+    std::shared_ptr<hidden> shared;
+    vector<float *> rows;
     std::mutex lock;
 };
 
 #define MODEL_LINES                                                                                \
     FERRY_HOST_ONLY(first);                                                                        \
-    FERRY_STRUCTS(parts, named_type, FERRY_EXTENT(parts));                                         \
-    FERRY_EMBEDDED(whole, buffer_type);                                                            \
     FERRY_VALUES(by_path.data, FERRY_COUNT(by_path.n));                                            \
-    FERRY_HOST_ONLY(report);                                                                       \
-    FERRY_HOST_ONLY(note);                                                                         \
+    FERRY_HOST_ONLY(rows);                                                                         \
     FERRY_HOST_ONLY(lock)
 
 FERRY_STRUCT(model_type, model) {
     MODEL_LINES;
-    FERRY_HOST_ONLY(second);
-    FERRY_HOST_ONLY(inner.name);
+    FERRY_HOST_ONLY(reports);
+    FERRY_HOST_ONLY(inner.index);
     FERRY_HOST_ONLY(shared);
 }
+
+template <class Member> struct holder {
+    int n;
+    Member member;
+};
+
+struct derived : holder<string> {
+    vector<int> more;
+};
+
+FERRY_STRUCT(derived_type, derived) {
+    FERRY_MEMBER(member);
+    FERRY_MEMBER(more);
+}
+
+template <class T> ferry_graph graph_of(const T *objects) {
+    return ferry::graph<T>(objects, 1);
+}
+
+template ferry_graph graph_of(const holder<vector<named>> *);
+template ferry_graph graph_of(const holder<std::pair<derived, std::atomic<long>>> *);
 
 #ifdef WRONG
 
@@ -116,45 +160,52 @@ struct constructed {
     vector<float> hits;
 };
 
-struct derived : named {
+struct longer : indexed {
     int more;
-};
-
-template <class Member> struct holder {
-    int n;
-    Member member;
 };
 
 FERRY_STRUCT(no_array_type, model) {
     MODEL_LINES;
-    FERRY_HOST_ONLY(inner.name);
+    FERRY_HOST_ONLY(inner.index);
     FERRY_HOST_ONLY(shared);
 }
 
 FERRY_STRUCT(no_inner_type, model) {
     MODEL_LINES;
-    FERRY_HOST_ONLY(second);
+    FERRY_HOST_ONLY(reports);
     FERRY_HOST_ONLY(shared);
 }
 
 FERRY_STRUCT(no_shared_type, model) {
     MODEL_LINES;
-    FERRY_HOST_ONLY(second);
-    FERRY_HOST_ONLY(inner.name);
+    FERRY_HOST_ONLY(reports);
+    FERRY_HOST_ONLY(inner.index);
 }
 
-FERRY_STRUCT(constant_type, holder<string>) {
+FERRY_STRUCT(constant_type, holder<vector<bool>>) {
     FERRY_CONSTANT(member);
 }
 
-FERRY_STRUCT(vector_type, holder<vector<float>>) {}
-FERRY_STRUCT(unique_type, holder<std::unique_ptr<int>>) {}
-FERRY_STRUCT(optional_type, holder<std::optional<string>>) {}
 FERRY_STRUCT(function_type, holder<std::function<void()>>) {}
 FERRY_STRUCT(holds_law_type, holder<law>) {}
 FERRY_STRUCT(holds_constructed_type, holder<constructed>) {}
-FERRY_STRUCT(constructed_type, constructed) {}
-FERRY_STRUCT(derived_type, derived) {}
+FERRY_STRUCT(longer_type, longer) {}
 FERRY_STRUCT(law_type, law) {}
+
+struct after_long_array {
+    double values[5000];
+    holder<float *> inner;
+};
+
+class private_pointer {
+    [[maybe_unused]] float *data_;
+};
+
+template ferry_graph graph_of(const holder<vector<holder<int *>>> *);
+template ferry_graph graph_of(const after_long_array *);
+template ferry_graph graph_of(const holder<std::unique_ptr<float[]>> *);
+template ferry_graph graph_of(const holder<std::shared_ptr<law>> *);
+template ferry_graph graph_of(const holder<private_pointer> *);
+template ferry_graph graph_of(const holder<std::map<int, int>> *);
 
 #endif

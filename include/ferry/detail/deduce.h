@@ -76,7 +76,8 @@ struct refused {};
 
 template <bool IsRaw> void require_raw() {
     static_assert(IsRaw, "ferry: a raw pointer or an array is needed, but this is a smart pointer, "
-                         "an iterator or a container, or has a star too few");
+                         "an iterator or a container (whose line is FERRY_MEMBER), or has a star "
+                         "too few");
 }
 
 template <class T> using if_class = typename std::enable_if<std::is_class<T>::value>::type;

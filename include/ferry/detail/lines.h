@@ -4,8 +4,11 @@
 #ifndef FERRY_DETAIL_LINES_H
 #define FERRY_DETAIL_LINES_H
 
-#include "owners.h"
 #include "padding.h"
+
+#if defined(__cplusplus) && __cplusplus >= 201703L
+#include "owners.h"
+#endif
 
 /* ---- Graphs and targets ---- */
 
@@ -89,6 +92,11 @@ namespace detail {
 template <class T> struct member_bytes : std::integral_constant<size_t, sizeof(T)> {};
 template <class T> struct member_bytes<T[]> : std::integral_constant<size_t, 0> {};
 
+/* An address for a T that is not there. offsetof would warn of most classes. */
+template <class T> T *nowhere() {
+    return reinterpret_cast<T *>(uintptr_t{1} << 32);
+}
+
 template <class T> T *typed_as(T *);
 template <class T, class = if_class<T>> refused *typed_as(const T &);
 
@@ -103,6 +111,9 @@ static inline void add_axis(ferry_lines *lines, int indirect, size_t step_bytes,
 } // namespace detail
 } // namespace ferry
 #define FERRY_MEMBER_BYTES_(x) (::ferry::detail::member_bytes<FERRY_BARE_(x)>::value)
+#define FERRY_OFFSET_(T, member)                                                                   \
+    (reinterpret_cast<uintptr_t>(__builtin_addressof(::ferry::detail::nowhere<T>()->member)) -     \
+     reinterpret_cast<uintptr_t>(::ferry::detail::nowhere<T>()))
 #define FERRY_HAS_TYPE_(x, T) (std::is_same<FERRY_BARE_(x), T>::value)
 #define FERRY_TYPED_AS_(pointer, address)                                                          \
     reinterpret_cast<decltype(::ferry::detail::typed_as(pointer))>(                                \
@@ -115,6 +126,7 @@ static inline void add_axis(ferry_lines *lines, int indirect, size_t step_bytes,
         char none[0];                                                                              \
         __typeof__(x) member;                                                                      \
     })
+#define FERRY_OFFSET_(T, member) offsetof(T, member)
 #define FERRY_HAS_TYPE_(x, T) __builtin_types_compatible_p(__typeof__(x), T)
 #define FERRY_TYPED_AS_(pointer, address) ((FERRY_DECAYED_(pointer))(address))
 #define FERRY_ADD_AXIS_(indirect, step_bytes, rule)                                                \
@@ -123,29 +135,79 @@ static inline void add_axis(ferry_lines *lines, int indirect, size_t step_bytes,
              : ferry_add_rule_)(ferry_lines_, indirect, step_bytes, rule)
 #endif
 
-/* `name##_tag_` is a type that stands for this description in the templates of owners.h. */
+#define FERRY_START_LINES_(name, text)                                                             \
+    ferry_lines_->type_name = #name;                                                               \
+    ferry_lines_->struct_name = text;                                                              \
+    ferry_lines_->element = FERRY_ELEMENT(name##_is_);                                             \
+    ferry_lines_->find_padding = FERRY_PADDING_(name##_padding_, name##_is_)
+#define FERRY_BLOCK_PARAMETERS_(name)                                                              \
+    __attribute__((unused)) ferry_lines *ferry_lines_,                                             \
+        __attribute__((unused)) name##_is_ *ferry_self_
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and declarations */
+#if defined(__cplusplus) && __cplusplus >= 201703L
+
+/* The block is a member of a template, which a class can befriend before it is defined. Its
+ * argument is local to the file, as the description is in C, and stands for it in owners.h. */
 #define FERRY_DEFINE_STRUCT_(name, text)                                                           \
-    struct name##_tag_;                                                                            \
-    FERRY_DEFINE_PADDING_(name##_padding_, name##_is_)                                             \
-    static void name##_lines_(ferry_lines *, name##_is_ *, struct name##_tag_ *);                  \
-    static void name(ferry_lines *ferry_lines_) {                                                  \
-        FERRY_REQUIRE_LINES_(name##_tag_, name##_is_);                                             \
-        ferry_lines_->type_name = #name;                                                           \
-        ferry_lines_->struct_name = text;                                                          \
-        ferry_lines_->element = FERRY_ELEMENT(name##_is_);                                         \
-        ferry_lines_->find_padding = FERRY_PADDING_(name##_padding_, name##_is_);                  \
-        name##_lines_(ferry_lines_, (name##_is_ *)(void *)ferry_lines_, NULL);                     \
+    extern "C++" {                                                                                 \
+    using name##_tag_ = ::ferry::detail::described_by<name>;                                       \
+    template <class> struct name##_lines_;                                                         \
+    template <> struct name##_lines_<name##_tag_> {                                                \
+        using ferry_tag_ = name##_tag_;                                                            \
+        static void add(FERRY_BLOCK_PARAMETERS_(name));                                            \
+    };                                                                                             \
     }                                                                                              \
-    static void name##_lines_(__attribute__((unused)) ferry_lines *ferry_lines_,                   \
-                              __attribute__((unused)) name##_is_ *ferry_self_,                     \
-                              __attribute__((unused)) struct name##_tag_ *ferry_tag_)
+    FERRY_DEFINE_PADDING_(name##_padding_, name##_is_)                                             \
+    static void name(ferry_lines *ferry_lines_) {                                                  \
+        ::ferry::detail::owners::require_lines<name##_tag_, name##_is_>();                         \
+        FERRY_START_LINES_(name, text);                                                            \
+        name##_lines_<name##_tag_>::add(ferry_lines_, ::ferry::detail::nowhere<name##_is_>());     \
+        ::ferry::detail::complete_lines<::ferry::detail::bare<name##_is_>>(ferry_lines_);          \
+    }                                                                                              \
+    void name##_lines_<name##_tag_>::add(FERRY_BLOCK_PARAMETERS_(name))
+
+/* A type may have several descriptions. The lookup is then ambiguous, and so finds none. */
+#define FERRY_DECLARE_STRUCT_(name)                                                                \
+    __attribute__((unused)) static ferry_struct name;                                              \
+    extern "C++" template <class Lines>                                                            \
+    ::ferry::detail::described_by<name> ferry_described_(::ferry::detail::type_tag<name##_is_>,    \
+                                                         Lines)
+
+#define FERRY_COUNT_LINE_(role, member)                                                            \
+    (void)sizeof(::ferry::detail::owners::counted_line<                                            \
+                 ferry_tag_, FERRY_SELF_TYPE_, FERRY_BARE_(FERRY_SELF_(member)),                   \
+                 ::ferry::detail::owners::hash_of(#member), ((role) < FERRY_LINE_CASE),            \
+                 ::ferry::detail::owners::is_path(#member)>)
+
+/* Calls a function of objects.h with the member's type and place, and then any more arguments. */
+#define FERRY_OBJECT_(function, member, ...)                                                       \
+    (FERRY_COUNT_LINE_(FERRY_LINE_DATA, member),                                                   \
+     ::ferry::detail::function<FERRY_BARE_(FERRY_SELF_(member))>(                                  \
+         {ferry_lines_, #member, FERRY_OFFSET_(FERRY_SELF_TYPE_, member)} __VA_ARGS__))
+
+#else
+
+#define FERRY_DEFINE_STRUCT_(name, text)                                                           \
+    FERRY_DEFINE_PADDING_(name##_padding_, name##_is_)                                             \
+    static void name##_lines_(FERRY_BLOCK_PARAMETERS_(name));                                      \
+    static void name(ferry_lines *ferry_lines_) {                                                  \
+        FERRY_START_LINES_(name, text);                                                            \
+        name##_lines_(ferry_lines_, (name##_is_ *)(void *)ferry_lines_);                           \
+    }                                                                                              \
+    static void name##_lines_(FERRY_BLOCK_PARAMETERS_(name))
+#define FERRY_DECLARE_STRUCT_(name) __attribute__((unused)) static ferry_struct name
+#define FERRY_COUNT_LINE_(role, member) ((void)0)
+
+#endif
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define FERRY_SELF_TYPE_ FERRY_ENTRY_TYPE_(ferry_self_)
 #define FERRY_SELF_(member) (ferry_self_->member)
 
 #define FERRY_LINE_(role, member)                                                                  \
     (FERRY_COUNT_LINE_(role, member),                                                              \
-     ferry_add_line(ferry_lines_, role, #member, offsetof(FERRY_SELF_TYPE_, member),               \
+     ferry_add_line(ferry_lines_, role, #member, FERRY_OFFSET_(FERRY_SELF_TYPE_, member),          \
                     FERRY_MEMBER_BYTES_(FERRY_SELF_(member))))
 
 #define FERRY_POINTER_LINE_(role, member)                                                          \
@@ -154,11 +216,15 @@ static inline void add_axis(ferry_lines *lines, int indirect, size_t step_bytes,
                            "ferry: this member must be a pointer"),                                \
      FERRY_LINE_(role, member))
 
+#define FERRY_MEMBER_RULE_(kind, type, member)                                                     \
+    ferry_named_rule_(ferry_make_rule_(kind, type, FERRY_OFFSET_(FERRY_SELF_TYPE_, member), 0),    \
+                      #member)
+
 /* An array rule with a `member` reads that: a pointer, or with a `count` of bytes, an array. */
 #define FERRY_LENGTHS_RULE_(member)                                                                \
     ferry_make_rule_(FERRY_LENGTH_ARRAY,                                                           \
                      FERRY_CHECKED_INTEGER_(FERRY_BELOW_(FERRY_SELF_(member))),                    \
-                     offsetof(FERRY_SELF_TYPE_, member),                                           \
+                     FERRY_OFFSET_(FERRY_SELF_TYPE_, member),                                      \
                      FERRY_IS_ARRAY_(FERRY_SELF_(member)) * (int64_t)sizeof(FERRY_SELF_(member)))
 
 #define FERRY_REQUIRE_STRUCT_(x, type)                                                             \

@@ -1,20 +1,15 @@
-/* Refuses, at compile time, a C++ struct that would take host addresses to the device: one with
- * virtual functions, or with an owner that has no line. An owner is a member such as a vector, a
- * string or a smart pointer. Not part of the API.
+/* Refuses, at compile time, a FERRY_STRUCT that would take host addresses to the device: one with
+ * virtual functions, or with an owner that has no line and that objects.h cannot give one. An owner
+ * is a member such as a vector, a map or a function. Not part of the API.
  *
- * The struct's owners are counted by trying to initialise it. Each line adds the owners that it
- * covers to a total, and the two numbers are compared at the end of the file. */
+ * The struct's owners are counted. Each line adds the owners that it covers to a total, and the two
+ * numbers are compared at the end of the file. */
 #ifndef FERRY_DETAIL_OWNERS_H
 #define FERRY_DETAIL_OWNERS_H
 
-#if defined(__cplusplus) && __cplusplus >= 201703L
-
-#include <utility>
+#include "objects.h"
 
 #pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wmissing-braces"
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-#pragma GCC diagnostic ignored "-Wconversion"
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wnon-template-friend"
 #endif
@@ -57,69 +52,30 @@ template <class T> constexpr owner owner_of() {
 
 /* ---- Counting an aggregate's owners ---- */
 
-template <class T>
-inline constexpr bool is_entered = std::is_aggregate_v<T> && !std::is_trivially_copyable_v<T> &&
-                                   !std::is_union_v<T> && !std::is_empty_v<T>;
-
-/* Initialises any member that is not an `Excluded` owner. It does not convert to an aggregate that
- * may hold one, so the braces of that are elided, and its members take an initialiser each. */
-template <owner Excluded> struct initialiser {
+struct may_hold_owner {
     template <class T>
-    static constexpr bool is_excluded = Excluded != owner::none &&owner_of<T>() == Excluded;
-
-    template <class T, size_t = sizeof(T),
-              std::enable_if_t<!is_entered<T> && !is_excluded<T>, int> = 0>
-    operator T() const &;
-    template <class T, size_t = sizeof(T),
-              std::enable_if_t<!is_entered<T> && is_excluded<T>, long> = 0>
-    operator T() && = delete;
+    static constexpr bool holds = std::is_aggregate_v<T> && !std::is_trivially_copyable_v<T> &&
+                                  !std::is_union_v<T> && !std::is_empty_v<T>;
 };
 
-template <class T, owner Excluded, size_t First, size_t Last, size_t... At>
-constexpr auto initialises(std::index_sequence<At...> *)
-    -> decltype(void(T{std::declval<
-                    initialiser<(At >= First && At < Last ? Excluded : owner::none)>>()...}),
-                true) {
-    return true;
-}
-template <class T, owner, size_t, size_t> constexpr bool initialises(const void *) {
-    return false;
-}
+template <owner Wanted> struct is_owner {
+    template <class T> static constexpr bool holds = owner_of<T>() == Wanted;
+};
 
-/* Whether T takes `Count` initialisers, of which those from `First` to `Last` exclude an owner. */
-template <class T, size_t Count, owner Excluded = owner::none, size_t First = 0, size_t Last = 0>
-inline constexpr bool takes =
-    initialises<T, Excluded, First, Last>(static_cast<std::make_index_sequence<Count> *>(nullptr));
+using entering = initialiser<no_type, may_hold_owner>;
 
-/* Each element of an array takes an initialiser, and the search must end somewhere. */
-inline constexpr size_t most_initialisers = 2048, most_needed_initialisers = 128;
-
-template <class T, size_t Taken, size_t Step = 1, bool IsRising = true>
-constexpr size_t most_taken() {
-    if constexpr (!Step)
-        return Taken;
-    else if constexpr (Taken > most_initialisers)
-        return 0;
-    else if constexpr (!takes<T, Taken + Step>)
-        return most_taken<T, Taken, Step / 2, false>();
+/* The members of T and of the aggregates within it, or 0 if they cannot be counted. */
+template <class T> constexpr size_t member_count() {
+    if constexpr (may_hold_owner::holds<T>)
+        return initialiser_count<T, entering>();
     else
-        return most_taken < T, Taken + Step, IsRising ? 2 * Step : Step / 2, IsRising > ();
-}
-
-/* The initialisers that fill T, or 0 if they cannot be counted. Too few are refused as well as too
- * many, where a member has no default constructor. */
-template <class T, size_t Count = 1> constexpr size_t initialiser_count() {
-    if constexpr (!is_entered<T> || Count > most_needed_initialisers)
         return 0;
-    else if constexpr (takes<T, Count>)
-        return most_taken<T, Count>();
-    else
-        return initialiser_count<T, Count + 1>();
 }
 
 template <class T, owner Wanted, size_t First, size_t Last> constexpr size_t owners_between() {
     constexpr size_t middle = (First + Last) / 2;
-    if constexpr (takes<T, initialiser_count<T>(), Wanted, First, Last>)
+    if constexpr (takes<T, 0, member_count<T>(), entering,
+                        initialiser<is_owner<Wanted>, may_hold_owner>, First, Last>)
         return 0;
     else if constexpr (middle == First)
         return 1;
@@ -128,14 +84,44 @@ template <class T, owner Wanted, size_t First, size_t Last> constexpr size_t own
                owners_between<T, Wanted, middle, Last>();
 }
 
-/* The owners among the members of T, at any depth, or T itself if they cannot be listed. */
+/* The owners among the members of T, at any depth, or T itself if they cannot be counted. */
 template <class T, owner Wanted> constexpr size_t owners_in() {
     if constexpr (std::is_array_v<T>)
         return std::extent_v<T> * owners_in<bare<std::remove_extent_t<T>>, Wanted>();
-    else if constexpr (initialiser_count<T>() > 0)
-        return owners_between<T, Wanted, 0, initialiser_count<T>()>();
+    else if constexpr (member_count<T>() > 0)
+        return owners_between<T, Wanted, 0, member_count<T>()>();
     else
         return owner_of<T>() == Wanted;
+}
+
+template <owner Wanted, class... Members> constexpr size_t unfilled_among(type_list<Members...>);
+
+/* Those of them that fill_member leaves with no line. */
+template <class T, owner Wanted> constexpr size_t unfilled_in() {
+    if constexpr (std::is_trivial_v<T>)
+        return 0;
+    else if constexpr (std::is_array_v<T>)
+        return std::extent_v<T> * unfilled_in<bare<std::remove_extent_t<T>>, Wanted>();
+    else if constexpr (is_automatic<T>)
+        return 0;
+    else if constexpr (is_opened<T>())
+        return unfilled_among<Wanted>(members_of<T>{});
+    else
+        return owners_in<T, Wanted>();
+}
+
+template <owner Wanted, class... Members> constexpr size_t unfilled_among(type_list<Members...>) {
+    return (unfilled_in<Members, Wanted>() + ...);
+}
+
+/* The owners that the lines of a described T must cover. */
+template <class T, owner Wanted> constexpr size_t owners_to_cover() {
+    if constexpr (is_opened<T>())
+        return unfilled_among<Wanted>(members_of<T>{});
+    else if constexpr (member_count<T>() > 0)
+        return owners_in<T, Wanted>();
+    else
+        return Wanted == owner::likely && owner_of<T>() != owner::none;
 }
 
 /* ---- Adding up the lines ----
@@ -188,12 +174,27 @@ constexpr uint64_t hash_of(const char *member) {
 /* A line on a `Member` of T, whose `Name` tells it from others of that type. */
 template <class Tag, class T, class Member, uint64_t Name, bool Covers, bool IsPath>
 struct counted_line {
+    template <owner Wanted> static constexpr size_t covered() {
+        if constexpr (!Covers)
+            return 0;
+        else if constexpr (is_opened<T>() && !IsPath)
+            return unfilled_in<Member, Wanted>();
+        else
+            return owners_in<Member, Wanted>();
+    }
+
     /* A line may lie within a likely owner: T itself, or a member that its path goes through. */
-    static constexpr bool is_within = initialiser_count<T>()
-                                          ? IsPath && owners_in<T, owner::likely>()
-                                          : owner_of<T>() != owner::none;
-    static constexpr size_t known = Covers * owners_in<Member, owner::known>();
-    static constexpr size_t likely = Covers * owners_in<Member, owner::likely>() + is_within;
+    static constexpr bool is_within() {
+        if constexpr (IsPath)
+            return owners_to_cover<T, owner::likely>() > 0;
+        else if constexpr (is_opened<T>())
+            return false;
+        else
+            return !member_count<T>() && owners_to_cover<T, owner::likely>();
+    }
+
+    static constexpr size_t known = covered<owner::known>();
+    static constexpr size_t likely = covered<owner::likely>() + is_within();
     static_assert(add_entry<Tag, owner::known, known, counted_line>() &&
                   add_entry<Tag, owner::likely, likely, counted_line>());
 };
@@ -205,39 +206,25 @@ template <class Tag, class Described> void require_lines() {
         static_assert(!std::is_polymorphic_v<T>,
                       "ferry: a struct with virtual functions cannot be copied to a device");
     } else {
-        constexpr bool is_listed = initialiser_count<T>() > 0;
-        constexpr size_t known = is_listed ? owners_in<T, owner::known>() : 0;
-        constexpr size_t likely =
-            is_listed ? owners_in<T, owner::likely>() : owner_of<T>() != owner::none;
-        constexpr bool has_lines = entry_total<Tag, owner::known>() >= known &&
-                                   entry_total<Tag, owner::likely>() >= likely;
-        static_assert(has_lines,
-                      "ferry: a member such as a vector, a string, a smart pointer or an object "
-                      "with virtual functions needs a FERRY_HOST_ONLY line");
+        constexpr bool has_lines =
+            entry_total<Tag, owner::known>() >= owners_to_cover<T, owner::known>() &&
+            entry_total<Tag, owner::likely>() >= owners_to_cover<T, owner::likely>();
+        static_assert(has_lines, "ferry: a member that owns memory, such as a vector or a map, "
+                                 "needs a FERRY_MEMBER or FERRY_HOST_ONLY line");
     }
 }
 
 } // namespace ferry::detail::owners
 
+template <class T> constexpr bool ferry::detail::holds_owner() {
+    return owners::owners_in<T, owners::owner::known>() +
+               owners::owners_in<T, owners::owner::likely>() >
+           0;
+}
+
 #ifdef __NVCC_DIAG_PRAGMA_SUPPORT__
 #pragma nv_diagnostic pop
 #endif
 #pragma GCC diagnostic pop
-
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): both are types */
-#define FERRY_REQUIRE_LINES_(Tag, T) ::ferry::detail::owners::require_lines<Tag, T>()
-#define FERRY_COUNT_LINE_(role, member)                                                            \
-    (void)sizeof(::ferry::detail::owners::counted_line<                                            \
-                 std::remove_pointer_t<decltype(ferry_tag_)>, FERRY_SELF_TYPE_,                    \
-                 FERRY_BARE_(FERRY_SELF_(member)), ::ferry::detail::owners::hash_of(#member),      \
-                 (role) <= FERRY_LINE_CHOSEN, ::ferry::detail::owners::is_path(#member)>)
-
-#else
-
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): both are types */
-#define FERRY_REQUIRE_LINES_(Tag, T) ((void)0)
-#define FERRY_COUNT_LINE_(role, member) ((void)0)
-
-#endif
 
 #endif

@@ -1,0 +1,171 @@
+/* Deep copy of C++ objects as they are. Part of <ferry/ferry.hpp>.
+ *
+ *     struct event { int id; std::vector<float> hits; std::unique_ptr<event> next; };
+ *
+ *     ferry::deep copy(events);
+ *     kernel<<<blocks, 128>>>(copy.root());     // there: ferry::view_of(e->hits)[j]
+ *     copy.download(events);
+ *
+ * An aggregate needs no description. Other classes take a FERRY_STRUCT of <ferry/deep.h>. */
+#ifndef FERRY_DEEP_HPP
+#define FERRY_DEEP_HPP
+
+#if __cplusplus < 201703L
+#error "<ferry/deep.hpp> needs C++17: compile with -std=c++17"
+#endif
+
+#include "deep.h"
+#include "detail/support.h"
+#include "view.hpp"
+
+namespace ferry {
+
+/* ---- In kernels ---- */
+
+/* The elements of a member, which it borrows. Leave `Checked` to FERRY_CHECK_BOUNDS. */
+template <class T, bool Checked = FERRY_CHECKS_BOUNDS_> class member_view {
+public:
+    FERRY_ANYWHERE_ member_view(T *first, size_t count) : first_(first), count_(count) {}
+
+    FERRY_ANYWHERE_ T &operator[](size_t at) const {
+        detail::path<Checked>().enter(static_cast<int64_t>(at), 0, static_cast<int64_t>(count_));
+        return first_[at];
+    }
+    FERRY_ANYWHERE_ size_t size() const {
+        return count_;
+    }
+    FERRY_ANYWHERE_ bool empty() const {
+        return !count_;
+    }
+    FERRY_ANYWHERE_ T *data() const {
+        return first_;
+    }
+    FERRY_ANYWHERE_ T *begin() const {
+        return first_;
+    }
+    FERRY_ANYWHERE_ T *end() const {
+        return first_ + count_;
+    }
+
+private:
+    T *first_;
+    size_t count_;
+};
+
+/* Reads a standard member where its own functions cannot be called. A vector, string, array, span
+ * or string_view gives a member_view. A unique_ptr, shared_ptr or optional gives a pointer, which
+ * is null if it is empty. The elements are const if the member's own would be. */
+template <class Member, bool Checked = FERRY_CHECKS_BOUNDS_>
+FERRY_ANYWHERE_ auto view_of(Member &member) {
+    using detail::kind;
+    using own = detail::standard<detail::bare<Member>>;
+    static_assert(own::is != kind::other && own::is != kind::pair,
+                  "ferry: view_of takes a vector, string, array, span, string_view, unique_ptr, "
+                  "shared_ptr or optional");
+    using given = std::remove_pointer_t<decltype(own::data(member))>;
+    constexpr bool is_shallow = own::is == kind::span || own::is == kind::smart_pointer;
+    using element = std::conditional_t<std::is_const_v<Member> && !is_shallow, const given, given>;
+    if constexpr (own::is == kind::smart_pointer || own::is == kind::optional)
+        return static_cast<element *>(own::data(member));
+    else
+        return member_view<element, Checked>(own::data(member), own::size(member));
+}
+
+/* ---- On the host ---- */
+
+/* A ferry_graph whose root is a T. It borrows the objects. */
+template <class T> struct graph : ferry_graph {
+    graph(const T *first, int64_t objects) : ferry_graph() {
+        root = first;
+        count = objects;
+        type = detail::checked_struct_of<T>();
+    }
+
+    graph(const T &object) : graph(std::addressof(object), 1) {}
+
+    template <class Allocator>
+    graph(const std::vector<T, Allocator> &objects)
+        : graph(objects.data(), static_cast<int64_t>(objects.size())) {}
+
+    /* For a graph of <ferry/deep.h>, whose type must describe T. */
+    explicit graph(const ferry_graph &described) : ferry_graph(described) {}
+
+    /* ferry_only_member: graph.only(&track::hits). */
+    template <class Struct, class Member> graph only(Member Struct::*member) const {
+        const auto *at = std::addressof(detail::nowhere<Struct>()->*member);
+        const size_t offset = reinterpret_cast<uintptr_t>(at) -
+                              reinterpret_cast<uintptr_t>(detail::nowhere<Struct>());
+        return graph(ferry_select_(*this, detail::checked_struct_of<Struct>(), nullptr, offset,
+                                   sizeof(Member)));
+    }
+};
+
+template <class T, class Allocator> graph(const std::vector<T, Allocator> &) -> graph<T>;
+
+/* Owns a ferry_deep whose root is a T. It moves, and does not copy. Wherever a method takes a
+ * graph, an object or a vector of them will do. */
+template <class T> class deep {
+public:
+    deep() = default;
+
+    explicit deep(const graph<T> &objects, const ferry_options &options = {}) {
+        ferry_deep *made = nullptr;
+        check(ferry_deep_upload(&made, &objects, &options));
+        handle_.reset(made);
+    }
+
+    /* Takes over a C copy. */
+    explicit deep(ferry_deep *handle) : handle_(handle) {}
+
+    void download(const graph<T> &objects, const ferry_options &options = {}) const {
+        check(ferry_deep_download(&objects, get(), &options));
+    }
+
+    void refresh(const graph<T> &objects, const ferry_options &options = {}) {
+        check(ferry_deep_refresh(get(), &objects, &options));
+    }
+
+    /* The device's first object. It is null only for an empty vector. */
+    T *root() const {
+        return static_cast<T *>(answer([&] { return ferry_deep_sized_root(get(), sizeof(T)); }));
+    }
+
+    /* The device's twin of a host pointer into an uploaded object. */
+    template <class U> U *address(U *pointer) const {
+        return static_cast<U *>(answer([&] { return ferry_deep_find(get(), pointer); }));
+    }
+
+    ferry_deep_info info() const noexcept {
+        return ferry_deep_info_of(get());
+    }
+    ferry_deep *get() const noexcept {
+        return handle_.get();
+    }
+    ferry_deep *release() noexcept {
+        return handle_.release();
+    }
+
+private:
+    template <class Query> static void *answer(Query query) {
+        const int64_t failures = ferry_pointer_failures_();
+        void *result = query();
+        if (ferry_pointer_failures_() != failures) check(ferry_last_status());
+        return result;
+    }
+
+    struct free_copy {
+        void operator()(ferry_deep *handle) const noexcept {
+            ferry_deep_free(handle);
+        }
+    };
+    std::unique_ptr<ferry_deep, free_copy> handle_;
+};
+
+template <class T> deep(const T &, ferry_options = {}) -> deep<T>;
+template <class T, class Allocator>
+deep(const std::vector<T, Allocator> &, ferry_options = {}) -> deep<T>;
+template <class T> deep(const graph<T> &, ferry_options = {}) -> deep<T>;
+
+} // namespace ferry
+
+#endif
