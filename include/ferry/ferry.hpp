@@ -160,6 +160,7 @@ array(const Nested &, ferry_options = {})
 
 } // namespace ferry
 
+#include "deep.hpp"
 #include "many.hpp"
 
 #endif
