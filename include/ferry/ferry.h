@@ -93,7 +93,8 @@ FERRY_API ferry_status ferry_download(const ferry_host *host, const ferry_array 
 
 /* Gives an array new contents, and new lengths while its capacity or width lasts. Its pointers stay
  * valid; ferry_shape_of has the new totals. A refusal changes nothing. A device error in flight
- * leaves the array invalid until a refresh succeeds. */
+ * leaves the array invalid until a refresh succeeds. New lengths are refused while the array is
+ * pinned, or a captured graph or an Arrow export relies on them. */
 FERRY_API ferry_status ferry_refresh(ferry_array *array, const ferry_host *host,
                                      const ferry_options *options);
 /* A refresh from a shape alone, as in ferry_create: the array takes its lengths, which may be on

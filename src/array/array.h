@@ -112,7 +112,7 @@ ferry_status array_enter_new(ferry_work *work, ferry_array **created, const ferr
 ferry_status array_check_apart(const ferry_options *options, const ferry_array *source);
 
 /* Waits for the _async calls on an array, whatever their streams. */
-ferry_status array_wait_for_tasks(const ferry_array *self, const ferry_work *work);
+ferry_status array_wait_for_tasks(const ferry_array *array, const ferry_work *work);
 
 /* Brings lengths or row pointers of the caller's from the device. */
 ferry_status array_fetch_lengths(const ferry_work *work, void *to, const void *from, int64_t bytes);

@@ -171,8 +171,8 @@ static ferry_status check_request(const array_transfer *self, array_request *req
         return require_caller(on, request->options->into);
     }
     /* A whole refresh is the one call that an invalid array takes. */
-    if (!array || self->action != ARRAY_REFRESH || request->is_part || self->gate)
-        TRY(array_check(array));
+    if (!array) return array_check(NULL);
+    if (self->action != ARRAY_REFRESH || request->is_part || self->gate) TRY(array_check(array));
     if (array->context != self->work->context)
         return FAIL(FERRY_ERROR_ARGUMENT, "the array is not in the context of the first item's");
     TRY(array_settle(array, &request->options, OPTIONS_TRANSFER));

@@ -71,7 +71,7 @@ typedef struct preparer {
 /* Measures the request's data, and prepares it. `previous` is the item before if that has the same
  * rows, or else NULL. An upload
  * lays out `self->array`, for the caller to allocate, and to keep or discard after the finish. */
-ferry_status array_transfer_request(array_transfer *self, const array_request *request,
+ferry_status array_transfer_request(array_transfer *self, const array_request *given,
                                     const array_transfer *previous, preparer *on);
 /* Prepares one whose `data` is measured and matches `part`. With `is_fresh`, faults in the data may
  * be left for the transfer to find. */

@@ -101,7 +101,8 @@ static ferry_status find_obstacle(pinned_arrays *self) {
     for (int64_t i = 0; i < self->count && !self->base.obstacle; i++) {
         const plan *data = &transfers_of(self, UPLOAD)[i].data;
         bool overlaps = false;
-        if (is_pullable(self) && data->bytes && transfers_of(self, DOWNLOAD)[i].elements.one_thread)
+        if (self->ways[DOWNLOAD].is_open && data->bytes &&
+            transfers_of(self, DOWNLOAD)[i].elements.one_thread)
             TRY(plan_find_overlap(&overlaps, data, self->base.work.context->workers));
         self->base.obstacle = overlaps ? "rows share memory, and a pull could tear their elements"
                                        : rows_obstacle(data);
@@ -235,6 +236,7 @@ static void close_way(pinned_way *own, bool is_lost) {
     if (own->queued) queued_close(own->queued, is_lost);
     if (own->is_open) group_finish(&own->list.group, FERRY_OK);
     if (own->is_open) free(own->list.group.items);
+    own->list.group.items = NULL;
     own->is_open = false;
 }
 

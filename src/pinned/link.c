@@ -167,7 +167,7 @@ static ferry_status choose_routes(pinned_link *self, bool others_report) {
     const bool pays = self->bytes < self->span_count * SHORT_SPAN_BYTES &&
                       bytes >= count * COPIED_PIECE_BYTES &&
                       bytes <= MIRRORED_BYTES_A_BYTE * self->bytes;
-    return pays && !self->claim.borrows ? make_mirror(self, (int)count, bytes) : FERRY_OK;
+    return count && pays && !self->claim.borrows ? make_mirror(self, (int)count, bytes) : FERRY_OK;
 }
 
 ferry_status link_seal(pinned_link *self, bool others_report, const char **obstacle) {

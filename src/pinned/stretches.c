@@ -9,7 +9,7 @@
 enum { PAGE_BYTES = 4096 };
 
 ferry_status stretch_list_add(stretch_list *self, stretch added) {
-    if (self->count == self->room) {
+    if (!self->all || self->count == self->room) {
         const int64_t room = max64(2 * self->room, 16);
         stretch *all = realloc(self->all, (size_t)room * sizeof *all);
         if (!all) return FAIL_HOST_MEMORY("a list of pinned memory");

@@ -96,6 +96,12 @@ void cursor_skip_rows(cursor *self, int64_t count) {
     if (self->axis) self->indexes[self->axis - 1] += count;
 }
 
+ferry_status cursor_next_above(cursor *self) {
+    const int above = self->axis - 1;
+    cursor_skip_rows(self, self->lengths[above] - self->indexes[above]);
+    return refill(self);
+}
+
 /* The rows, up to `end_row`, that are left under the present row of the axis above. */
 static ferry_status rows_in_reach(cursor *self, int64_t end_row, int64_t *count) {
     const int above = self->axis - 1;

@@ -40,6 +40,8 @@ bool plan_has_row_tables(const plan *data);
 
 /* Lists the rest of the table that the cursor is in, without moving on. */
 ferry_status cursor_show_table(cursor *self, row_table *rows);
+/* Moves on to the next row of the axis above that has entries. There must be one. */
+ferry_status cursor_next_above(cursor *self);
 void cursor_skip_rows(cursor *self, int64_t count);
 
 /* Gives the address of the next row's first entry, as cursor_first_entry does, and moves past it.

@@ -17,7 +17,7 @@ engine *engine_create(device *target, int64_t ring_bytes) {
 
 void engine_destroy(engine *self, bool is_lost) {
     if (!self) return;
-    for (ring *each = self->rings; each < self->rings + 2 * MAX_RINGS; each++) {
+    for (ring *each = self->rings; each < self->rings + (ptrdiff_t)2 * MAX_RINGS; each++) {
         if (is_lost)
             self->device->backend->discard(self->device, each->staging);
         else

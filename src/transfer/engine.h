@@ -95,8 +95,8 @@ ferry_status engine_queue(queued_transfer **queued, engine *self, direction way,
  * other. Its status is that of all its runs since queued_take_status. */
 ferry_status engine_keep(queued_transfer **kept, engine *self, direction way,
                          const segment *segments, int count);
-ferry_status queued_repeat(queued_transfer *kept, queue *in);
-ferry_status queued_take_status(queued_transfer *kept);
+ferry_status queued_repeat(queued_transfer *self, queue *in);
+ferry_status queued_take_status(queued_transfer *self);
 /* The event at its end, and a stream to enter its device with that no caller can be capturing. */
 event *queued_end(const queued_transfer *self);
 queue *queued_own_stream(const queued_transfer *self);

@@ -32,9 +32,8 @@ static bool try_small_items(char *item, int64_t step, int64_t count, char *packe
 }
 
 /* Moves `bytes` of a row whose items are not adjacent, from `from` bytes into its packed form. */
-static void move_strided(const plan *data, char *row, int64_t from, int64_t bytes, char *packed,
-                         const host_range *range) {
-    const int64_t size = data->item_bytes, step = data->form.axes[data->leaf].step_bytes;
+static void move_strided(char *row, int64_t step, int64_t size, int64_t from, int64_t bytes,
+                         char *packed, const host_range *range) {
     char *item = from ? address_plus(row, from / size * step) : row;
     int64_t within = from ? from % size : 0;
     while (bytes) {
@@ -153,7 +152,8 @@ static void move_spans(const cursor *walk, span *spans, int count, int64_t skip,
     const plan *data = walk->plan;
     if (plan_is_strided(data)) {
         for (int64_t i = 0, at = 0; i < count; at += spans[i++].bytes)
-            move_strided(data, spans[i].first, i ? 0 : skip, spans[i].bytes, packed + at, range);
+            move_strided(spans[i].first, data->form.axes[data->leaf].step_bytes, data->item_bytes,
+                         i ? 0 : skip, spans[i].bytes, packed + at, range);
         return;
     }
     spans[0].first += skip;
@@ -205,11 +205,31 @@ static ferry_status move_tables(cursor *walk, char **packed, const char *end, di
     return FERRY_OK;
 }
 
+/* In blocks whose last axis has no common step, each element is a leaf row of its own. Moving the
+ * real rows, each with its block's step, is several times quicker. */
+static ferry_status move_by_steps(const plan *data, const host_range *range) {
+    const int last = data->form.rank - 1;
+    const int64_t size = data->item_bytes;
+    char *packed = range->buffer, *const end = packed + range->bytes;
+    cursor walk;
+    int64_t skip;
+    TRY(cursor_seek_byte(&walk, data, range->offset, &skip));
+    for (skip += walk.indexes[last] * size;; skip = 0) {
+        const int64_t bytes = min64(walk.lengths[last] * size - skip, end - packed);
+        move_strided(address_plus(walk.firsts[last], data->form.axes[last].offset_bytes),
+                     walk.steps[last], size, skip, bytes, packed, range);
+        if ((packed += bytes) == end) break;
+        TRY(cursor_next_above(&walk));
+    }
+    return FERRY_OK;
+}
+
 ferry_status rows_move(void *host, const host_range *range) {
     const plan *data = host;
     cursor walk;
     int64_t skip;
     if (!range->bytes) return FERRY_OK;
+    if (data->leaf == data->form.rank && !data->held.count) return move_by_steps(data, range);
     TRY(cursor_seek_byte(&walk, data, range->offset, &skip));
     char *packed = range->buffer, *const end = packed + range->bytes;
     if (!moves_by_table(data, range->direction))

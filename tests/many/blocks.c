@@ -105,7 +105,7 @@ static void check_device(const album *self, const ferry_array *array, bool is_pa
 
 /* The same blocks, with their buffers on the device. */
 static void from_the_device(const album *self, const ferry_options *options) {
-    int *copies[MOST_BLOCKS], *firsts[MOST_BLOCKS];
+    int *copies[MOST_BLOCKS] = {0}, *firsts[MOST_BLOCKS] = {0};
     album_write(self, 5);
     for (int block = 0; block < self->count; block++) {
         copies[block] =

@@ -26,7 +26,8 @@ static void sparse_make(sparse *self, uint64_t seed, int64_t count) {
     self->rows = host_allocate(count, sizeof *self->rows);
     self->lengths = host_allocate(count, sizeof *self->lengths);
     self->count = count;
-    self->total = self->lengths_read = 0;
+    self->total = 0;
+    self->lengths_read = 0;
     for (int64_t i = 0; i < count; i++) {
         self->total += self->lengths[i] = (int)test_between(&seed, 0, 30);
         self->rows[i] = host_allocate(self->lengths[i], sizeof(entry));

@@ -1,19 +1,21 @@
 /* Pointers, lengths and values that change under a pin are followed or reported. */
 #include "pin.h"
 
-/* With `word` one more than it was, a queued transfer must move nothing and name the row. */
+/* With a bit of `word` flipped, a queued transfer must move nothing and name the row. */
 static void check_reported(ferry_host host, void *word, int *element, const char *row) {
     const one_pin own = pin_open(host, NULL);
     CHECK(has_obstacle(own, NULL));
     const size_t bytes = (size_t)ferry_info_of(own.array).count * sizeof(int);
     void *before = host_copy_of(ferry_values(own.array), bytes);
     const int original = (*element)++;
-    *(char *)word ^= 4;
+    char saved;
+    memcpy(&saved, word, 1);
+    memset(word, saved ^ 4, 1);
     CHECK_FAILS(run_queued(ferry_push, own), FERRY_ERROR_SHAPE, row);
     CHECK(device_equals(ferry_values(own.array), before, bytes));
     CHECK_FAILS(run_queued(ferry_pull, own), FERRY_ERROR_SHAPE, row);
     CHECK_EQUAL(*element, original + 1);
-    *(char *)word ^= 4;
+    memset(word, saved, 1);
     CHECK_OK(run_queued(ferry_pull, own));
     CHECK_EQUAL(*element, original);
     free(before);

@@ -490,11 +490,11 @@ static ferry_status late_launch(device *self, const kernel *code, const void *jo
     return FERRY_OK;
 }
 
-void late_capture_begin(queue *in) {
+void late_capture_begin(queue *stream) {
     LOCKED;
-    in->captured_into = own_memory(sizeof(recording));
+    stream->captured_into = own_memory(sizeof(recording));
     static uint64_t captures;
-    *in->captured_into = (recording){.id = ++captures, .owners = 1};
+    *stream->captured_into = (recording){.id = ++captures, .owners = 1};
     live_objects++;
 }
 
@@ -516,9 +516,9 @@ static void late_recording_destroy(device *self, recording *unused) {
     release_recording(unused);
 }
 
-recording *late_capture_end(queue *in) {
+recording *late_capture_end(queue *stream) {
     LOCKED;
-    recording *work = in->captured_into;
+    recording *work = stream->captured_into;
     for (queue *each = queues; each; each = each->next)
         if (each->captured_into == work) each->captured_into = NULL;
     return work;

@@ -32,8 +32,9 @@ static ferry_status cpu_open(device **opened, const ferry_context_options *optio
     int64_t memory_bytes = SIZE_LIMIT;
     if (!sysinfo(&system))
         memory_bytes = (int64_t)((system.totalram + system.totalswap) * system.mem_unit);
-    *opened = malloc(sizeof(cpu_device));
-    if (!*opened) return FAIL_HOST_MEMORY("a context");
+    cpu_device *self = malloc(sizeof *self);
+    if (!self) return FAIL_HOST_MEMORY("a context");
+    *opened = (device *)self;
     background_open(calls_of(*opened));
     **opened = (device){.backend = &cpu_backend,
                         .workers = pool,
