@@ -67,7 +67,7 @@ void *host_copy_of(const void *on_device, size_t bytes) {
 
 bool device_equals(const void *on_device, const void *host, size_t bytes) {
     void *copy = host_copy_of(on_device, bytes);
-    const bool equal = memcmp(copy, host, bytes) == 0;
+    const bool equal = !bytes || memcmp(copy, host, bytes) == 0;
     free(copy);
     return equal;
 }
