@@ -4,6 +4,27 @@ ferry_add_test(cookbook_layouts LABEL layouts SOURCES cookbook_layouts.c expect.
 ferry_add_test(cookbook_kernels LABEL layouts SOURCES cookbook_kernels.cu expect.c BACKENDS cuda)
 ferry_add_test(many_page LABEL docs SOURCES many_page.c expect.c)
 ferry_add_test(streams_page LABEL docs SOURCES streams_page.c expect.c)
+ferry_add_test(cub_rows LABEL docs SOURCES cub_rows.cu expect.c BACKENDS cuda)
+
+# The region is offloaded where gcc has its nvptx compiler, and otherwise runs on the host.
+find_package(OpenMP COMPONENTS C)
+if(OpenMP_C_FOUND AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT FERRY_SANITIZE)
+  include(CheckCSourceCompiles)
+  set(offload -foffload=nvptx-none -foffload-options=-misa=sm_80 -fcf-protection=none -no-pie)
+  list(JOIN offload " " CMAKE_REQUIRED_FLAGS)
+  string(APPEND CMAKE_REQUIRED_FLAGS " -fopenmp")
+  check_c_source_compiles("int main(void) {\n#pragma omp target\n{}\n}" FERRY_HAS_NVPTX)
+  unset(CMAKE_REQUIRED_FLAGS)
+  if(NOT FERRY_HAS_NVPTX)
+    set(offload -foffload=disable)
+  endif()
+  ferry_add_test(openmp_target LABEL docs SOURCES openmp_target.c expect.c BACKENDS cpu cuda
+                 LIBRARIES OpenMP::OpenMP_C)
+  target_compile_options(test_openmp_target PRIVATE $<$<COMPILE_LANGUAGE:C>:${offload}>)
+  target_link_options(test_openmp_target PRIVATE -fopenmp ${offload})
+  set_target_properties(test_openmp_target PROPERTIES LINKER_LANGUAGE C)
+  set_tests_properties(openmp_target.cpu PROPERTIES ENVIRONMENT OMP_TARGET_OFFLOAD=disabled)
+endif()
 
 find_package(Python3 3.10 COMPONENTS Interpreter)
 if(NOT Python3_FOUND)
