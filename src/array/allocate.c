@@ -47,7 +47,7 @@ static int64_t find_shared_offsets(ferry_array *const *arrays, int64_t count, co
         self->offsets = (char *)owner;
         owner->offset_sharers++;
         self->device_bytes = stored->index_bytes - (owner == self ? 0 : stored->offsets_bytes);
-        bytes += self->device_bytes;
+        bytes = min64(bytes + self->device_bytes, 2 * SIZE_LIMIT);
     }
     return bytes;
 }

@@ -90,7 +90,7 @@ ferry_status ferry_upload_all(ferry_item *items, int64_t count, const ferry_opti
     const bool is_open = !status;
     if (is_open && count) status = group_serve(&list.group, &list.source);
     if (is_open && status) discard_arrays(&list.group, status);
-    for (int64_t i = 0; items && i < count; i++)
+    for (int64_t i = 0; items && i < count && count <= INT32_MAX; i++)
         items[i].array = status ? NULL : list.group.items[i].array;
     return is_open ? item_list_close(&list, status) : status;
 }

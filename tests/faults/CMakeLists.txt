@@ -1,6 +1,6 @@
 add_library(test_trials STATIC scene.c array_trials.c kernel_trials.c compute_trials.c
             deep_trials.c export_trials.c many_trials.c pin_trials.c)
-target_link_libraries(test_trials PUBLIC ferry_test_support)
+target_link_libraries(test_trials PUBLIC ferry_test_fixtures)
 if(TARGET ferry::fft)
   target_link_libraries(test_trials PUBLIC ferry_fft_objects)
 endif()

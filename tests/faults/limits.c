@@ -74,6 +74,30 @@ static void sizes(void) {
     CHECK_OK(ferry_free(array));
 }
 
+static void many_arrays(void) {
+    enum { ITEMS = 20000 };
+    static ferry_item items[ITEMS];
+    ferry_pinned *pinned;
+    CHECK_FAILS(ferry_refresh_all(items, POWER(31), NULL), FERRY_ERROR_ARGUMENT, "2^31 - 1");
+    CHECK_FAILS(ferry_upload_all(items, POWER(31), NULL), FERRY_ERROR_ARGUMENT, "2^31 - 1");
+    CHECK_FAILS(ferry_pin(&pinned, items, POWER(31), NULL), FERRY_ERROR_ARGUMENT, "2^31 - 1");
+    CHECK_FAILS(ferry_memcpy_all(&(ferry_copy){0}, POWER(31), NULL), FERRY_ERROR_ARGUMENT,
+                "2^31 - 1");
+    /* Each is within the limit, and their sum is past 2^63. */
+    const ferry_options vast[] = {{.capacity = POWER(45)}, {.row_capacity = POWER(47)}};
+    for (int k = 0; k < COUNT(vast); k++) {
+        for (int i = 0; i < ITEMS; i++) items[i].host = ferry_jagged(&table[0], 1, one);
+        CHECK_FAILS(ferry_upload_all(items, ITEMS, &vast[k]), FERRY_ERROR_DEVICE_MEMORY,
+                    "out of device memory");
+    }
+    const int64_t sides[] = {POWER(30)};
+    const ferry_length_rule side = ferry_lengths(sides);
+    REFUSE(ferry_blocks(&table[0], 1, ferry_fixed(1), ferry_scaled(side, POWER(17), 0)),
+           FERRY_ERROR_ARGUMENT, "2^48");
+    REFUSE(ferry_blocks(&table[0], 1, side, side, side), FERRY_ERROR_HOST_MEMORY,
+           "out of host memory");
+}
+
 static void room(void) {
     const int lengths[] = {1, 0, 1};
     const ferry_host rows = ferry_jagged(&table[0], 3, lengths);
@@ -137,6 +161,7 @@ int main(int argc, char **argv) {
     set_caps();
     ranks();
     sizes();
+    many_arrays();
     room();
     unterminated_rows();
     batch_budget();

@@ -1,4 +1,6 @@
-/* Sixteen threads make mixed calls on arrays of their own, and check every element. */
+/* Sixteen threads make mixed calls on arrays of their own, and check every element.
+ * `test_faults_threads <backend> <seconds>` goes on for that long, as a soak. */
+#include "fixtures.h"
 #include "trial.h"
 
 #include <inttypes.h>
@@ -8,6 +10,7 @@
 
 #ifdef FERRY_WITH_CUDA
 #include <cuda_runtime_api.h>
+#include <time.h>
 #endif
 
 enum { THREADS = 16, ROUNDS = 4 };
@@ -55,6 +58,30 @@ static struct CUstream_st *stream_for(int thread) {
     return stream;
 }
 
+/* A capture would fail the other threads' waits for the device, so graphs get a turn of their own.
+ */
+static void run_graphs(void) {
+    scene stage;
+    scene_open(&stage, SMALL_SCENE);
+    struct CUstream_st *stream = stage.options.stream = stream_create();
+    for (int i = 0; stream && i < trial_count(); i++) {
+        const trial *each = trial_at(i);
+        if (!(each->traits & CAPTURES)) continue;
+        trial_run(each, &stage);
+        trial_prepare(each, &stage);
+        capture_begin(stream);
+        CHECK_OK(each->call(&stage));
+        struct CUgraphExec_st *graph = capture_end(stream);
+        graph_launch(graph, stream);
+        stream_wait(stream);
+        graph_destroy(graph);
+        each->verify(&stage, FERRY_OK);
+        CHECK_OK(scene_clear(&stage));
+    }
+    CHECK_OK(scene_close(&stage));
+    stream_destroy(stream);
+}
+
 /* Bytes in use on the heap, once the pools have given back what they keep. */
 static int64_t bytes_in_use(void) {
     CHECK_OK(ferry_trim(NULL));
@@ -80,16 +107,19 @@ int main(int argc, char **argv) {
     }
     /* Whatever is loaded on first use is loaded before anything is measured. */
     for (int i = 0; i < trial_count(); i++) trial_run(trial_at(i), &runners[0].small);
-    int64_t in_use[ROUNDS];
-    for (int round = 0; round < ROUNDS; round++) {
+    const time_t end = time(NULL) + (argc > 2 ? strtol(argv[2], NULL, 10) : 0);
+    int64_t settled = 0, in_use = 0;
+    for (int round = 0; round < ROUNDS || time(NULL) < end; round++) {
         pthread_t threads[THREADS];
         for (int i = 0; i < THREADS; i++)
             CHECK_EQUAL(pthread_create(&threads[i], NULL, run, &runners[i]), 0);
         for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
-        in_use[round] = bytes_in_use();
-        printf("round %d: %" PRId64 " bytes on the heap\n", round, in_use[round]);
+        run_graphs();
+        in_use = bytes_in_use();
+        if (round == 1) settled = in_use;
+        printf("round %d: %" PRId64 " bytes on the heap\n", round, in_use);
     }
-    CHECK(in_use[ROUNDS - 1] - in_use[1] < 1 << 20);
+    CHECK(in_use - settled < 1 << 20);
     for (int i = 0; i < THREADS; i++) {
         CHECK_OK(scene_close(&runners[i].small));
         CHECK_OK(scene_close(&runners[i].medium));
