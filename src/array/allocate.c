@@ -27,23 +27,28 @@ int64_t array_values_bytes(ferry_array *const *arrays, int64_t count) {
     return bytes;
 }
 
+enum { REMEMBERED = 32 };
+
+/* The array among the latest few with offsets of their own that has the same; or else `self`. */
+static ferry_array *find_owner(ferry_array *self, ferry_array **latest, int64_t *owners,
+                               const workers *pool) {
+    for (int64_t i = *owners - 1; i >= max64(*owners - REMEMBERED, 0); i--) {
+        ferry_array *other = latest[i % REMEMBERED];
+        if (layout_same_offsets(&self->layout, self->outline, &other->layout, other->outline, pool))
+            return other;
+    }
+    return latest[(*owners)++ % REMEMBERED] = self;
+}
+
 /* Sets each array's `offsets` to the first array that has the same, for now, and counts the sharers
- * there. Only the latest array with as many elements is tried, which keeps this linear. */
+ * there. Only a few are tried, which keeps this linear. */
 static int64_t find_shared_offsets(ferry_array *const *arrays, int64_t count, const workers *pool) {
-    enum { REMEMBERED = 31 };
-    ferry_array *latest[REMEMBERED] = {0};
-    int64_t bytes = 0;
+    ferry_array *latest[REMEMBERED];
+    int64_t bytes = 0, owners = 0;
     for (int64_t i = 0; i < count; i++) {
-        ferry_array *self = arrays[i], *owner = self;
+        ferry_array *self = arrays[i];
         const layout *stored = &self->layout;
-        if (stored->offsets_bytes && count > 1) {
-            ferry_array **place =
-                &latest[self->outline->levels[layout_last_jagged(stored)].total % REMEMBERED];
-            if (!*place || !layout_same_offsets(stored, self->outline, &(*place)->layout,
-                                                (*place)->outline, pool))
-                *place = self;
-            owner = *place;
-        }
+        ferry_array *owner = stored->offsets_bytes ? find_owner(self, latest, &owners, pool) : self;
         self->offsets = (char *)owner;
         owner->offset_sharers++;
         self->device_bytes = stored->index_bytes - (owner == self ? 0 : stored->offsets_bytes);
