@@ -1,6 +1,6 @@
 # The core library. docs/architecture.md says what each folder is for.
 set(folders base base/simd describe plan transfer backend backend/cpu context array block graph
-            pinned packed compute interop batches)
+            pinned packed collate compute interop batches)
 set(patterns *.c)
 if(FERRY_WITH_CUDA)
   list(APPEND folders backend/cuda)

@@ -163,6 +163,85 @@ FERRY_API ferry_status ferry_create_alias(ferry_array **alias, const ferry_array
 FERRY_API void *ferry_note(const ferry_array *array, size_t *bytes);
 FERRY_API ferry_status ferry_resize_note(ferry_array *array, size_t bytes);
 
+/* Notes that the work now in `stream` completes a new array. ferry_await_ready then holds another
+ * stream back until that work is done; or with NULL, the calling thread. */
+FERRY_API ferry_status ferry_mark_ready(const ferry_array *array, struct CUstream_st *stream);
+FERRY_API ferry_status ferry_await_ready(const ferry_array *array, struct CUstream_st *stream);
+
+/* ---- Collating samples ---- */
+
+/* What becomes of an item's rows, which go up packed. All zeros leave them so. */
+typedef struct ferry_arrangement {
+    ferry_options options; /* FERRY_PADDED, with a width and a fill */
+    int64_t multiple;      /* that the last jagged axis's width is rounded up to; or 0 */
+    bool rounds_every_axis;
+    bool pads_left; /* the array still describes rows that start on the left */
+    bool is_joined; /* the samples are concatenated along their jagged axis, into a rectangle */
+    /* Each sample's elements are raised by the length of the earlier samples of another item. */
+    bool is_shifted;
+    int64_t counted_item;
+} ferry_arrangement;
+
+typedef enum ferry_extra_kind {
+    /* These are arranged as the item is, without its fixed axes, and are 0 in its padding. */
+    FERRY_EXTRA_MASK,
+    FERRY_EXTRA_POSITIONS,
+    FERRY_EXTRA_SAMPLE_NUMBERS,
+    /* These are about its first jagged axis. */
+    FERRY_EXTRA_LENGTHS,
+    FERRY_EXTRA_OFFSETS,
+    FERRY_EXTRA_LONGEST,
+    FERRY_EXTRA_SHAPES /* of each sample */
+} ferry_extra_kind;
+
+/* An array that is computed from an item's lengths. */
+typedef struct ferry_extra {
+    ferry_extra_kind kind;
+    int64_t item;
+    ferry_type type; /* 0 makes no array, which suits FERRY_EXTRA_LONGEST */
+    /* ferry_collate sets these. */
+    ferry_array *array;
+    int64_t largest; /* that an element may be */
+} ferry_extra;
+
+typedef struct ferry_collation {
+    ferry_item *items;
+    /* One for each item, whose own options then ask for packed rows with no tables. It may be NULL
+     * if there are no extras. */
+    const ferry_arrangement *arrangements;
+    int64_t count;
+    ferry_extra *extras;
+    int64_t extra_count;
+    bool waits; /* for the stream's earlier work, and is finished when it returns */
+} ferry_collation;
+
+/* ferry_upload_all, with the items arranged and the extras made in the same allocation. If it
+ * leaves work in the stream, it calls ferry_mark_ready. */
+FERRY_API ferry_status ferry_collate(const ferry_collation *batch, const ferry_options *options);
+
+/* ---- As a framework's guest ---- */
+
+enum { FERRY_FRAMEWORK_STREAMS = 80 };
+
+/* What Ferry asks of a framework such as PyTorch; see context/guest.h. Any thread may call them. */
+typedef struct ferry_framework {
+    bool (*has_allocator)(void);
+    /* Memory that is ordered in `stream`, with a token for `release`. It may leave both NULL, to
+     * have Ferry's pool serve. */
+    ferry_status (*allocate)(void **memory, void **token, size_t bytes, int device,
+                             struct CUstream_st *stream);
+    void (*release)(void *token);
+    /* Frees the memory that the framework keeps unused. */
+    void (*make_room)(void);
+    /* Lists up to FERRY_FRAMEWORK_STREAMS that the program may be capturing, and returns their
+     * number; or -1 if it cannot tell. */
+    int (*list_streams)(struct CUstream_st **streams, int device);
+} ferry_framework;
+
+/* From now on, contexts with a pool take their arrays' memory from the framework, and ferry_free
+ * does not wait for the device. `calls` must last, and stay set, while any such array does. */
+FERRY_API void ferry_set_framework(const ferry_framework *calls);
+
 #ifdef __cplusplus
 }
 #endif

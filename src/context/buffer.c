@@ -1,6 +1,7 @@
 #include "context/buffer.h"
 
 #include "base/error.h"
+#include "base/wait.h"
 
 #include <stdlib.h>
 
@@ -33,6 +34,21 @@ void buffer_expose(device_buffer *self) {
     self->busy_in = BUSY_ANYWHERE;
 }
 
+static ferry_status record_in(device *target, event **mark, queue *in) {
+    event *created;
+    TRY(target->backend->event_create(target, &created));
+    const ferry_status status = target->backend->event_record(target, created, in);
+    if (status)
+        target->backend->event_destroy(target, created);
+    else
+        *mark = created;
+    return status;
+}
+
+ferry_status buffer_mark_ready(device_buffer *self, const ferry_work *work) {
+    return record_in(work_device(work), &self->ready, work->stream);
+}
+
 /* A handle such as cudaStreamPerThread names another stream on each thread. */
 static void note_work_in(device_buffer *self, queue *stream) {
     const uintptr_t place = stream ? (uintptr_t)stream ^ (uintptr_t)pthread_self() : BUSY_ANYWHERE;
@@ -50,34 +66,78 @@ static device_buffer *free_host_side(device_buffer *self) {
     return parent;
 }
 
-/* Returns FERRY_ERROR_CAPTURE, having done nothing, if it cannot free yet. */
-static ferry_status free_device_side(device_buffer *self, queue *stream) {
+static ferry_status release_after(device_buffer *self, queue *after) {
+    device *target = self->context->device;
+    if (self->ready) target->backend->event_destroy(target, self->ready);
+    if (self->last_use) target->backend->event_destroy(target, self->last_use);
+    return memory_release(&self->context->memory, self->block, after);
+}
+
+/* Someone else's memory cannot be freed in a queue's order, so the buffer lives on until the device
+ * has passed the fence. On an idle device that is worth a moment's wait. */
+static ferry_status await_last_use(device_buffer *self, bool *is_over) {
+    device *target = self->context->device;
+    int64_t deadline = 0;
+    if (!self->last_use) {
+        queue *fenced;
+        TRY(memory_fence(&self->context->memory, &fenced, self->block));
+        TRY(record_in(target, &self->last_use, fenced));
+        deadline = clock_nanoseconds() + IDLE_FENCE_NANOSECONDS;
+    }
+    do {
+        TRY(target->backend->event_poll(target, self->last_use, is_over));
+    } while (!*is_over && clock_nanoseconds() < deadline);
+    return FERRY_OK;
+}
+
+/* Sets `is_ended` if it got as far as freeing. */
+static ferry_status free_without_waiting(device_buffer *self, bool *is_ended) {
+    ferry_work work;
+    TRY(work_enter(&work, self->context, &(ferry_options){0}, STREAM_ALWAYS_QUEUE));
+    queue *after = NULL;
+    bool is_over = true;
+    ferry_status status = FERRY_OK;
+    if (self->release)
+        status = await_last_use(self, &is_over);
+    else if (self->block.address)
+        status = memory_fence(&self->context->memory, &after, self->block);
+    *is_ended = !status && is_over;
+    return work_leave(&work, *is_ended ? release_after(self, after) : status);
+}
+
+static ferry_status free_in_turn(device_buffer *self, queue *stream, bool *is_ended) {
+    const bool must_wait = self->release != NULL;
+    ferry_work work;
+    TRY(work_enter(&work, self->context, &(ferry_options){.stream = stream},
+                   must_wait ? STREAM_WAIT : STREAM_QUEUE));
+    *is_ended = true;
+    return work_leave(&work, release_after(self, work.waits || must_wait ? NULL : stream));
+}
+
+/* Leaves `is_ended` false, having freed nothing, if it cannot free yet. */
+static ferry_status free_device_side(device_buffer *self, queue *stream, bool *is_ended) {
     memory_store *memory = &self->context->memory;
     if (memory->device->backend->is_lost(memory->device)) {
         memory->device->backend->discard(memory->device, self->block.address);
         memory_forget(memory, self->block);
+        *is_ended = true;
         return FERRY_OK;
     }
-    const bool must_wait = self->release != NULL;
-    ferry_work work;
-    ferry_status status = work_enter(&work, self->context, &(ferry_options){.stream = stream},
-                                     must_wait ? STREAM_WAIT : STREAM_QUEUE);
-    if (!status)
-        return work_leave(
-            &work, memory_release(memory, self->block, work.waits || must_wait ? NULL : stream));
-    if (status == FERRY_ERROR_CAPTURE) return status;
+    const ferry_status status = !stream && memory_can_fence(memory)
+                                    ? free_without_waiting(self, is_ended)
+                                    : free_in_turn(self, stream, is_ended);
+    if (*is_ended || !status || status == FERRY_ERROR_CAPTURE) return status;
 
     /* The stream was wrong, or a kernel has failed. The memory still goes back if it can. */
     saved_error failure;
     error_save(&failure, status);
-    if (!work_enter(&work, self->context, &(ferry_options){0}, STREAM_WAIT))
-        work_leave(&work, memory_release(memory, self->block, NULL));
-    else
-        memory_forget(memory, self->block);
+    free_in_turn(self, NULL, is_ended);
+    if (!*is_ended) memory_forget(memory, self->block);
+    *is_ended = true;
     return error_restore(&failure);
 }
 
-/* A destructor or a deleter cannot try again after a capture, so Ferry does that for it. */
+/* A destructor or a deleter cannot try again later, so Ferry does that for it. */
 static void postpone(device_buffer *self) {
     /* Once the buffer is in the list, another thread may end it. */
     ferry_context *context = context_retain(self->context);
@@ -91,8 +151,9 @@ static void postpone(device_buffer *self) {
 static ferry_status drop_owner(device_buffer *self, queue *stream);
 
 static ferry_status end_or_postpone(device_buffer *self, queue *stream) {
-    const ferry_status status = free_device_side(self, stream);
-    if (status == FERRY_ERROR_CAPTURE) {
+    bool is_ended = false;
+    const ferry_status status = free_device_side(self, stream, &is_ended);
+    if (!is_ended) {
         postpone(self);
         return status;
     }
@@ -115,7 +176,7 @@ void buffer_end_postponed(ferry_context *context) {
 static ferry_status drop_owner(device_buffer *self, queue *stream) {
     if (atomic_fetch_sub(&self->owners, 1) > 1) return FERRY_OK;
     if (self->busy_in == BUSY_ANYWHERE) stream = NULL;
-    /* Only a free that waits for the device shows that no capture is under way. */
+    /* Only a free that follows the whole device shows that no capture is under way. */
     ferry_context *owing =
         !stream && self->context->postponed ? context_retain(self->context) : NULL;
     const ferry_status status = end_or_postpone(self, stream);
@@ -132,7 +193,7 @@ ferry_status buffer_free(device_buffer *self, queue *stream) {
 ferry_status buffer_discard(device_buffer *self) {
     if (!self || atomic_fetch_sub(&self->owners, 1) > 1) return FERRY_OK;
     if (self->busy_in != BUSY_NOWHERE) return end_or_postpone(self, NULL);
-    const ferry_status status = memory_release(&self->context->memory, self->block, NULL);
+    const ferry_status status = release_after(self, NULL);
     const ferry_status of_parent = buffer_discard(free_host_side(self));
     return of_parent ? of_parent : status;
 }

@@ -16,6 +16,8 @@ typedef struct device_buffer {
     void *owner;
     /* Where the owners that have let go may still have work: nowhere, one stream, or anywhere. */
     _Atomic uintptr_t busy_in;
+    event *ready;    /* see ferry_mark_ready; or NULL */
+    event *last_use; /* after which `release` is called, once a guest has freed it; or NULL */
     struct device_buffer *next_postponed;
 } device_buffer;
 
@@ -27,12 +29,16 @@ device_buffer *buffer_retain(device_buffer *self);
 /* Says that work in any stream may use it, so that its end must wait for the whole device. */
 void buffer_expose(device_buffer *self);
 
+/* ferry_mark_ready, for the work's stream. */
+ferry_status buffer_mark_ready(device_buffer *self, const ferry_work *work);
+
 /* Drops an owner whose work is in `stream`, or with NULL anywhere on the device. The owner is gone
  * whatever the status. Call it outside a ferry_work. */
 ferry_status buffer_free(device_buffer *self, queue *stream);
 /* Drops an owner that has no work left on the device, inside a ferry_work. NULL is ignored. */
 ferry_status buffer_discard(device_buffer *self);
-/* Ends the buffers that were freed during a capture, which keep their context alive. */
+/* Ends those that it can of the buffers that were freed during a capture, or by a guest before
+ * their last use. They keep their context alive. */
 void buffer_end_postponed(ferry_context *context);
 
 #endif

@@ -152,6 +152,8 @@ static ferry_status trim(ferry_context *context) {
     ferry_work work;
     TRY(work_enter(&work, context, &(ferry_options){0}, STREAM_WAIT));
     const ferry_status status = pending_drain(&context->memory.pending);
+    /* A guest's buffers may have been waiting for the device. */
+    buffer_end_postponed(context);
     return work_leave(&work, status ? status : memory_trim(&context->memory));
 }
 

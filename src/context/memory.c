@@ -15,10 +15,15 @@ typedef struct word_page {
     uint64_t in_use;
 } word_page;
 
-static ferry_status make_room(void *keeper) {
-    memory_store *self = keeper;
+static ferry_status give_up_kept(memory_store *self) {
     TRY(pending_drain(&self->pending));
     return memory_trim(self);
+}
+
+static ferry_status make_room(void *keeper) {
+    memory_store *self = keeper;
+    guest_make_room(&self->guest);
+    return give_up_kept(self);
 }
 
 void memory_open(memory_store *self, device *target, const ferry_context_options *options) {
@@ -27,6 +32,7 @@ void memory_open(memory_store *self, device *target, const ferry_context_options
     self->device = target;
     self->options = *options;
     pending_open(&self->pending, target);
+    guest_open(&self->guest, target);
     pthread_mutex_init(&self->lock, NULL);
 }
 
@@ -74,6 +80,7 @@ void memory_close(memory_store *self, bool is_lost) {
     while (self->kept_count) shrink(self, 0, 0);
     close_word_pages(self, is_lost);
     pending_close(&self->pending, is_lost);
+    guest_close(&self->guest, is_lost);
     pthread_mutex_destroy(&self->lock);
 }
 
@@ -100,21 +107,40 @@ static ferry_status obtain(memory_store *self, void **address, int64_t bytes) {
                 "the context's allocator gave memory that is not aligned to 256");
 }
 
+/* Leaves the block empty if no framework lends memory. */
+static ferry_status borrow(memory_store *self, memory_block *block, int64_t bytes) {
+    if (!memory_can_fence(self) || bytes > self->device->memory_bytes) return FERRY_OK;
+    void *address;
+    loan made;
+    ferry_status status = guest_borrow(&self->guest, &address, &made, bytes);
+    if (status == FERRY_ERROR_DEVICE_MEMORY) {
+        TRY(give_up_kept(self));
+        status = guest_borrow(&self->guest, &address, &made, bytes);
+    }
+    if (!status && address) *block = (memory_block){address, bytes, made};
+    return status;
+}
+
+static ferry_status find_block(memory_store *self, memory_block *block, int64_t bytes) {
+    TRY(borrow(self, block, bytes));
+    if (block->address || reuse(self, block, bytes)) return FERRY_OK;
+    TRY(pending_limit(&self->pending));
+    void *address = NULL;
+    TRY(obtain(self, &address, bytes));
+    *block = (memory_block){.address = address, .bytes = bytes};
+    return FERRY_OK;
+}
+
 ferry_status memory_allocate(memory_store *self, memory_block *block, int64_t bytes) {
     *block = (memory_block){0};
     bytes = max64(bytes, 1);
-    if (!reuse(self, block, bytes)) {
-        TRY(pending_limit(&self->pending));
-        void *address = NULL;
-        ferry_status status = obtain(self, &address, bytes);
-        if (status == FERRY_ERROR_DEVICE_MEMORY)
-            return FAIL(status,
-                        "out of device memory: %" PRId64 " bytes are needed, and the device "
-                        "has %" PRId64 " in all",
-                        bytes, self->device->memory_bytes);
-        TRY(status);
-        *block = (memory_block){address, bytes};
-    }
+    const ferry_status status = find_block(self, block, bytes);
+    if (status == FERRY_ERROR_DEVICE_MEMORY)
+        return FAIL(status,
+                    "out of device memory: %" PRId64 " bytes are needed, and the device "
+                    "has %" PRId64 " in all",
+                    bytes, self->device->memory_bytes);
+    TRY(status);
     self->allocations++;
     self->held_bytes += block->bytes;
     atomic_raise(&self->peak_bytes, self->held_bytes);
@@ -126,10 +152,28 @@ void memory_forget(memory_store *self, memory_block block) {
     self->held_bytes -= block.bytes;
 }
 
+bool memory_can_fence(const memory_store *self) {
+    return self->options.memory == FERRY_MEMORY_POOL && guest_is_active(&self->guest);
+}
+
+ferry_status memory_fence(memory_store *self, queue **fenced, memory_block block) {
+    return guest_fence(&self->guest, fenced, block.loan, block.bytes, NULL);
+}
+
+static ferry_status end_loan(memory_store *self, memory_block block, queue *after) {
+    queue *own = self->guest.queues[block.loan.queue_number].stream;
+    ferry_status status = FERRY_OK;
+    if (after && after != own && guest_fence(&self->guest, &own, block.loan, block.bytes, after))
+        status = self->device->backend->wait(self->device, after);
+    guest_give_back(block.loan);
+    return status;
+}
+
 ferry_status memory_release(memory_store *self, memory_block block, queue *after) {
     device *target = self->device;
     if (!block.address) return FERRY_OK;
     memory_forget(self, block);
+    if (block.loan.token) return end_loan(self, block, after);
     if (self->options.memory == FERRY_MEMORY_CUSTOM) {
         ferry_status status = after ? target->backend->wait(target, after) : FERRY_OK;
         self->options.release(block.address, (size_t)block.bytes, self->options.user);

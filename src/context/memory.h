@@ -5,6 +5,7 @@
 
 #include "backend/backend.h"
 #include "backend/rules/fault.h"
+#include "context/guest.h"
 #include "context/pending.h"
 #include "tuning/core.h"
 
@@ -13,6 +14,7 @@
 typedef struct memory_block {
     char *address;
     int64_t bytes;
+    loan loan;
 } memory_block;
 
 typedef struct memory_store {
@@ -23,6 +25,7 @@ typedef struct memory_store {
     int kept_count;
     int64_t kept_bytes;
     pending_frees pending;
+    guest guest;
     struct word_page *word_pages; /* see memory_borrow_word */
     ferry_annex *annexes;         /* newest first; none leaves before the end */
     _Atomic int64_t allocations, frees, held_bytes, peak_bytes;
@@ -37,6 +40,11 @@ ferry_status memory_allocate(memory_store *self, memory_block *block, int64_t by
 /* Frees after the work now in `after`; with NULL, nothing uses the block any more. An empty block
  * is ignored. */
 ferry_status memory_release(memory_store *self, memory_block block, queue *after);
+
+/* Whether a block can be freed without waiting for the device. If so, memory_fence gives a queue
+ * that follows all the work now on the device, to free it after. It refuses a capture. */
+bool memory_can_fence(const memory_store *self);
+ferry_status memory_fence(memory_store *self, queue **fenced, memory_block block);
 
 /* Counts a block as freed that a device reset took. */
 void memory_forget(memory_store *self, memory_block block);

@@ -23,6 +23,7 @@ ferry_pack: ferry_packer_of_host ferry_packer_of_array ferry_packer_of_shapes fe
 ferry_pack: ferry_packer_rows ferry_packer_element ferry_packer_offset ferry_packer_match
 ferry_pack: ferry_pack_shape ferry_unpack
 ferry_deep_upload: ferry_ancestor
+the sweep of tests/guest: ferry_set_framework ferry_mark_ready ferry_await_ready
 ferry_deep_pack: ferry_deep_parcel_of ferry_deep_expect"
 
 swept() {

@@ -1,6 +1,8 @@
 /* The calls on many arrays, and on rows that are on the device. */
 #include "trial.h"
 
+#include "extend.h"
+
 /* `made` and `second` share their offsets. */
 static ferry_status upload_all(scene *self) {
     ferry_item items[] = {
@@ -16,6 +18,36 @@ static ferry_status upload_all(scene *self) {
 static void verify_made_both(scene *self, ferry_status status) {
     CHECK((self->second != NULL) == (status == FERRY_OK));
     if (!status) scene_check_array(self, self->second, NEW, 1);
+    drop(&self->second);
+    verify_made_old(self, status);
+}
+
+/* `second` is the positions in the rows. */
+static ferry_status collate(scene *self) {
+    ferry_item items[] = {
+        {.host = scene_host(self, self->old_rows), .options = &(ferry_options){.depth = 1}},
+        {.host = scene_host(self, self->new_rows), .options = &(ferry_options){.depth = 1}}};
+    const ferry_arrangement arrangements[] = {{.options = {.layout = FERRY_PADDED}, .multiple = 4},
+                                              {.multiple = 0}};
+    ferry_extra positions = {.kind = FERRY_EXTRA_POSITIONS, .item = 1, .type = FERRY_INT32};
+    const ferry_status status =
+        ferry_collate(&(ferry_collation){items, arrangements, COUNT(items), &positions, 1, false},
+                      &self->options);
+    self->made = items[0].array;
+    self->second = positions.array;
+    ferry_free(items[1].array); /* not the last, so this does not wait */
+    return status;
+}
+
+static void verify_collated(scene *self, ferry_status status) {
+    CHECK((self->second != NULL) == (status == FERRY_OK));
+    if (!status) {
+        const ferry_host rows = scene_host(self, self->landing);
+        CHECK_OK(ferry_download(&rows, self->second, NULL));
+        for (int row = 0; row < self->rows; row++)
+            for (int i = 0; i < self->lengths[row]; i++) CHECK_EQUAL(self->landing[row][i], i);
+        scene_write(self, self->landing, BLANK);
+    }
     drop(&self->second);
     verify_made_old(self, status);
 }
@@ -86,6 +118,7 @@ static void verify_reset(scene *self, ferry_status status) {
 
 const trial many_trials[] = {
     {"ferry_upload_all", NEVER_BLOCKS | MOVES_BYTES, NULL, upload_all, verify_made_both},
+    {"ferry_collate", NEVER_BLOCKS | LOADS_CODE | MOVES_BYTES, NULL, collate, verify_collated},
     {"ferry_measure_all", IGNORES_DEVICE | NEVER_BLOCKS, NULL, measure_all, verify_nothing_made},
     {"ferry_refresh_all", USES_ARRAY, NULL, refresh_all, verify_refreshed},
     {"ferry_download_all", USES_ARRAY | MOVES_BYTES, NULL, download_all, verify_landed},

@@ -1,0 +1,1 @@
+ferry_add_test(guest LABEL core SOURCES guest.c BACKENDS late)
