@@ -1,4 +1,4 @@
-"""Tells PyTorch's autograd about a copy that Ferry has made. Only this module imports PyTorch."""
+"""Tells PyTorch's autograd about a copy that Ferry has made."""
 
 from typing import Any
 

@@ -4,8 +4,6 @@ from typing import Any, Protocol, SupportsIndex, final, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ferry._fields import Field
-
 __version__: str
 
 class _SupportsDLPack(Protocol):
@@ -58,6 +56,8 @@ class Array:
     @property
     def has_pointers(self) -> bool: ...
     @property
+    def pads_left(self) -> bool: ...
+    @property
     def ragged(self) -> tuple[int, ...]: ...
     @property
     def is_text(self) -> bool: ...
@@ -89,14 +89,42 @@ def trim() -> None: ...
 
 # The rest serve the package's own modules. `name_of` gives the name of an item for an error.
 
-# One allocation and one transfer; or if the fields have `out`, a refresh of those.
+# One allocation and one transfer; or if the fields have `out`, a refresh of those. Each field is
+# a _fields.Field, or a tuple like one. With `extras`, even none, the call is ferry.collate's: it
+# leaves its work queued in the framework's stream, and each extra's result follows the fields'.
 def upload_all(
-    fields: tuple[Field, ...],
+    fields: tuple[tuple[Any, ...], ...],
     name_of: Callable[[int], str] | None,
     device: object,
     stream: object,
+    extras: tuple[tuple[int, int, object], ...] = ...,
     /,
 ) -> list[Array]: ...
+
+# For each key, the item that each sample has there. None unless they are all plain dicts, all
+# tuples or all lists, with just those keys.
+def columns_of(samples: tuple[Any, ...], keys: tuple[Any, ...], /) -> list[list[Any]] | None: ...
+
+# Memory that processes share. Given a descriptor, it maps that and closes it.
+@final
+class SharedBlock:
+    def __new__(cls, size: int, descriptor: int = -1, /) -> SharedBlock: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def descriptor(self) -> int: ...
+    @property
+    def is_busy(self) -> bool: ...
+    def release(self) -> None: ...
+
+# Packs the fields into the block that `block_for` gives for a size, and marks that busy. It works
+# in a forked process. A field whose `rows` are the block and whose `column` is k reads the kth.
+def pack(
+    fields: tuple[tuple[Any, ...], ...],
+    name_of: Callable[[int], str] | None,
+    block_for: Callable[[int], SharedBlock],
+    /,
+) -> SharedBlock: ...
 
 # Takes over the capsule of an Arrow stream, or those of a schema and an array. Gives a table for
 # fields, its number of rows, and its columns' names unless it is one nameless column.

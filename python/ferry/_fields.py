@@ -16,10 +16,22 @@ from ferry._inputs import plain_rows
 Integers = NDArray[np.int64]
 
 
+class Collation(NamedTuple):
+    """What ferry.collate adds to a field's settings. The extension reads it by position."""
+
+    multiple: int
+    truncate: int  # the entries to keep: the last ones if it is negative, and all if it is 0
+    counted: int  # the number of the field whose lengths shift this one; or -1
+    pads_left: bool
+    is_joined: bool  # along its one ragged axis
+    keeps_rows: bool  # rows of one dimension stay ragged even if their lengths are equal
+    needs_axes: bool  # rows of more dimensions are refused unless `ragged` is given
+
+
 class Field(NamedTuple):
     """The extension reads it by position, in field.c."""
 
-    rows: Any  # a list or tuple of rows, one array, or a table of _ferry.open_table
+    rows: Any  # a list or tuple of rows, one array, a table of _ferry.open_table, or a SharedBlock
 
     # The keywords of ferry.upload.
     pad: object = None
@@ -32,11 +44,13 @@ class Field(NamedTuple):
 
     offsets: tuple[Integers, ...] = ()  # that split one array into rows, outermost first
     lengths: Integers | None = None  # if given, the one array of `offsets` holds the rows' starts
-    column: int = -1  # of the table
+    column: int = -1  # of the table or the block
     indices: Integers | None = None  # of the table's rows
     out: Array | None = None
     out_shape: tuple[int, ...] | None = None  # of a tensor that the values will be copied into
     is_one_of_many: bool = False
+    is_padded: bool = False  # so each start is within its own entry of the array's first axis
+    collation: Collation | None = None
 
 
 Fields = Field | dict[Any, "Fields"]
@@ -66,9 +80,13 @@ def _within(numbers: NDArray[Any], lowest: int, highest: int, name: str) -> Inte
     return numbers.astype(np.int64)
 
 
+def checked_integers(data: Any, lowest: int, highest: int, name: str) -> Integers:
+    return _within(_integers(data, name), lowest, highest, name)
+
+
 def _checked_indices(indices: Any, count: int) -> Integers:
     """Negative ones count from the end."""
-    checked = _within(_integers(indices, "indices"), -count, count - 1, "indices")
+    checked = checked_integers(indices, -count, count - 1, "indices")
     checked[checked < 0] += count
     return checked
 

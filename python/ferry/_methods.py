@@ -3,18 +3,27 @@
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
+from ferry._collate import unpad
 from ferry._copies import copy_into
 from ferry._ferry import Array, Tensor, from_dlpack, view
-from ferry._upload import settings_of, upload
+from ferry._upload import settings_of, upload, upload_like
+
+# PyTorch combines nested tensors only if they have the very same offsets tensor. The key is where
+# that lies, which no other array can take while the tensor lives.
+_offsets_tensors: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 
 
-def to_torch(array: Array) -> Any:
-    values = array.values.to_torch()
-    if array.fill is not None or not array.nested_offsets:
-        return values
+def _shared_offsets(array: Array) -> Any:
+    offsets = array.offsets.to_torch()
+    key = (offsets.data_ptr(), array.device, len(array), offsets.dtype, offsets.is_inference())
+    return _offsets_tensors.setdefault(key, offsets)
+
+
+def to_nested(array: Array) -> Any:
     if None in array.shape[2:]:
         raise ValueError(
             f"a nested tensor has one jagged axis, its second, but the shape is {array.shape}: "
@@ -24,8 +33,12 @@ def to_torch(array: Array) -> Any:
     lengths = array.lengths
     shortest, longest = (int(lengths.min()), int(lengths.max())) if len(lengths) else (0, 0)
     return import_module("torch").nested.nested_tensor_from_jagged(
-        values, array.offsets.to_torch(), min_seqlen=shortest, max_seqlen=longest
+        array.values.to_torch(), _shared_offsets(array), min_seqlen=shortest, max_seqlen=longest
     )
+
+
+def without_left_padding(array: Array, stream: int | None) -> Array:
+    return unpad(array, array, stream=stream)
 
 
 def to_jax(tensor: Tensor) -> Any:
@@ -66,7 +79,7 @@ def _reshaped(dense: Tensor, shape: tuple[int, ...]) -> Tensor:
 
 # Stored pickles name the next three functions, so keep their names and arguments.
 def _restore(rows: Any, options: dict[str, Any], is_tensor: bool) -> Array | Tensor:
-    array: Array = upload(rows, **options)
+    array: Array = upload_like(rows, options, options.pop("device"))
     return array.values if is_tensor else array
 
 

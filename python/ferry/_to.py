@@ -15,7 +15,7 @@ from ferry._copies import NameOf, apart_from, blaming
 from ferry._ferry import Array, Tensor
 from ferry._makers import Layout, Maker, NumpyMaker, Results, TensorMaker, TorchMaker, pick
 from ferry._tree import Tree, is_tensor_dict
-from ferry._upload import settings_of, upload
+from ferry._upload import settings_of, upload, upload_like
 
 
 class _Leaf(IntEnum):
@@ -72,7 +72,7 @@ def _records_gradients(tensors: Sequence[Any]) -> bool:
 class _Move:
     def __init__(self, leaves: list[Any], device: object, copy: bool, name_of: NameOf) -> None:
         self.leaves, self.copy, self.name_of = leaves, copy, name_of
-        self.device = _resolve(device)
+        self.device = _ferry.resolve_device(device)
         self.gives_numpy = device is not None and self.device == "cpu"
         self.results = Results(leaves)
         self.moved_alone: dict[int, Any] = {}
@@ -88,7 +88,7 @@ class _Move:
     def _copy_of(self, leaf: Any) -> Any:
         if isinstance(leaf, Array):
             stays = leaf.device == self.device and not self.copy
-            return leaf if stays else upload(leaf, device=self.device, **settings_of(leaf))
+            return leaf if stays else upload_like(leaf, settings_of(leaf), self.device)
         if isinstance(leaf, np.ndarray | Tensor):
             if self.gives_numpy and isinstance(leaf, np.ndarray):
                 return leaf.copy() if self.copy else leaf
@@ -142,14 +142,6 @@ def _name_among(name_of: NameOf, numbers: Sequence[int], at: int) -> str:
     return name_of(numbers[at])
 
 
-def _resolve(device: object) -> str:
-    """PyTorch may not have made its current device CUDA's yet. Asking it is also quicker."""
-    torch = sys.modules.get("torch")
-    if torch and str(device) == "cuda" and torch.cuda.is_initialized():
-        device = torch.cuda.current_device()
-    return _ferry.resolve_device(device)
-
-
 # ---- Into existing arrays ----
 
 
@@ -163,7 +155,7 @@ def _refuse_gradients(leaves: list[Any], tensors: Sequence[int], name_of: NameOf
 
 
 def _write(leaves: list[Any], outs: list[Any], device: object, name_of: NameOf) -> list[Any]:
-    place = None if device is None else _resolve(device)
+    place = None if device is None else _ferry.resolve_device(device)
     groups = _sort_leaves(leaves)
     alone = list(groups.pop(_Leaf.ARRAY, ()))
     tensors = [*groups.get(_Leaf.TORCH, ()), *groups.get(_Leaf.TORCH_CUSTOM, ())]

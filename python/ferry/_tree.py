@@ -10,9 +10,13 @@ import dataclasses
 import sys
 from collections import OrderedDict, UserString
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, MutableSequence, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
+from operator import attrgetter
 from typing import Any, NamedTuple
+
+from ferry import _ferry
 
 Path = tuple[Any, ...]
 
@@ -175,23 +179,28 @@ def _put_together(branch: _Branch | None, leaves: Iterator[Any]) -> Any:
         raise TypeError(f"a {type(model).__name__} cannot be rebuilt from its items") from error
 
 
-def _paths(branch: _Branch | None, path: Path) -> Iterator[Path]:
+def _paths(branch: _Branch | None, path: Path) -> list[Path]:
     if not branch:
-        yield path
-        return
-    for number, key in enumerate(branch.keys):
-        yield from _paths(branch.children[number] if branch.children else None, (*path, key))
+        return [path]
+    if branch.children is None:
+        return [(*path, key) for key in branch.keys]
+    pairs = zip(branch.keys, branch.children, strict=True)
+    return [each for key, child in pairs for each in _paths(child, (*path, key))]
 
 
-def _match(branch: _Branch, other: Any, leaves: list[Any], root: str, path: Path) -> None:
+def _items_like(model: Any, keys: Sequence[Any], other: Any, root: str, path: Path) -> list[Any]:
+    """What another container has under the model's keys, which must be all that it has."""
     cls: type = type(other)
     kind = _kind_of(cls)
     if not kind:
-        expected, found = type(branch.model).__name__, type(other).__name__
+        expected, found = type(model).__name__, type(other).__name__
         raise TypeError(f"{name_path(root, path)} must be like a {expected}, not a {found}")
-    keys, items = kind.split(other)
-    if keys != branch.keys:
-        items = _in_order(branch.keys, dict(zip(keys, items, strict=True)), root, path)
+    own, items = kind.split(other)
+    return items if own == keys else _in_order(keys, dict(zip(own, items, strict=True)), root, path)
+
+
+def _match(branch: _Branch, other: Any, leaves: list[Any], root: str, path: Path) -> None:
+    items = _items_like(branch.model, branch.keys, other, root, path)
     if branch.children is None:
         leaves += items
         return
@@ -212,6 +221,39 @@ def _in_order(keys: Sequence[Any], items: dict[Any, Any], root: str, path: Path)
     return ordered
 
 
+def _columns_of(trees: list[Any], keys: Sequence[Any], path: Path) -> list[list[Any]]:
+    """For each key, what every tree has there. The usual kinds need no Python call for each."""
+    if columns := _ferry.columns_of(tuple(trees), tuple(keys)):
+        return columns
+    cls: type = type(trees[0])
+    if _kind_of(cls) in (_DATACLASS, _NAMED_TUPLE) and set(map(type, trees)) == {cls}:
+        with suppress(AttributeError):  # the slow way says which is missing
+            return [list(map(attrgetter(key), trees)) for key in keys]
+    rows = [_items_like(trees[0], keys, t, "samples", (n, *path)) for n, t in enumerate(trees)]
+    return list(map(list, zip(*rows, strict=True)))
+
+
+def _take_apart_together(
+    trees: list[Any], leaves: list[Any], is_leaf: Callable[[list[Any]], bool], path: Path
+) -> _Branch | None:
+    cls: type = type(trees[0])
+    kind = _kind_of(cls)
+    if not kind or is_leaf(trees):
+        leaves.append(trees)
+        return None
+    keys, items = kind.split(trees[0])
+    columns = _columns_of(trees, keys, path)
+    if not any(map(_kind_of, set(map(type, items)))):
+        leaves += columns
+        return _Branch(trees[0], kind, keys, None)
+    pairs = zip(keys, columns, strict=True)
+    children = [_take_apart_together(own, leaves, is_leaf, (*path, key)) for key, own in pairs]
+    return _Branch(trees[0], kind, keys, children)
+
+
+_TOO_DEEP = "the tree contains itself, or is nested too deeply"
+
+
 class Tree:
     """The leaves of a tree in order, and what is needed to make another like it.
 
@@ -224,7 +266,21 @@ class Tree:
         try:
             self._root = _take_apart(tree, self.leaves, kind_of)
         except RecursionError:
-            raise ValueError("the tree contains itself, or is nested too deeply") from None
+            raise ValueError(_TOO_DEEP) from None
+
+    @classmethod
+    def of_columns(cls, samples: list[Any], is_leaf: Callable[[list[Any]], bool]) -> "Tree":
+        """A tree like each of the samples, whose leaves are lists of theirs.
+
+        `is_leaf` is asked about each such list of containers, before they are taken apart.
+        """
+        self = cls.__new__(cls)
+        self.leaves = []
+        try:
+            self._root = _take_apart_together(samples, self.leaves, is_leaf, ())
+        except RecursionError:
+            raise ValueError(_TOO_DEEP) from None
+        return self
 
     def rebuild(self, leaves: list[Any]) -> Any:
         """New containers of the same classes, around other leaves."""
@@ -238,8 +294,8 @@ class Tree:
         _match(self._root, other, leaves, root, ())
         return leaves
 
-    def paths(self) -> Iterator[Path]:
+    def paths(self) -> list[Path]:
         return _paths(self._root, ())
 
     def name_leaf(self, root: str, number: int) -> str:
-        return name_path(root, next(islice(self.paths(), number, None)))
+        return name_path(root, self.paths()[number])

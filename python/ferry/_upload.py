@@ -7,42 +7,21 @@ from typing import Any
 import numpy as np
 
 from ferry import _ferry
+from ferry._collate import collate
 from ferry._copies import NameOf, blaming, copy_into
 from ferry._ferry import Array, Tensor
 from ferry._fields import Field, fields_of
 from ferry._makers import Layout
-from ferry._tree import Path, Tree, name_path
+from ferry._settings import check_keys, name_field, setting_at
+from ferry._tree import Path, Tree
 
 _SETTINGS: tuple[str, ...] = Field._fields[1:8]
 
 
-def _setting_at(value: Any, path: Path) -> Any:
-    for key in path:
-        if not isinstance(value, Mapping):
-            break
-        value = value.get(key)
-    return value
-
-
-def _check_keys(value: Any, fields: Any, name: str, path: Path = ()) -> None:
-    if not isinstance(value, Mapping):
-        return
-    if not isinstance(fields, dict):
-        raise TypeError(f"{name_path(name, path)} is a mapping, but there is only one field")
-    for key in value:
-        if key not in fields:
-            raise ValueError(f"{name_path(name, (*path, key))} names no field")
-        _check_keys(value[key], fields[key], name, (*path, key))
-
-
 def _with_settings(field: Field, path: Path, settings: dict[str, Any]) -> Field:
-    own = {name: _setting_at(value, path) for name, value in settings.items()}
+    own = {name: setting_at(value, path) for name, value in settings.items()}
     given = {name: value for name, value in own.items() if value is not None}
     return field._replace(is_one_of_many=bool(path), **given)
-
-
-def _name_field(tree: Tree, number: int) -> str:
-    return "field " + ": field ".join(map(repr, list(tree.paths())[number]))
 
 
 def _is_one_array(field: Field) -> bool:
@@ -107,8 +86,9 @@ def upload(
     rectangle with `fill`, or 0. With `offsets`, `rows` holds the rows' values, already packed.
     `indices` selects rows. For a mapping or table, each setting may be a mapping by field.
 
-    Without a `stream`, the call first waits for the device. The data is in place when it returns.
-    With `out`, it is written into an existing Array or tensor, which is returned.
+    Without a `stream`, the call follows the current stream of PyTorch or CuPy, or else waits for
+    the device, and the data is in place when it returns. With `out`, it is written into an existing
+    Array or tensor, which is returned.
     """
     values = (pad, width, fill, dtype, ragged, offsets32, pointers)
     if type(rows) in (list, tuple) and offsets is None and indices is None and out is None:
@@ -118,17 +98,18 @@ def upload(
     defaults = (False, None, None, None, None, False, False)
     settings = {n: v for (n, v), default in zip(named, defaults, strict=True) if v is not default}
     found = fields_of(rows, indices, offsets)
-    for name, value in settings.items():
-        _check_keys(value, found, name)
     tree = Tree(found, lambda cls: cls is Field)
+    paths = tree.paths()
+    for name, value in settings.items():
+        check_keys(name, value, paths)
     fields = [
         _with_settings(field, path, settings)
-        for field, path in zip(tree.leaves, tree.paths(), strict=True)
+        for field, path in zip(tree.leaves, paths, strict=True)
     ]
     uses_fill = pad or width or out is not None or any(field.column >= 0 for field in fields)
     if fill is not None and not uses_fill:
         raise ValueError("fill needs pad=True or a width")
-    name_of = partial(_name_field, tree) if isinstance(found, dict) else None
+    name_of = partial(name_field, paths) if isinstance(found, dict) else None
     if out is None:
         return tree.rebuild(_ferry.upload_all(tuple(fields), name_of, device, stream))
     outs = tree.leaves_of(out, "out")
@@ -140,8 +121,16 @@ def upload(
     return out
 
 
+def upload_like(rows: Any, settings: dict[str, Any], device: object) -> Any:
+    """With the settings of another Array."""
+    if settings.get("pad") != "left":
+        return upload(rows, **settings, device=device)
+    rows = rows.download() if isinstance(rows, Array) else rows
+    return collate(rows, **settings, ragged=0, device=device)
+
+
 def settings_of(array: Array) -> dict[str, Any]:
-    """The keywords with which an upload of its rows makes another like it."""
+    """The keywords with which upload_like of its rows makes another like it."""
     settings: dict[str, Any] = {"dtype": str(array.dtype)}
     if array.has_pointers:
         settings["pointers"] = True
@@ -152,5 +141,6 @@ def settings_of(array: Array) -> dict[str, Any]:
         settings["ragged"] = array.ragged
     if array.fill is not None:
         last_jagged = max(axis for axis, extent in enumerate(array.shape) if extent is None)
-        settings.update(pad=True, fill=array.fill, width=array.values.shape[last_jagged] or None)
+        width = array.values.shape[last_jagged] or None
+        settings.update(pad="left" if array.pads_left else True, fill=array.fill, width=width)
     return settings

@@ -49,18 +49,21 @@ static void destroy(PyObject *object) {
     Py_TYPE(object)->tp_free(object);
 }
 
-static ferry_status wait_for_device(const ferry_array *array) {
-    ferry_work work;
-    const ferry_status status = ferry_work_begin(&work, array, NULL);
-    return status ? status : ferry_work_end(&work, FERRY_OK);
-}
-
 bool array_wait_ready(array_object *self, struct CUstream_st *stream) {
     if (!self->pending || (stream == self->pending && stream != PER_THREAD_STREAM)) return true;
-    /* The pending stream may have been destroyed by now, so this waits for the whole device. */
-    if (!WITHOUT_GIL(wait_for_device(self->array))) return false;
-    self->pending = NULL;
+    if (!WITHOUT_GIL(ferry_await_ready(self->array, stream))) return false;
+    if (!stream) self->pending = NULL;
     return true;
+}
+
+array_object *array_readable(array_object *self, struct CUstream_st *stream) {
+    array_object *rows = self->pads_left
+                             ? (array_object *)call_python_with(
+                                   METHODS, "without_left_padding", "(ON)", self,
+                                   stream ? PyLong_FromVoidPtr(stream) : Py_NewRef(Py_None))
+                             : (array_object *)Py_NewRef(self);
+    if (rows && !array_wait_ready(rows, stream)) Py_CLEAR(rows);
+    return rows;
 }
 
 /* ---- Attributes ---- */
@@ -156,6 +159,10 @@ static PyObject *get_has_pointers(PyObject *self, void *Py_UNUSED(closure)) {
     return PyBool_FromLong(((array_object *)self)->has_pointers);
 }
 
+static PyObject *get_pads_left(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyBool_FromLong(((array_object *)self)->pads_left);
+}
+
 static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure)) {
     return dtype_of(ferry_info_of(((array_object *)self)->array).element.type);
 }
@@ -186,13 +193,17 @@ static PyObject *reduce_rows(array_object *self, ferry_reduction reduction, PyOb
                              PyObject *keywords) {
     ferry_options options = {.depth = 1, .offsets32 = self->offsets32};
     ferry_array *reduced;
-    if (!parse_dtype_and_stream(&options, arguments, keywords) ||
-        !array_wait_ready(self, options.stream) ||
-        !WITHOUT_GIL(ferry_reduce_rows(&reduced, self->array, reduction, &options)))
-        return NULL;
-    array_object *result = array_adopt(reduced, self->offsets32);
+    if (!parse_dtype_and_stream(&options, arguments, keywords)) return NULL;
+    array_object *rows = array_readable(self, options.stream);
+    const bool is_reduced =
+        rows && WITHOUT_GIL(ferry_reduce_rows(&reduced, rows->array, reduction, &options));
+    Py_XDECREF(rows);
+    array_object *result = is_reduced ? array_adopt(reduced, self->offsets32) : NULL;
+    if (result && options.stream && array_device(result)) {
+        result->pending = options.stream;
+        if (!succeeded(ferry_mark_ready(result->array, options.stream))) Py_CLEAR(result);
+    }
     if (!result) return NULL;
-    result->pending = options.stream;
     if (self->shapes && result->last_jagged > 1) {
         result->shapes = call_python(METHODS, "without_last_axis", self->shapes);
         if (!result->shapes) Py_CLEAR(result);
@@ -219,8 +230,12 @@ static PyObject *mean(array_object *self, PyObject *arguments, PyObject *keyword
     return reduce_rows(self, FERRY_MEAN, arguments, keywords);
 }
 
-static PyObject *to_torch(PyObject *self, PyObject *Py_UNUSED(none)) {
-    return call_python(METHODS, "to_torch", self);
+static PyObject *to_torch(PyObject *object, PyObject *Py_UNUSED(none)) {
+    array_object *self = (array_object *)object;
+    if (self->last_jagged && !self->fill) return call_python(METHODS, "to_nested", object);
+    PyObject *values = (PyObject *)tensor_of(self, 0);
+    if (values) Py_SETREF(values, tensor_to_torch(values, NULL));
+    return values;
 }
 
 static PyMethodDef methods[] = {
@@ -257,6 +272,7 @@ static PyGetSetDef attributes[] = {
     {"has_pointers", get_has_pointers, NULL, "Whether it has `pointers`.", NULL},
     {"dtype", get_dtype, NULL, "A NumPy dtype, or 'bfloat16'.", NULL},
     {"device", get_device, NULL, "'cpu' or 'cuda:N'.", NULL},
+    {"pads_left", get_pads_left, NULL, "Whether the padding comes before each row.", NULL},
     {"fill", get_fill, NULL, "The value of the padding; None if there is none.", NULL},
     {0}};
 

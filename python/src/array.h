@@ -10,9 +10,10 @@ typedef struct array_object {
     DLManagedTensorVersioned *values; /* an export of `array`, which keeps it alive */
     int last_jagged;                  /* the last jagged axis, or 0 */
     bool offsets32, has_pointers;
-    bool may_be_read_only;       /* the values are shared with a producer that could not say */
-    PyObject *fill;              /* NULL unless the rows are padded */
-    PyObject *shapes;            /* NULL unless the rows are ragged blocks; then one for each */
+    bool pads_left;        /* `array` does not know, so read its rows through array_readable */
+    bool may_be_read_only; /* the values are shared with a producer that could not say */
+    PyObject *fill;        /* NULL unless the rows are padded */
+    PyObject *shapes;      /* NULL unless the rows are ragged blocks; then one for each */
     struct CUstream_st *pending; /* where the values are still being computed; or NULL */
 } array_object;
 
@@ -36,6 +37,9 @@ bool array_update(array_object *self);
 
 /* Makes sure that work queued in `stream`, or with NULL in any, sees the finished values. */
 bool array_wait_ready(array_object *self, struct CUstream_st *stream);
+
+/* Itself, or a packed copy if it pads on the left, with values that work in `stream` sees. */
+array_object *array_readable(array_object *self, struct CUstream_st *stream);
 
 /* FERRY_DEVICE(k), or 0 for the host. */
 int array_device(const array_object *self);

@@ -45,9 +45,12 @@ static PyObject *export_capsules(array_object *self, PyObject *requested, bool o
     if (!pair) return NULL;
     struct ArrowSchema *schema = PyCapsule_GetPointer(PyTuple_GET_ITEM(pair, 0), "arrow_schema");
     struct ArrowDeviceArray *data = PyCapsule_GetPointer(PyTuple_GET_ITEM(pair, 1), name);
-    if (!WITHOUT_GIL(on_device ? ferry_to_arrow_device(schema, data, self->array, &options)
-                               : ferry_to_arrow(schema, &data->array, self->array, &options)))
+    array_object *rows = array_readable(self, NULL);
+    if (!rows ||
+        !WITHOUT_GIL(on_device ? ferry_to_arrow_device(schema, data, rows->array, &options)
+                               : ferry_to_arrow(schema, &data->array, rows->array, &options)))
         Py_CLEAR(pair);
+    Py_XDECREF(rows);
     return pair;
 }
 

@@ -201,15 +201,28 @@ bool block_read(block *self, PyObject *object, block_reader *reader) {
     return is_read;
 }
 
+static PyObject *view_of(const block *self, char *first, const int64_t *step_bytes) {
+    return PyArray_New(&PyArray_Type, self->rank, self->shape, NPY_VOID, step_bytes, first,
+                       (int)self->element_bytes, NPY_ARRAY_WRITEABLE, NULL);
+}
+
+bool block_copy_to(char *to, const block *self) {
+    PyObject *source = view_of(self, self->first, self->step_bytes);
+    PyObject *target = source ? view_of(self, to, NULL) : NULL;
+    const bool is_copied = target && !PyArray_CopyInto((void *)target, (void *)source);
+    Py_XDECREF(source);
+    Py_XDECREF(target);
+    return is_copied;
+}
+
 bool block_make_contiguous(block *self) {
-    PyObject *view = PyArray_New(&PyArray_Type, self->rank, self->shape, NPY_VOID, self->step_bytes,
-                                 self->first, (int)self->element_bytes, 0, NULL);
-    PyArrayObject *copy = view ? (void *)PyArray_NewCopy((PyArrayObject *)view, NPY_CORDER) : NULL;
-    Py_XDECREF(view);
+    PyArrayObject *copy = (void *)PyArray_New(&PyArray_Type, self->rank, self->shape, NPY_VOID,
+                                              NULL, NULL, (int)self->element_bytes, 0, NULL);
+    if (copy && !block_copy_to(PyArray_DATA(copy), self)) Py_CLEAR(copy);
     Py_SETREF(self->owner, (PyObject *)copy);
     if (!copy) return false;
     self->first = PyArray_DATA(copy);
-    memcpy(self->step_bytes, PyArray_STRIDES(copy), (size_t)self->rank * sizeof *self->step_bytes);
+    block_set_dense(self);
     return true;
 }
 

@@ -34,6 +34,8 @@ typedef struct block_reader {
     /* The caller sets these. */
     block_use use;
     bool unsigned_integers;
+    bool
+        reads_nested_lists; /* as one block. It is cleared if one turns out not to be a rectangle */
 
     int numpy_number;
     ferry_type numpy_type;
@@ -50,8 +52,10 @@ typedef struct block_reader {
     bool has_seen_other_streams; /* a block on a GPU is not ordered by PyTorch's current stream */
     PyObject *written_tensors;   /* a list, or NULL */
 
-    int number_kind;   /* lists of numbers are read as the widest kind seen so far */
-    bool must_restart; /* that kind has changed, so the caller reads the earlier blocks again */
+    int number_kind; /* lists of numbers are read as the widest kind seen so far */
+    bool has_read_numbers;
+    bool must_restart; /* that kind or `reads_nested_lists` has changed, so the caller reads the
+                          earlier blocks again */
 } block_reader;
 
 /* The block gets a reference to its owner. The exceptions leave it to the caller to name the
@@ -66,12 +70,29 @@ void block_reader_release(block_reader *reader);
 /* Replaces a block on the host, and its owner, by a contiguous copy. */
 bool block_make_contiguous(block *self);
 
+/* Copies the elements of a block on the host, in C order. */
+bool block_copy_to(char *to, const block *self);
+
 const char *block_type_name(const block *self);
 
 static inline bool block_is_empty(const block *self) {
     for (int axis = 0; axis < self->rank; axis++)
         if (!self->shape[axis]) return true;
     return false;
+}
+
+static inline bool block_has_gaps(const block *self) {
+    uint64_t bytes = (uint64_t)self->element_bytes;
+    for (int axis = self->rank - 1; axis >= 0; bytes *= (uint64_t)self->shape[axis--])
+        if (self->shape[axis] != 1 && (uint64_t)self->step_bytes[axis] != bytes) return true;
+    return false;
+}
+
+/* Gives it the steps of a C array. */
+static inline void block_set_dense(block *self) {
+    uint64_t bytes = (uint64_t)self->element_bytes;
+    for (int axis = self->rank - 1; axis >= 0; bytes *= (uint64_t)self->shape[axis--])
+        self->step_bytes[axis] = (int64_t)bytes;
 }
 
 /* Whether some of its elements are the same memory, by a step of 0. */
@@ -109,8 +130,10 @@ bool torch_note_written(PyObject *tensor, block_reader *reader);
 PyObject *torch_make_like(PyObject *model, DLManagedTensorVersioned *memory,
                           const block_reader *reader);
 
-/* PyTorch's current stream on a device; NULL, with no exception, if it cannot be asked. */
 struct CUstream_st *torch_current_stream(int device);
+
+/* A tensor over `memory`, which is taken over. */
+PyObject *torch_make(DLManagedTensorVersioned *memory);
 
 /* ---- numbers.c ---- */
 
@@ -119,6 +142,9 @@ bool is_real_number(PyObject *object);
 
 /* Copies a list or tuple of numbers. */
 bool block_read_numbers(block *self, PyObject *list, block_reader *reader);
+
+/* Frees the memory that is kept for such copies. */
+void trim_numbers(void);
 
 /* `type` is FERRY_INT64 or FERRY_UINT64. */
 bool store_integer(void *to, ferry_type type, PyObject *number);

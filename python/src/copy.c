@@ -224,18 +224,27 @@ static bool read_pairs(copy_job *job, PyObject *targets, PyObject *sources, PyOb
     return true;
 }
 
-/* With the tensors of one GPU all PyTorch's, its current stream orders the copies. Otherwise they
- * wait for every device first. */
+/* PyTorch's current stream orders the copies if the GPU's tensors are all PyTorch's, or new ones in
+ * a PyTorch program. Otherwise they wait for the device first. */
+static bool choose_stream(ferry_options *options, const copy_job *job) {
+    framework_place place;
+    options->stream = job->stream;
+    if (job->stream || job->sources.has_seen_other_streams) return true;
+    if (!job->targets.has_seen_other_streams)
+        return (options->stream = torch_current_stream(options->device)) != NULL;
+    if (job->targets.use != BLOCK_CHECKED) return true;
+    if (!framework_find_place(&place, options->device)) return false;
+    if (place.is_torch) options->stream = place.stream;
+    return true;
+}
+
+/* Copies between several GPUs wait for every one of them first. */
 static bool choose_streams(copy_job *job) {
     batch *all = job->batches.items, *on_gpu = NULL;
     int gpus = 0;
     for (int64_t i = 0; i < job->batches.count; i++)
         if (all[i].options.device) on_gpu = &all[i], gpus++;
-    const bool is_torch =
-        !job->targets.has_seen_other_streams && !job->sources.has_seen_other_streams;
-    if (gpus == 1 && (job->stream || is_torch))
-        on_gpu->options.stream =
-            job->stream ? job->stream : torch_current_stream(on_gpu->options.device);
+    if (gpus == 1 && !choose_stream(&on_gpu->options, job)) return false;
     for (int64_t i = 0; gpus > 1 && i < job->batches.count; i++)
         if (!WITHOUT_GIL(ferry_memcpy_all(NULL, 0, &all[i].options))) return false;
     return true;

@@ -42,6 +42,17 @@ ferry_host input_describe(const input *self) {
     return describe(self, false);
 }
 
+block input_row(const input *self, int64_t row) {
+    block own = self->model;
+    own.owner = NULL;
+    own.first = self->rows.addresses[row];
+    for (int axis = 0; axis < own.rank; axis++) own.shape[axis] = input_extent(self, row, axis);
+    block_set_dense(&own);
+    for (int axis = 0; self->steps_bytes && axis < own.rank; axis++)
+        own.step_bytes[axis] = self->steps_bytes[axis * self->rows.count + row];
+    return own;
+}
+
 /* ---- Settling ---- */
 
 /* An empty list takes the type and the trailing shape of the other rows, and has length 0. */
@@ -60,7 +71,11 @@ static void choose_ragged_axes(input *self) {
     if (self->ragged_axes != AXES_THAT_DIFFER) return;
     self->ragged_axes =
         self->differing_axes > 1 ? self->differing_axes : self->depth && self->model.rank;
-    for (int64_t i = 0; self->ragged_axes > 1 && i < self->rows.count; i++)
+    const bool may_stack = self->ragged_axes == 1 && self->samples.applies && self->depth == 1 &&
+                           !(self->samples.keeps_rows && self->model.rank == 1);
+    if (!may_stack && self->ragged_axes <= 1) return;
+    self->ragged_axes &= ~1;
+    for (int64_t i = 0; i < self->rows.count; i++)
         self->ragged_axes |= self->rows.lengths[i] != self->model.shape[0];
 }
 
@@ -68,11 +83,20 @@ static irregular_row *irregular_at(const input *self, int64_t i) {
     return (void *)((char *)self->irregular.items + (size_t)i * irregular_row_bytes(self));
 }
 
+/* An empty tensor has no address, but a block of shape (2, 0) has two rows, which need one. */
+static void place_empty_blocks(const row_list *rows) {
+    char *other = NULL;
+    for (int64_t i = 0; i < rows->count && !other; i++) other = rows->addresses[i];
+    for (int64_t i = 0; i < rows->count; i++)
+        if (!rows->addresses[i]) rows->addresses[i] = other ? other : (char *)rows->addresses;
+}
+
 /* Gives every row the model's shape with no gaps, and then the irregular rows their own. */
 static bool list_blocks(input *self) {
     const int64_t count = self->rows.count, rank = self->model.rank, values = count * rank;
     self->extents = malloc((size_t)(self->has_gaps ? 2 * values : values) * sizeof(int64_t) + 1);
     if (!self->extents) return REFUSE_MEMORY();
+    place_empty_blocks(&self->rows);
     if (self->has_gaps) self->steps_bytes = self->extents + values;
     uint64_t step = (uint64_t)self->model.element_bytes;
     for (int64_t axis = rank - 1; axis >= 0; step *= (uint64_t)self->model.shape[axis--])
@@ -167,10 +191,13 @@ bool input_settle(input *self) {
     if (self->ragged_axes != AXES_THAT_DIFFER && (self->depth != 1 || self->model.is_text))
         return REFUSE(PyExc_ValueError, "ragged blocks need one list of arrays");
     choose_ragged_axes(self);
-    if (!check_empty_lists(self) || (has_few_rows_with_gaps(self) && !close_gaps(self)))
+    const bool may_stage = !self->is_for_packing;
+    if (!check_empty_lists(self) ||
+        (may_stage && has_few_rows_with_gaps(self) && !close_gaps(self)))
         return false;
-    if ((self->steps_differ || input_has_ragged_blocks(self)) && !list_blocks(self)) return false;
-    if (is_quicker_to_copy(self)) return copy_rows(self);
+    const bool needs_steps = may_stage ? self->steps_differ : self->has_gaps;
+    if ((needs_steps || input_has_ragged_blocks(self)) && !list_blocks(self)) return false;
+    if (may_stage && is_quicker_to_copy(self)) return copy_rows(self);
     row_list_hold(&self->rows);
     return true;
 }

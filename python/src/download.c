@@ -5,10 +5,11 @@
 
 array_object *array_on_host(array_object *self, const ferry_options *options) {
     ferry_array *rows;
-    if (!array_wait_ready(self, options->stream) ||
-        !WITHOUT_GIL(ferry_download_new(&rows, self->array, options)))
-        return NULL;
-    array_object *copy = array_adopt(rows, self->offsets32);
+    array_object *source = array_readable(self, options->stream);
+    const bool is_fetched =
+        source && WITHOUT_GIL(ferry_download_new(&rows, source->array, options));
+    Py_XDECREF(source);
+    array_object *copy = is_fetched ? array_adopt(rows, self->offsets32) : NULL;
     if (copy) copy->shapes = Py_XNewRef(self->shapes);
     return copy;
 }
@@ -104,15 +105,17 @@ static bool download_into_rows(array_object *self, PyObject *out, ferry_options 
                   .ragged_axes = self->shapes ? array_jagged_axes(self) >> 1 : AXES_THAT_DIFFER,
                   .reader = {.use = BLOCK_WRITTEN}};
     options.device = array_device(self);
+    array_object *source = NULL;
     bool is_done = input_collect(&rows, out) && check_rows(&rows, self, &options) &&
                    input_stage(&rows, &options) && input_check_apart(&rows, self->array) &&
-                   array_wait_ready(self, options.stream) &&
+                   (source = array_readable(self, options.stream)) &&
                    block_reader_announce_writes(&rows.reader);
     if (is_done) {
         const ferry_host host = input_describe(&rows);
-        is_done = WITHOUT_GIL(ferry_download(&host, self->array, &options)) &&
+        is_done = WITHOUT_GIL(ferry_download(&host, source->array, &options)) &&
                   input_unstage(&rows, &options);
     }
+    Py_XDECREF(source);
     input_release(&rows);
     return is_done;
 }

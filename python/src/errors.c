@@ -6,8 +6,7 @@
 static bool is_forked;
 
 static const char loader_advice[] =
-    "with a DataLoader, let the workers return lists of rows and call ferry.upload in the main "
-    "process";
+    "use ferry.torch.DataLoader, whose workers leave the upload to the main process";
 
 static PyObject *exception_for(ferry_status status) {
     switch (status) {
@@ -33,6 +32,7 @@ static PyObject *message_for(ferry_status status, const char *text) {
 }
 
 static bool raise_status(ferry_status status, const char *text) {
+    if (PyErr_Occurred()) return false; /* from the framework's allocator */
     PyObject *message = message_for(status, text);
     /* What the message calls options.width is the keyword width here, and options.type is dtype. */
     static const char *const keywords[][2] = {{"options.type", "dtype"}, {"options.", ""}};

@@ -1,5 +1,7 @@
 #include "field.h"
 
+#include "base/integer.h"
+
 /* ---- Settings ---- */
 
 static int parse_width(PyObject *object, void *width) {
@@ -44,21 +46,44 @@ static int parse_out(PyObject *object, void *out) {
                   Py_TYPE(object)->tp_name);
 }
 
+/* From a ferry._fields.Collation, which has checked them. */
+static int parse_collation(PyObject *tuple, void *target) {
+    if (tuple == Py_None) return true;
+    field *self = target;
+    long long multiple, truncate, counted;
+    int pads_left, is_joined, keeps_rows, needs_axes;
+    if (!PyArg_ParseTuple(tuple, "LLLpppp", &multiple, &truncate, &counted, &pads_left, &is_joined,
+                          &keeps_rows, &needs_axes))
+        return false;
+    self->rows.samples = (sample_rules){true, keeps_rows, needs_axes, truncate};
+    self->arrangement = (ferry_arrangement){.multiple = multiple,
+                                            .pads_left = pads_left,
+                                            .is_joined = is_joined,
+                                            .is_shifted = counted >= 0,
+                                            .counted_item = counted};
+    return true;
+}
+
 bool field_read(field *self, PyObject *tuple) {
     ferry_options *options = &self->options;
     PyObject *rows, *pad, *offsets32, *pointers;
     int pads = 0;
-    if (!PyArg_ParseTuple(tuple, "OOO&O&O&O&OOO!OnOO&Op", &rows, &pad, parse_width, &options->width,
-                          parse_fill, &self->fill, parse_dtype, &options->type, parse_ragged,
-                          &self->rows.ragged_axes, &offsets32, &pointers, &PyTuple_Type,
-                          &self->offsets, &self->lengths, &self->column, &self->indices, parse_out,
-                          &self->out, &self->out_shape, &self->is_one_of_many) ||
+    if (!PyArg_ParseTuple(tuple, "OOO&O&O&O&OOO!OnOO&OppO&", &rows, &pad, parse_width,
+                          &options->width, parse_fill, &self->fill, parse_dtype, &options->type,
+                          parse_ragged, &self->rows.ragged_axes, &offsets32, &pointers,
+                          &PyTuple_Type, &self->offsets, &self->lengths, &self->column,
+                          &self->indices, parse_out, &self->out, &self->out_shape,
+                          &self->is_one_of_many, &self->is_padded, parse_collation, self) ||
         !parse_flag(&pads, "pad", pad) ||
         !parse_flag(&options->offsets32, "offsets32", offsets32) ||
         !parse_flag(&self->has_pointers, "pointers", pointers))
         return false;
     if (pads || options->width) options->layout = FERRY_PADDED;
     if (self->out && self->out->shapes) self->rows.ragged_axes = array_jagged_axes(self->out) >> 1;
+    if (Py_IS_TYPE(rows, &shared_block_class) && self->column >= 0) {
+        self->shared = (shared_block *)rows;
+        return (self->packed = packed_field_of(self->shared, self->column)) != NULL;
+    }
     if (self->column >= 0 && self->rows.ragged_axes != AXES_THAT_DIFFER)
         return REFUSE(PyExc_ValueError, "ragged blocks need one list of arrays");
     if (self->column >= 0) return (self->table = table_of(rows)) != NULL;
@@ -82,31 +107,43 @@ static const int64_t *integers_of(PyObject *object, int64_t *count) {
 
 /* ---- One array with offsets ---- */
 
-/* Rows in any order are reached through a table of their addresses. */
-static bool select_rows(ferry_host *host, field *self, const int64_t *starts, int64_t count) {
+static int64_t step_of(const ferry_host *host, int axis) {
+    if (host->axes[axis].step_bytes) return host->axes[axis].step_bytes;
+    return axis + 1 < host->rank ? step_of(host, axis + 1) * host->axes[axis + 1].length.count
+                                 : (int64_t)host->element.size;
+}
+
+/* Rows in any order are reached through a table of their addresses. Row i starts at entry starts[i]
+ * of axis 1, which is `row_bytes` further on for each row. */
+static bool select_rows(ferry_host *host, field *self, const int64_t *starts, int64_t count,
+                        int64_t row_bytes) {
     int64_t length_count = 0;
     const int64_t *lengths = integers_of(self->lengths, &length_count);
     if (!lengths) return false;
     if (length_count != count) return REFUSE(PyExc_ValueError, "each start needs a length");
     self->addresses = malloc((size_t)count * sizeof *self->addresses + 1);
     if (!self->addresses) return REFUSE_MEMORY();
-    int64_t step = host->axes[1].step_bytes;
-    if (!step) {
-        step = (int64_t)host->element.size;
-        for (int axis = 2; axis < host->rank; axis++) step *= host->axes[axis].length.count;
-    }
+    const int64_t step = step_of(host, 1);
     for (int64_t i = 0; i < count; i++)
-        self->addresses[i] = (char *)((uintptr_t)host->root + (uintptr_t)(starts[i] * step));
+        self->addresses[i] = address_plus(host->root, i * row_bytes + starts[i] * step);
     host->root = self->addresses;
     host->axes[0] = (ferry_axis){.length = ferry_fixed(count), .indirect = 1};
     host->axes[1].length = ferry_lengths(lengths);
     return true;
 }
 
+/* The caller has checked that each row's part lies within it. */
+static bool trim_rows(ferry_host *host, field *self) {
+    int64_t count = 0;
+    const int64_t *starts = integers_of(PyTuple_GET_ITEM(self->offsets, 0), &count);
+    return starts && select_rows(host, self, starts, count, step_of(host, 0));
+}
+
 /* The caller has checked that the offsets lie within what they index. */
 static bool split_into_rows(ferry_host *host, field *self) {
     const int levels = (int)Py_MIN(PyTuple_GET_SIZE(self->offsets), FERRY_MAX_RANK);
     if (self->rows.depth) return REFUSE(PyExc_TypeError, "offsets need one array of values");
+    if (self->is_padded) return trim_rows(host, self);
     if (host->rank + levels > FERRY_MAX_RANK)
         return REFUSE(PyExc_ValueError, "with the offsets there are more than %d axes",
                       FERRY_MAX_RANK);
@@ -117,7 +154,7 @@ static bool split_into_rows(ferry_host *host, field *self) {
         int64_t count = 0;
         const int64_t *offsets = integers_of(PyTuple_GET_ITEM(self->offsets, level), &count);
         if (!offsets) return false;
-        if (self->lengths != Py_None) return select_rows(host, self, offsets, count);
+        if (self->lengths != Py_None) return select_rows(host, self, offsets, count, 0);
         if (!level) host->axes[0].length = ferry_fixed(count - 1);
         host->axes[level + 1].length = ferry_offset_array(offsets);
     }
@@ -186,6 +223,7 @@ static bool settle_refresh(field *self) {
     PyObject *own = self->out->fill;
     const bool is_same = !self->fill || PyObject_RichCompareBool(self->fill, own, Py_EQ) > 0;
     if (!is_same) return REFUSE(PyExc_ValueError, "out keeps the fill that it was made with");
+    if (self->out->pads_left) return REFUSE(PyExc_ValueError, "out is padded on the left");
     if (self->out->may_be_read_only) return REFUSE(PyExc_ValueError, "out may be read-only");
     if (self->has_pointers && !self->out->has_pointers && ferry_info_of(self->out->array).rank > 1)
         return REFUSE(PyExc_ValueError, "out was made without pointers");
@@ -209,20 +247,38 @@ static bool settle_options(field *self, const ferry_host *host, unsigned jagged_
 
 static bool describe_rows(ferry_host *host, unsigned *jagged_axes, field *self,
                           const ferry_options *call) {
-    if (!input_stage(&self->rows, call)) return false;
-    *host = input_describe(&self->rows);
+    if (!self->packed && !input_stage(&self->rows, call)) return false;
+    *host = self->packed ? packed_field_describe(self->packed, self->shared)
+                         : input_describe(&self->rows);
     if (PyTuple_GET_SIZE(self->offsets) && !split_into_rows(host, self)) return false;
     for (int axis = 1; axis < host->rank; axis++)
         *jagged_axes |= (unsigned)(host->axes[axis].length.kind != FERRY_LENGTH_FIXED) << axis;
     return true;
 }
 
+/* The rows go up packed, and the padding is left to the arrangement. */
+static void settle_arrangement(field *self, unsigned jagged_axes) {
+    ferry_arrangement *own = &self->arrangement;
+    ferry_options *options = &self->options;
+    own->options = (ferry_options){.layout = options->layout,
+                                   .width = options->width,
+                                   .fill = options->fill,
+                                   .fill_element = options->fill_element};
+    own->rounds_every_axis = !(self->packed ? self->packed->is_nested : self->rows.depth > 1);
+    own->is_joined &= jagged_axes != 0;
+    own->pads_left &= jagged_axes != 0;
+    *options = (ferry_options){.type = options->type, .depth = 1, .offsets32 = options->offsets32};
+}
+
 bool field_describe(ferry_item *item, field *self, const ferry_options *call) {
     unsigned jagged_axes = 0;
     *item = (ferry_item){.options = &self->options, .array = self->out ? self->out->array : NULL};
-    return (self->table ? select_column(item, &jagged_axes, self)
-                        : describe_rows(&item->host, &jagged_axes, self, call)) &&
-           settle_options(self, &item->host, jagged_axes);
+    if (!(self->table ? select_column(item, &jagged_axes, self)
+                      : describe_rows(&item->host, &jagged_axes, self, call)) ||
+        !settle_options(self, &item->host, jagged_axes))
+        return false;
+    if (self->rows.samples.applies) settle_arrangement(self, jagged_axes);
+    return true;
 }
 
 array_object *field_result(const field *self, ferry_array *array) {
@@ -231,9 +287,12 @@ array_object *field_result(const field *self, ferry_array *array) {
     if (!result) return NULL;
     if (self->out && !array_update(result)) Py_CLEAR(result);
     if (!self->out) result->has_pointers = self->options.depth > 1;
-    if (!self->out && self->options.layout)
+    if (!self->out) result->pads_left = self->arrangement.pads_left;
+    if (!self->out && (self->options.layout || self->arrangement.options.layout))
         result->fill = self->fill ? Py_NewRef(self->fill) : PyLong_FromLong(0);
-    if (result && input_has_ragged_blocks(&self->rows) && (!self->out || result->shapes)) {
+    const bool has_blocks =
+        input_has_ragged_blocks(&self->rows) && !self->packed && !self->arrangement.is_joined;
+    if (result && has_blocks && (!self->out || result->shapes)) {
         PyObject *shapes = input_shapes(&self->rows);
         if (shapes)
             Py_XSETREF(result->shapes, shapes);

@@ -5,6 +5,7 @@
 
 #include "array.h"
 #include "input.h"
+#include "shared_block.h"
 
 /* It starts as zeros, must not move, and field_release ends it. It borrows from its tuple. */
 typedef struct field {
@@ -12,7 +13,12 @@ typedef struct field {
     input rows;
     PyObject *offsets; /* a tuple of int64 arrays that split one array into rows, outermost first */
     PyObject *lengths; /* if not None, there is one array of offsets, and it holds the starts */
+    int is_padded;     /* then within each entry of the array's first axis */
     char **addresses;  /* of those rows */
+
+    /* or one that a worker has packed, */
+    const shared_block *shared;
+    const packed_field *packed;
 
     /* or else a column of Arrow data. */
     const ferry_table *table;
@@ -23,9 +29,10 @@ typedef struct field {
     PyObject *fill;
     uint64_t fill_bits;
     int has_pointers;
-    int is_one_of_many;  /* so settings for jagged axes may be meant for the others */
-    PyObject *out_shape; /* None, or a tuple that gives the width if `options` do not */
-    array_object *out;   /* to be refreshed; or NULL */
+    int is_one_of_many;            /* so settings for jagged axes may be meant for the others */
+    PyObject *out_shape;           /* None, or a tuple that gives the width if `options` do not */
+    array_object *out;             /* to be refreshed; or NULL */
+    ferry_arrangement arrangement; /* for ferry.collate */
 } field;
 
 bool field_read(field *self, PyObject *tuple);

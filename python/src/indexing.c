@@ -95,8 +95,10 @@ static PyObject *innermost_row(array_object *self, ferry_row found) {
     if (!view) return NULL;
     const ferry_info info = ferry_info_of(self->array);
     drop_axes(view, view->rank - (info.rank - self->last_jagged));
+    const int64_t skipped = self->pads_left ? view->shape[0] - found.length : 0;
     view->shape[0] = found.length - info.text;
-    view->offset_bytes = (char *)found.address - (char *)ferry_values(self->array);
+    view->offset_bytes = (char *)found.address - (char *)ferry_values(self->array) +
+                         skipped * view->strides[0] * (int64_t)info.element.size;
     if (!info.text) return (PyObject *)view;
     PyObject *text = tensor_download(view, (ferry_options){0});
     if (text) Py_SETREF(text, decode_text(PyArray_DATA((PyArrayObject *)text), view->shape[0]));

@@ -1,12 +1,16 @@
 /* Walks nested lists down to their rows, and checks that the rows are alike. */
 #include "input.h"
 
+#include "base/integer.h"
+
 static void forget_rows(input *self) {
     row_list_clear(&self->rows);
     free(self->irregular.items);
     for (int axis = 0; axis < FERRY_MAX_RANK; axis++) free(self->offsets[axis].items);
     *self = (input){.type = self->type,
                     .ragged_axes = self->ragged_axes,
+                    .samples = self->samples,
+                    .is_for_packing = self->is_for_packing,
                     .depth = self->depth,
                     .reader = self->reader};
 }
@@ -14,7 +18,7 @@ static void forget_rows(input *self) {
 void input_release(input *self) {
     free(self->extents);
     free_array(self->without_gaps, NULL);
-    free_array(self->staged, LEGACY_STREAM);
+    free_array(self->staged, NULL);
     forget_rows(self);
     block_reader_release(&self->reader);
 }
@@ -60,7 +64,30 @@ static bool refuse_unlike(const input *self, const block *own) {
 
 /* ---- Rows ---- */
 
+/* Settings for all of a sample's fields leave its scalars alone. */
+static bool names_ragged_axes(const input *self, const block *own) {
+    const bool is_ignored = self->samples.applies && (self->depth != 1 || !own->rank);
+    return self->ragged_axes != AXES_THAT_DIFFER && !is_ignored;
+}
+
+static void truncate_row(block *own, const input *self) {
+    const int64_t kept = abs64(self->samples.truncate);
+    const bool is_named = names_ragged_axes(self, own);
+    if (!self->depth || (is_named && !self->ragged_axes)) return;
+    const int axis = is_named ? 31 - __builtin_clz((unsigned)self->ragged_axes) : 0;
+    if (axis >= own->rank || own->shape[axis] <= kept) return;
+    if (self->samples.truncate < 0) own->first += (own->shape[axis] - kept) * own->step_bytes[axis];
+    own->shape[axis] = kept;
+}
+
 static bool adopt_model(input *self, const block *own) {
+    if (self->samples.needs_axes && self->ragged_axes == AXES_THAT_DIFFER &&
+        self->depth + own->rank > 2)
+        return REFUSE(PyExc_ValueError,
+                      "its rows have %d dimensions, so its settings need `ragged` to name the axes "
+                      "that may differ, or to be () if none may",
+                      self->depth + own->rank - 1);
+    if (!names_ragged_axes(self, own)) self->ragged_axes = AXES_THAT_DIFFER;
     if (self->depth + own->rank > FERRY_MAX_RANK)
         return REFUSE(PyExc_ValueError, "with the %d dimensions of %s there are more than %d axes",
                       own->rank, name_of(self, self->depth, self->index).text, FERRY_MAX_RANK);
@@ -86,16 +113,14 @@ static bool compare_with_model(int *differing_axes, const input *self, const blo
 
 /* Finds out whether the rows still share their steps, and returns whether this one has gaps. */
 static bool note_steps(input *self, const block *own) {
-    uint64_t bytes = (uint64_t)own->element_bytes;
-    bool has_gaps = false;
     if (block_is_empty(own)) return false;
-    for (int axis = own->rank - 1; axis >= 0; bytes *= (uint64_t)own->shape[axis--]) {
+    for (int axis = 0; axis < own->rank; axis++) {
         if (own->shape[axis] == 1) continue;
         const int64_t step = own->step_bytes[axis];
         if (!self->shared_steps[axis]) self->shared_steps[axis] = step;
         self->steps_differ |= !step || step != self->shared_steps[axis];
-        has_gaps |= (uint64_t)step != bytes;
     }
+    const bool has_gaps = block_has_gaps(own);
     self->has_gaps |= has_gaps;
     return has_gaps;
 }
@@ -123,6 +148,7 @@ static bool add_row(input *self, PyObject *object) {
     if (!PyArray_CheckExact(object)) row_list_hold(&self->rows);
     block own;
     if (!block_read(&own, object, &self->reader)) return blame_row(self, self->depth);
+    if (self->samples.truncate) truncate_row(&own, self);
     if (needs_too_many_axes(self, &own)) {
         row_list_hold(&self->rows);
         if (!block_make_contiguous(&own)) return false;
@@ -151,7 +177,7 @@ static bool can_start_run(const input *self, PyObject *object) {
     PyArrayObject *array = (PyArrayObject *)object;
     return PyArray_CheckExact(object) && PyArray_IS_C_CONTIGUOUS(array) && PyArray_NDIM(array) &&
            PyArray_NDIM(array) + 2 <= FERRY_MAX_RANK && PyArray_DIM(array, 0) > 1 &&
-           self->ragged_axes & 1 && self->reader.use == BLOCK_READ;
+           self->ragged_axes & 1 && self->reader.use == BLOCK_READ && !self->samples.truncate;
 }
 
 /* ---- Lists ---- */
@@ -250,7 +276,12 @@ static bool collect(input *self, PyObject **rows) {
     if (self->depth && first && !PyArray_CheckExact(first) && !is_number(first) &&
         !PyUnicode_Check(first) && !PyBytes_Check(first))
         Py_SETREF(*rows, copy_lists(*rows, self->depth));
+    const int depth = self->depth, ragged_axes = self->ragged_axes;
+    self->reader.reads_nested_lists =
+        self->samples.applies && depth > 1 && (!first || is_number(first));
     do {
+        self->depth = self->reader.reads_nested_lists ? 1 : depth;
+        self->ragged_axes = ragged_axes;
         if (!*rows || !collect_once(self, *rows)) return false;
     } while (self->reader.must_restart);
     return true;

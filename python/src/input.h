@@ -24,11 +24,21 @@ typedef struct irregular_row {
     } axes[];
 } irregular_row;
 
+/* How the rows of ferry.collate differ from those of an upload. */
+typedef struct sample_rules {
+    bool applies;     /* rows of one shape stack, and a row may be nested lists */
+    bool keeps_rows;  /* but rows of one dimension stay ragged */
+    bool needs_axes;  /* rows of more must have their ragged axes named */
+    int64_t truncate; /* entries to keep of the last ragged axis: its last if negative; 0 for all */
+} sample_rules;
+
 /* It starts as zeros, and input_release ends it. */
 typedef struct input {
     /* The caller sets these, and reader.use. */
     ferry_type type; /* what the rows will be converted to, if anything */
     int ragged_axes; /* a bit for each axis of a row in which rows may differ */
+    sample_rules samples;
+    bool is_for_packing; /* so nothing is staged, which a forked process could not do */
 
     int depth;                      /* lists above each row; 0 for one array by itself */
     vector offsets[FERRY_MAX_RANK]; /* int64_t, of axes 1 to depth - 1, which count lists' items */
@@ -61,6 +71,12 @@ static inline bool input_has_ragged_blocks(const input *self) {
     return self->ragged_axes > 1;
 }
 
+/* A row's length in one of its own axes, once the input is collected. */
+static inline int64_t input_extent(const input *self, int64_t row, int axis) {
+    if (!axis) return self->rows.lengths[row];
+    return self->extents ? self->extents[axis * self->rows.count + row] : self->model.shape[axis];
+}
+
 static inline size_t irregular_row_bytes(const input *self) {
     return sizeof(irregular_row) + (size_t)self->model.rank * 2 * sizeof(int64_t);
 }
@@ -75,6 +91,9 @@ bool input_settle(input *self);
 bool input_stage(input *self, const ferry_options *call);
 
 ferry_host input_describe(const input *self);
+
+/* Where a row of an input that `is_for_packing` lies. The block has no owner. */
+block input_row(const input *self, int64_t row);
 
 /* Refuses rows that are views of the array that they are to be copied to or from. */
 bool input_check_apart(const input *self, const ferry_array *array);

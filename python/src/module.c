@@ -4,11 +4,26 @@
 #include "copy.h"
 #include "field.h"
 
-PyObject *call_python(python_module module, const char *function, PyObject *argument) {
-    static const char *const names[] = {[METHODS] = "ferry._methods", [INPUTS] = "ferry._inputs"};
+PyObject *call_python_with(python_module module, const char *function, const char *format, ...) {
+    static const char *const names[] = {[METHODS] = "ferry._methods",
+                                        [INPUTS] = "ferry._inputs",
+                                        [FRAMEWORKS] = "ferry._frameworks"};
     static PyObject *modules[sizeof names / sizeof *names];
     if (!modules[module]) modules[module] = PyImport_ImportModule(names[module]);
-    return modules[module] ? PyObject_CallMethod(modules[module], function, "(O)", argument) : NULL;
+    PyObject *callable = modules[module] ? PyObject_GetAttrString(modules[module], function) : NULL;
+    if (!callable) return NULL;
+    va_list values;
+    va_start(values, format);
+    PyObject *arguments = Py_VaBuildValue(format, values);
+    va_end(values);
+    PyObject *result = arguments ? PyObject_Call(callable, arguments, NULL) : NULL;
+    Py_XDECREF(arguments);
+    Py_DECREF(callable);
+    return result;
+}
+
+PyObject *call_python(python_module module, const char *function, PyObject *argument) {
+    return call_python_with(module, function, "(O)", argument);
 }
 
 bool call_check(const char *function, PyObject *argument) {
@@ -44,6 +59,7 @@ PyObject *tuple_of(const int64_t *numbers, int count) {
 
 static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
     ferry_options on_host = {0};
+    trim_numbers();
     if (!use_host_context(&on_host) || !WITHOUT_GIL(ferry_trim(on_host.context)) ||
         !WITHOUT_GIL(ferry_trim(NULL)))
         return NULL;
@@ -59,6 +75,8 @@ static PyMethodDef functions[] = {
      "trim($module, /)\n--\n\nGives back the memory that Ferry keeps for its next arrays."},
     /* The rest serve the package's own modules, and _ferry.pyi describes them. */
     {"upload_all", upload_all, METH_VARARGS, NULL},
+    {"columns_of", columns_of, METH_VARARGS, NULL},
+    {"pack", pack, METH_VARARGS, NULL},
     {"open_table", open_table, METH_VARARGS, NULL},
     WITH_KEYWORDS("copy_all", copy_all, NULL),
     {"survey", survey, METH_VARARGS, NULL},
@@ -77,9 +95,11 @@ static PyModuleDef definition = {.m_base = PyModuleDef_HEAD_INIT,
 PyMODINIT_FUNC PyInit__ferry(void) {
     if (PyArray_ImportNumPyAPI() < 0) return NULL;
     watch_for_fork();
+    framework_start();
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddType(module, &array_class) < 0 ||
                    PyModule_AddType(module, &tensor_class) < 0 ||
+                   PyModule_AddType(module, &shared_block_class) < 0 ||
                    PyModule_AddStringConstant(module, "__version__", FERRY_VERSION) < 0))
         Py_CLEAR(module);
     return module;

@@ -53,6 +53,27 @@ bool succeeded_on_items(ferry_status status, PyObject *name_of);
 void watch_for_fork(void);
 bool refuse_forked_loader(void);
 
+/* ---- framework.c ---- */
+
+void framework_start(void);
+
+/* Looks whether the program has imported PyTorch or CuPy by now. */
+void framework_notice(void);
+
+typedef struct framework_place {
+    int device;
+    struct CUstream_st *stream; /* NULL if there is no framework */
+    bool is_torch;
+} framework_place;
+
+/* The framework's current stream on a GPU, or with 0 on its current one. */
+bool framework_find_place(framework_place *place, int device);
+
+struct CUstream_st *torch_stream_from_python(int device);
+
+/* Frees the memory that PyTorch and CuPy keep unused. It raises nothing. */
+void framework_make_room(void);
+
 /* ---- options.c ---- */
 
 /* Accepts a bool alone, or None for false, as a truthy value such as "left" means something else.
@@ -72,6 +93,10 @@ bool parse_device(ferry_options *options, PyObject *object);
 
 /* Refuses unless the options' device, or the current one, is served by the CUDA backend. */
 bool require_gpu(const ferry_options *options);
+
+/* Gives options with no place the current GPU of the framework, and finds its stream there. With a
+ * stream of their own, or on the host, `place` has none. */
+bool follow_framework(framework_place *place, ferry_options *options);
 
 typedef struct device_name {
     char text[24];
@@ -103,6 +128,10 @@ DLDataType dlpack_type_of(ferry_type type);
 PyArray_Descr *descriptor_of(ferry_type type);
 PyObject *dtype_of(ferry_type type);
 
+/* ---- columns.c ---- */
+
+PyObject *columns_of(PyObject *module, PyObject *arguments);
+
 /* ---- dlpack.c ---- */
 
 /* Calls an object's __dlpack__, and takes the tensor out of the capsule. */
@@ -120,8 +149,10 @@ void dlpack_delete(DLManagedTensorVersioned *tensor);
 /* ---- module.c ---- */
 
 /* The package's modules that the extension calls. */
-typedef enum python_module { METHODS, INPUTS } python_module;
+typedef enum python_module { METHODS, INPUTS, FRAMEWORKS } python_module;
 
+/* `format` builds the tuple of arguments, as in Py_BuildValue. */
+PyObject *call_python_with(python_module module, const char *function, const char *format, ...);
 PyObject *call_python(python_module module, const char *function, PyObject *argument);
 
 /* Calls a function of INPUTS only for the exception that it may raise. */

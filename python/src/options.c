@@ -93,19 +93,46 @@ static bool find_device(int *device, const ferry_options *options) {
     const ferry_options place = {.stream = options->stream ? options->stream : LEGACY_STREAM,
                                  .device = options->device};
     ferry_array *array;
-    if (!WITHOUT_GIL(ferry_upload(&array, &nothing, &place))) return false;
+    if (!WITHOUT_GIL(ferry_upload(&array, &nothing, &place))) {
+        /* Opening a GPU takes a little memory that no framework can lend. */
+        if (!PyErr_ExceptionMatches(PyExc_MemoryError)) return false;
+        PyErr_Clear();
+        framework_make_room();
+        if (!WITHOUT_GIL(ferry_upload(&array, &nothing, &place))) return false;
+    }
     const ferry_info info = ferry_info_of(array);
     *device = info.backend == FERRY_BACKEND_CUDA ? FERRY_DEVICE(info.device) : 0;
     free_array(array, place.stream);
     return true;
 }
 
+static bool ask_if_gpu(bool *is_gpu, const ferry_options *options) {
+    enum { UNKNOWN = -1 };
+    static int some_gpu = UNKNOWN; /* all the default contexts have the same backend */
+    framework_notice();
+    const bool must_ask = some_gpu == UNKNOWN || (!some_gpu && options->device);
+    if (must_ask && !find_device(&some_gpu, options)) return false;
+    *is_gpu = some_gpu;
+    return true;
+}
+
+bool follow_framework(framework_place *place, ferry_options *options) {
+    bool is_gpu = false;
+    *place = (framework_place){0};
+    if (options->context) return true;
+    if (!ask_if_gpu(&is_gpu, options)) return false;
+    if (!is_gpu || options->stream) return true;
+    if (!framework_find_place(place, options->device)) return false;
+    options->device = place->device;
+    return true;
+}
+
 bool require_gpu(const ferry_options *options) {
-    static int some_gpu; /* all the default contexts have the same backend */
-    if (!some_gpu && !find_device(&some_gpu, options)) return false;
-    return some_gpu || REFUSE(PyExc_RuntimeError,
-                              "the device or the data names a GPU, but FERRY_BACKEND is cpu or "
-                              "Ferry was built without CUDA");
+    bool is_gpu;
+    if (!ask_if_gpu(&is_gpu, options)) return false;
+    return is_gpu || REFUSE(PyExc_RuntimeError,
+                            "the device or the data names a GPU, but FERRY_BACKEND is cpu or "
+                            "Ferry was built without CUDA");
 }
 
 static bool parse_device_name(ferry_options *options, const char *name) {
@@ -142,7 +169,10 @@ device_name name_device(int device) {
 
 PyObject *resolve_device(PyObject *Py_UNUSED(module), PyObject *object) {
     ferry_options options = {0};
-    if (!refuse_forked_loader() || !parse_device(&options, object)) return NULL;
+    framework_place place;
+    if (!refuse_forked_loader() || !parse_device(&options, object) ||
+        (!options.device && !follow_framework(&place, &options)))
+        return NULL;
     if (!options.context && !options.device && !find_device(&options.device, &options)) return NULL;
     return PyUnicode_FromString(name_device(options.device).text);
 }

@@ -29,6 +29,16 @@ static array_object *create_bytes(int64_t bytes, const ferry_options *options) {
     return WITHOUT_GIL(ferry_create(&array, &shape, options)) ? array_adopt(array, false) : NULL;
 }
 
+/* copy_all then writes the new memory in that same stream. */
+static bool follow_torch(ferry_options *options, bool is_for_torch) {
+    framework_place place;
+    if (!options->device) return true;
+    if (is_for_torch) return (options->stream = torch_current_stream(options->device)) != NULL;
+    if (!framework_find_place(&place, options->device)) return false;
+    if (place.is_torch) options->stream = place.stream;
+    return true;
+}
+
 PyObject *allocate(PyObject *Py_UNUSED(module), PyObject *arguments) {
     long long bytes;
     PyObject *device;
@@ -103,12 +113,12 @@ static bool fill_slab(PyObject *results, slab_job *job, Py_ssize_t *next) {
 
 static PyObject *make_results(slab_job *job) {
     const Py_ssize_t count = PyTuple_GET_SIZE(job->sources);
-    PyObject *results = measure(job) ? PyList_New(count) : NULL;
+    const bool are_few = job->is_torch && count < MANY_TENSORS;
+    PyObject *results = are_few || measure(job) ? PyList_New(count) : NULL;
     for (Py_ssize_t i = 0; results && i < count; i++)
         PyList_SET_ITEM(results, i, Py_NewRef(Py_None));
-    if (!results || (job->is_torch && job->count < MANY_TENSORS)) return results;
-    if (job->is_torch && job->options.device)
-        job->options.stream = torch_current_stream(job->options.device);
+    if (!results || are_few || (job->is_torch && job->count < MANY_TENSORS)) return results;
+    if (!follow_torch(&job->options, job->is_torch)) Py_CLEAR(results);
     for (Py_ssize_t next = 0; results && next < count;)
         if (job->room[next] < 0)
             next++;

@@ -1,5 +1,6 @@
 /* The protocols by which other libraries take a Tensor. */
 #include "array.h"
+#include "block.h"
 
 static DLDevice device_of(const tensor_object *self) {
     return self->owner->values->dl_tensor.device;
@@ -15,6 +16,7 @@ DLManagedTensorVersioned *tensor_export(const tensor_object *self) {
     const ferry_array *array = self->owner->array;
     const ferry_options options = {.stream = LEGACY_STREAM, .offsets32 = self->owner->offsets32};
     DLManagedTensorVersioned *managed;
+    if (array_device(self->owner)) framework_notice();
     if (!succeeded(self->axis ? ferry_offsets_to_dlpack(&managed, array, self->axis, &options)
                               : ferry_to_dlpack(&managed, array, &options)))
         return NULL;
@@ -130,20 +132,14 @@ PyObject *tensor_dlpack_device(PyObject *self, PyObject *Py_UNUSED(none)) {
     return Py_BuildValue("(ii)", own.device_type, own.device_id);
 }
 
-/* Given a capsule, PyTorch skips looking up its stream, which is most of its time. */
 PyObject *tensor_to_torch(PyObject *object, PyObject *Py_UNUSED(none)) {
-    static PyObject *take_capsule;
     const tensor_object *self = (tensor_object *)object;
-    if (!take_capsule) {
-        PyObject *torch = PyImport_ImportModule("torch");
-        take_capsule = torch ? PyObject_GetAttrString(torch, "from_dlpack") : NULL;
-        Py_XDECREF(torch);
+    if (self->owner->pending) {
+        struct CUstream_st *stream = torch_current_stream(array_device(self->owner));
+        if (!stream || !array_wait_ready(self->owner, stream)) return NULL;
     }
-    if (!take_capsule || !array_wait_ready(self->owner, NULL)) return NULL;
     DLManagedTensorVersioned *managed = tensor_export(self);
-    PyObject *result = managed ? dlpack_capsule(managed, false) : NULL;
-    if (result) Py_SETREF(result, PyObject_CallOneArg(take_capsule, result));
-    return result;
+    return managed ? torch_make(managed) : NULL;
 }
 
 /* Not every consumer of this interface waits for a stream, so the values are finished first. */

@@ -12,20 +12,23 @@ typedef struct exchange_table {
     int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
 } exchange_table;
 
-/* A table lasts as long as the process. */
+/* The last that was found. A table lasts as long as the process. */
 static const exchange_table *known_table;
 
-bool torch_learn_class(block_reader *reader, PyObject *class) {
+/* NULL if the class has none. */
+static const exchange_table *table_of_class(PyObject *class) {
     static const char name[] = "dlpack_exchange_api";
     PyObject *capsule = PyObject_GetAttrString(class, "__dlpack_c_exchange_api__");
     PyErr_Clear();
     const exchange_table *table =
         PyCapsule_IsValid(capsule, name) ? PyCapsule_GetPointer(capsule, name) : NULL;
     Py_XDECREF(capsule);
-    const bool is_usable =
-        table && table->version.major == DLPACK_MAJOR_VERSION && table->view_tensor;
-    reader->exchange = is_usable ? table : NULL;
-    if (is_usable) known_table = table;
+    if (!table || table->version.major != DLPACK_MAJOR_VERSION || !table->view_tensor) return NULL;
+    return known_table = table;
+}
+
+bool torch_learn_class(block_reader *reader, PyObject *class) {
+    reader->exchange = table_of_class(class);
     Py_XSETREF(reader->is_neg, PyObject_GetAttrString(class, "is_neg"));
     if (!reader->is_neg) return false;
     Py_XSETREF(reader->is_conj, PyObject_GetAttrString(class, "is_conj"));
@@ -103,9 +106,27 @@ PyObject *torch_make_like(PyObject *model, DLManagedTensorVersioned *memory,
 
 struct CUstream_st *torch_current_stream(int device) {
     void *stream = NULL;
-    if (!known_table || !known_table->current_stream) return NULL;
-    if (!known_table->current_stream(kDLCUDA, device - FERRY_DEVICE(0), &stream))
-        return stream ? stream : LEGACY_STREAM;
-    PyErr_Clear();
-    return NULL;
+    if (!known_table || !known_table->current_stream) return torch_stream_from_python(device);
+    if (known_table->current_stream(kDLCUDA, device - FERRY_DEVICE(0), &stream)) return NULL;
+    return stream ? stream : LEGACY_STREAM;
+}
+
+/* Given a capsule, from_dlpack skips looking up its stream, which is most of its time. */
+PyObject *torch_make(DLManagedTensorVersioned *memory) {
+    static PyObject *take_capsule;
+    static const exchange_table *table;
+    if (!take_capsule) {
+        PyObject *torch = PyImport_ImportModule("torch");
+        PyObject *class = torch ? PyObject_GetAttrString(torch, "Tensor") : NULL;
+        table = class ? table_of_class(class) : NULL;
+        take_capsule = class ? PyObject_GetAttrString(torch, "from_dlpack") : NULL;
+        Py_XDECREF(class);
+        Py_XDECREF(torch);
+    }
+    if (!take_capsule) return dlpack_delete(memory), NULL;
+    void *made = NULL;
+    if (table) return table->make_tensor(memory, &made) ? NULL : made;
+    PyObject *result = dlpack_capsule(memory, false);
+    if (result) Py_SETREF(result, PyObject_CallOneArg(take_capsule, result));
+    return result;
 }

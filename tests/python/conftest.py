@@ -7,6 +7,8 @@ import ferry
 import pytest
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+if os.environ.get("FERRY_BACKEND") == "cpu":  # Triton reads it once, and PyTorch may import Triton
+    os.environ["TRITON_INTERPRET"] = "1"
 
 
 def pytest_sessionstart() -> None:

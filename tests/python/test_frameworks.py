@@ -121,10 +121,8 @@ def test_torch_data_loader(torch: Any) -> None:
     with pytest.raises(RuntimeError, match=r"forked worker.*main process"):
         next(refused)
     assert not list(refused)  # which also ends the worker
-    # [loader]
     loader = torch.utils.data.DataLoader(rows, collate_fn=list, **options)
     batches = [ferry.upload(samples) for samples in loader]
-    # [/loader]
     assert_same([row for batch in batches for row in batch.download()], rows)
 
 
