@@ -11,12 +11,14 @@ from typing import Any
 
 __all__ = [
     "DEVICE",
+    "SIZE",
     "Outcome",
     "ferry",
     "finished",
     "measure",
     "measure_bus",
     "np",
+    "report",
     "run_case",
     "scaled",
     "torch",
@@ -98,6 +100,10 @@ def measure(
     seconds, result = best_median(run)
     if not outcome.is_right(result):
         raise AssertionError(f"{method} {direction}: the result is wrong")
+    report(method, direction, size, seconds, target)
+
+
+def report(method: str, direction: str, size: int, seconds: float, target: float) -> None:
     target = target if DEVICE == "cuda" and SIZE != "brief" else 0
     print("time", method, direction, size, f"{seconds:.9f}", target, sep="\t", flush=True)
 
