@@ -97,6 +97,7 @@ bool blame_item(PyObject *name_of, int64_t number) {
 
 static void mark_child(void) {
     is_forked = true;
+    forget_backend();
 }
 
 void watch_for_fork(void) {

@@ -94,6 +94,9 @@ bool parse_device(ferry_options *options, PyObject *object);
 /* Refuses unless the options' device, or the current one, is served by the CUDA backend. */
 bool require_gpu(const ferry_options *options);
 
+/* After a fork, so that the core refuses the child before the framework does, and says more. */
+void forget_backend(void);
+
 /* Gives options with no place the current GPU of the framework, and finds its stream there. With a
  * stream of their own, or on the host, `place` has none. */
 bool follow_framework(framework_place *place, ferry_options *options);

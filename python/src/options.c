@@ -106,9 +106,14 @@ static bool find_device(int *device, const ferry_options *options) {
     return true;
 }
 
+enum { UNKNOWN = -1 };
+static int some_gpu = UNKNOWN; /* all the default contexts have the same backend */
+
+void forget_backend(void) {
+    some_gpu = UNKNOWN;
+}
+
 static bool ask_if_gpu(bool *is_gpu, const ferry_options *options) {
-    enum { UNKNOWN = -1 };
-    static int some_gpu = UNKNOWN; /* all the default contexts have the same backend */
     framework_notice();
     const bool must_ask = some_gpu == UNKNOWN || (!some_gpu && options->device);
     if (must_ask && !find_device(&some_gpu, options)) return false;
