@@ -74,7 +74,7 @@ ferry_status link_cover(pinned_link *self, uintptr_t first, uintptr_t end) {
     return stretch_finder_add(&self->stretches, (stretch){.first = first, .end = end});
 }
 
-ferry_status link_watch(pinned_link *self, watched_run run, int64_t count) {
+ferry_status link_watch_device(pinned_link *self, watched_run run, int64_t count) {
     if (!count) return FERRY_OK;
     if (self->run_count == self->run_room) {
         const int64_t room = max64(2 * self->run_room, 16);
@@ -86,6 +86,12 @@ ferry_status link_watch(pinned_link *self, watched_run run, int64_t count) {
     run.first_item = self->word_count;
     self->runs[self->run_count++] = run;
     self->word_count += count;
+    return FERRY_OK;
+}
+
+ferry_status link_watch(pinned_link *self, watched_run run, int64_t count) {
+    if (!count) return FERRY_OK;
+    TRY(link_watch_device(self, run, count));
     const int64_t reach = (count - 1) * run.step_bytes;
     return link_cover(self, (uintptr_t)address_plus(run.first, min64(reach, 0)),
                       (uintptr_t)address_plus(run.first, max64(reach, 0) + run.word_bytes));

@@ -49,6 +49,8 @@ ferry_status link_open(pinned_link *self, const ferry_work *work, fault_word fau
 ferry_status link_add(pinned_link *self, char *host, char *on_device, int64_t bytes);
 /* Watches `count` words. The link sets the run's `first_item`. */
 ferry_status link_watch(pinned_link *self, watched_run run, int64_t count);
+/* The same for words of device memory, which need no registering. */
+ferry_status link_watch_device(pinned_link *self, watched_run run, int64_t count);
 /* Registers a range without moving it, such as the rest of a block of which only a part is linked.
  * The program's own copies of the whole block would otherwise fail. */
 ferry_status link_cover(pinned_link *self, uintptr_t first, uintptr_t end);
