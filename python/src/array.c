@@ -105,7 +105,8 @@ static PyObject *get_pointers(PyObject *object, void *Py_UNUSED(closure)) {
     const void *table = ferry_typed_pointer(self->array, info.element, info.depth);
     tensor_object *view = table || succeeded(ferry_last_status()) ? tensor_of(self, 0) : NULL;
     if (!view) return NULL;
-    view->offset_bytes = (int64_t)((uintptr_t)table - (uintptr_t)ferry_values(self->array));
+    view->offset_bytes =
+        (int64_t)((uintptr_t)table - (uintptr_t)ferry_shape_of(self->array).values);
     view->type = FERRY_INT64;
     view->rank = 1;
     view->shape[0] = info.rows;

@@ -249,7 +249,7 @@ bool input_stage(input *self, const ferry_options *call) {
 }
 
 bool input_check_apart(const input *self, const ferry_array *array) {
-    const uintptr_t first = (uintptr_t)ferry_values(array),
+    const uintptr_t first = (uintptr_t)ferry_shape_of(array).values,
                     bytes = ferry_info_of(array).value_bytes;
     for (int64_t i = 0; !self->staged && i < self->rows.count; i++)
         if ((uintptr_t)self->rows.addresses[i] - first < bytes && self->rows.lengths[i])

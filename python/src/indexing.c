@@ -86,7 +86,7 @@ static PyObject *block_at(array_object *self, int64_t row, ferry_row found) {
     view->rank = ferry_info_of(self->array).rank - 1;
     memcpy(view->shape, array_block_shape(self, row), (size_t)view->rank * sizeof *view->shape);
     if (!self->fill) tensor_set_dense(view);
-    view->offset_bytes = (char *)found.address - (char *)ferry_values(self->array);
+    view->offset_bytes = (char *)found.address - (char *)ferry_shape_of(self->array).values;
     return (PyObject *)view;
 }
 
@@ -97,7 +97,7 @@ static PyObject *innermost_row(array_object *self, ferry_row found) {
     drop_axes(view, view->rank - (info.rank - self->last_jagged));
     const int64_t skipped = self->pads_left ? view->shape[0] - found.length : 0;
     view->shape[0] = found.length - info.text;
-    view->offset_bytes = (char *)found.address - (char *)ferry_values(self->array) +
+    view->offset_bytes = (char *)found.address - (char *)ferry_shape_of(self->array).values +
                          skipped * view->strides[0] * (int64_t)info.element.size;
     if (!info.text) return (PyObject *)view;
     PyObject *text = tensor_download(view, (ferry_options){0});

@@ -23,7 +23,7 @@ DLManagedTensorVersioned *tensor_export(const tensor_object *self) {
     DLTensor *view = &managed->dl_tensor;
     view->ndim = self->rank;
     view->dtype = dlpack_type_of(self->type);
-    const void *start = self->axis ? view->data : ferry_values(array);
+    const void *start = self->axis ? view->data : ferry_shape_of(array).values;
     view->data = (void *)((uintptr_t)start + (uintptr_t)self->offset_bytes);
     for (int axis = 0; axis < self->rank; axis++) {
         view->shape[axis] = self->shape[axis];

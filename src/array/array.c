@@ -1,6 +1,7 @@
 /* An array's life: making room for it, and freeing it. */
 #include "array/array.h"
 
+#include "array/guards.h"
 #include "backend/rules/convert.h"
 #include "base/error.h"
 #include "describe/element.h"
@@ -166,13 +167,24 @@ array_spec array_spec_of_plan(const plan *data, outline *lengths) {
     return spec;
 }
 
+/* An error of another kind is the free's own to report. */
+static ferry_status check_last_guards(const ferry_array *self, struct CUstream_st *stream) {
+    ferry_work work;
+    if (!self->layout.guard_bytes ||
+        work_enter(&work, self->context, &(ferry_options){.stream = stream}, STREAM_WAIT))
+        return FERRY_OK;
+    return work_leave(&work, array_check_guards(self, &work));
+}
+
 ferry_status ferry_free_on(ferry_array *array, struct CUstream_st *stream) {
     if (!array) return FERRY_OK;
     TRY(context_refuse_fork());
     if (atomic_fetch_sub(&array->owners, 1) > 1) return FERRY_OK;
+    const ferry_status overrun = check_last_guards(array, stream);
     device_buffer *memory = array->memory;
     free_host_side(array);
-    return buffer_free(memory, stream);
+    TRY(buffer_free(memory, stream));
+    return overrun;
 }
 
 ferry_status ferry_free(ferry_array *array) {

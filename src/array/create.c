@@ -1,6 +1,7 @@
 /* Arrays that are made on the device, with no upload. */
 #include "array/placement.h"
 #include "base/error.h"
+#include "plan/guards.h"
 
 ferry_status array_new_shaped(ferry_array **created, const ferry_work *work,
                               const ferry_host *shape, const ferry_options *options,
@@ -20,24 +21,31 @@ ferry_status array_new_shaped(ferry_array **created, const ferry_work *work,
     return status;
 }
 
+static ferry_status ask_for_guards(array_spec *spec, const plan *data, void *user) {
+    (void)data, (void)user;
+    spec->wants_guards = guards_are_wanted();
+    return FERRY_OK;
+}
+
 ferry_status ferry_create(ferry_array **array, const ferry_host *shape,
                           const ferry_options *options) {
     ferry_work work;
     TRY(array_enter_new(&work, array, NULL, &options, OPTIONS_NEW));
-    ferry_status status = array_new_shaped(array, &work, shape, options, NULL, NULL);
+    ferry_status status = array_new_shaped(array, &work, shape, options, ask_for_guards, NULL);
     if (!status) status = array_initialise(*array, &work, true);
     return work_leave(&work, array_keep(array, status));
 }
 
 /* `name` is the model's in the public call. */
 static ferry_status enter_like(ferry_work *work, ferry_array **array, const ferry_array *model,
-                               const char *name, const ferry_options **options) {
+                               const char *name, const ferry_options **options, bool wants_guards) {
     REQUIRE(array);
     *array = NULL;
     if (!model) return FAIL(FERRY_ERROR_ARGUMENT, "the argument %s is NULL", name);
     TRY(array_check(model));
     TRY(array_enter_new(work, array, model, options, OPTIONS_NEW));
-    const array_spec spec = array_spec_of(model);
+    array_spec spec = array_spec_of(model);
+    spec.wants_guards = wants_guards;
     ferry_status status = array_new(array, work, &spec, *options);
     if (!status) status = array_keep(array, ferry_resize_note(*array, model->note_bytes));
     if (status) return work_leave(work, status);
@@ -48,7 +56,7 @@ static ferry_status enter_like(ferry_work *work, ferry_array **array, const ferr
 ferry_status ferry_create_like(ferry_array **array, const ferry_array *model,
                                const ferry_options *options) {
     ferry_work work;
-    TRY(enter_like(&work, array, model, "model", &options));
+    TRY(enter_like(&work, array, model, "model", &options, guards_are_wanted()));
     (*array)->text = false;
     return work_leave(&work, array_keep(array, array_initialise(*array, &work, true)));
 }
@@ -79,7 +87,7 @@ ferry_status array_copy_from(ferry_array *self, const ferry_work *work, const fe
 ferry_status ferry_convert(ferry_array **array, const ferry_array *source,
                            const ferry_options *options) {
     ferry_work work;
-    TRY(enter_like(&work, array, source, "source", &options));
+    TRY(enter_like(&work, array, source, "source", &options, false));
     ferry_status status = array_copy_from(*array, &work, &source->shape, source->layout.element);
     return work_leave(&work, array_keep(array, status));
 }

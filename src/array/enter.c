@@ -1,5 +1,5 @@
 /* How the calls on arrays start. */
-#include "array/array.h"
+#include "array/guards.h"
 #include "base/error.h"
 
 ferry_status array_check(const ferry_array *self) {
@@ -18,7 +18,9 @@ ferry_status array_enter(ferry_work *work, const ferry_array *self, const ferry_
                          option_use use, stream_use wait) {
     TRY(array_check(self));
     TRY(array_settle(self, options, use));
-    return work_enter(work, self->context, *options, wait);
+    TRY(work_enter(work, self->context, *options, wait));
+    const ferry_status overrun = work->waits ? array_check_guards(self, work) : FERRY_OK;
+    return overrun ? work_leave(work, overrun) : FERRY_OK;
 }
 
 ferry_status array_check_apart(const ferry_options *options, const ferry_array *source) {

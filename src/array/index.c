@@ -1,5 +1,6 @@
 #include "array/index.h"
 
+#include "array/guards.h"
 #include "backend/rules/fill.h"
 #include "backend/rules/scan.h"
 #include "backend/rules/table.h"
@@ -186,12 +187,14 @@ ferry_status fill_memory(const ferry_work *work, void *first, int64_t count, con
 ferry_status index_fill(const index_builder *builder, queue *in) {
     const ferry_array *array = builder->array;
     const int64_t bytes = layout_value_bytes(&array->layout) - builder->unfilled_bytes;
-    return fill_memory(builder->work, address_plus(array->values, builder->unfilled_bytes),
-                       bytes / (int64_t)array->fill_bytes, array->fill, array->fill_bytes, in);
+    TRY(fill_memory(builder->work, address_plus(array->values, builder->unfilled_bytes),
+                    bytes / (int64_t)array->fill_bytes, array->fill, array->fill_bytes, in));
+    return array_queue_guards(array, builder->work, in);
 }
 
 static bool has_padding(const ferry_array *array) {
-    const bool is_spare = array->layout.kind == FERRY_PACKED && array->shape.packed;
+    const bool is_spare =
+        array->layout.kind == FERRY_PACKED && array->shape.packed && !array->layout.guard_bytes;
     return !array->is_wrapped && !is_spare && array->layout.value_slots > array->shape.count;
 }
 

@@ -49,8 +49,17 @@ static ferry_status refuse_depth(const layout *stored, int depth) {
                 depth, depth);
 }
 
-static ferry_status check_pointer(const ferry_array *self, ferry_element wanted, int depth) {
+/* A program that takes the values as one block would read the guards as elements. */
+static ferry_status check_values(const ferry_array *self) {
     TRY(array_check(self));
+    if (!self->layout.guard_bytes) return FERRY_OK;
+    return FAIL(FERRY_ERROR_UNSUPPORTED,
+                "FERRY_CHECK_OVERRUNS has put guards between this array's rows, so its values are "
+                "not one block: make it with options.depth = 1, or unset the variable");
+}
+
+static ferry_status check_pointer(const ferry_array *self, ferry_element wanted, int depth) {
+    TRY(depth == 1 ? check_values(self) : array_check(self));
     const layout *stored = &self->layout;
     if (depth < 1 || depth > stored->rank)
         return FAIL(FERRY_ERROR_SHAPE,
@@ -78,7 +87,7 @@ ferry_shape ferry_shape_of(const ferry_array *array) {
 }
 
 void *ferry_values(const ferry_array *array) {
-    return error_note_query(array_check(array)) ? NULL : array->values;
+    return error_note_query(check_values(array)) ? NULL : array->values;
 }
 
 static ferry_status check_axis(const ferry_array *self, int axis) {

@@ -1,9 +1,11 @@
 /* Measures the data of an upload, refresh or download, and checks it against the array. */
+#include "array/guards.h"
 #include "array/transfer.h"
 #include "backend/rules/convert.h"
 #include "base/error.h"
 #include "context/hold.h"
 #include "describe/element.h"
+#include "plan/guards.h"
 
 /* The message is never shown: the calling thread starts the item again. */
 static ferry_status require_caller(const preparer *on, bool is_needed) {
@@ -84,6 +86,7 @@ static bool holds_text(const array_transfer *self) {
 static ferry_status lay_out(array_transfer *self, const ferry_options *options) {
     array_spec spec = array_spec_of_plan(&self->data, self->lengths);
     spec.text = holds_text(self);
+    spec.wants_guards = !self->source && guards_are_wanted();
     return array_lay_out(&self->array, self->work, &spec, options);
 }
 
@@ -176,7 +179,8 @@ static ferry_status check_request(const array_transfer *self, array_request *req
     if (array->context != self->work->context)
         return FAIL(FERRY_ERROR_ARGUMENT, "the array is not in the context of the first item's");
     TRY(array_settle(array, &request->options, OPTIONS_TRANSFER));
-    TRY(require_caller(on, array->last_task));
+    TRY(require_caller(on, array->last_task || array->layout.guard_bytes));
+    TRY(array_check_guards(array, self->work));
     return self->work->is_queued ? FERRY_OK : array_wait_for_tasks(array, self->work);
 }
 

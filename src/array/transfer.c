@@ -154,7 +154,9 @@ static const void *allocation_of(const array_transfer *self) {
     const ferry_array *array = self->array;
     const bool is_whole = self->place.part.shape.count == array->shape.count &&
                           self->elements.bytes == array->shape.count * array->shape.element_size;
-    return is_whole && !array->made_with.into && !array->is_wrapped ? array->memory : NULL;
+    return is_whole && !array->made_with.into && !array->is_wrapped && !array->layout.guard_bytes
+               ? array->memory
+               : NULL;
 }
 
 ferry_status array_transfer_commit(array_transfer *self) {

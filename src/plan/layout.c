@@ -165,6 +165,7 @@ typedef struct padding_reader {
 } padding_reader;
 
 static int64_t row_room(const layout *self, int64_t length) {
+    if (self->guard_bytes) return length + self->row_extra;
     return length ? (length + self->row_extra + self->row_multiple - 1) & -self->row_multiple : 0;
 }
 

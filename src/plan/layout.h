@@ -15,6 +15,7 @@ typedef struct array_spec {
     bool text;                    /* see ferry_info */
     bool is_wrapped;              /* its values are in options.into already */
     bool appendable;              /* the index also holds a count for each row */
+    bool wants_guards;            /* if its layout can have them; see guards.h */
     const int64_t *strides;       /* of wrapped memory; NULL lets the options decide */
     const int64_t *offsets;       /* wrapped offsets of axis 1, which the index then lacks */
     struct device_buffer *parent; /* that holds `storage` or the wrapped values; or NULL */
@@ -40,6 +41,9 @@ typedef struct layout {
     int64_t leading_dimension;
     int64_t value_slots; /* elements, with padding and spare capacity */
     int64_t value_alignment;
+    /* If these are not 0, so many bytes follow each row of the axis. */
+    int64_t guard_bytes;
+    int guard_axis;
 
     /* Byte offsets in the allocation; -1 for a part that the array lacks. */
     int64_t offsets_at[FERRY_MAX_RANK], offsets32_at[FERRY_MAX_RANK], tables_at[FERRY_MAX_RANK];

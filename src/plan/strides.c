@@ -1,6 +1,7 @@
 #include "plan/strides.h"
 
 #include "base/error.h"
+#include "plan/guards.h"
 #include "plan/steps.h"
 
 #include <inttypes.h>
@@ -35,6 +36,26 @@ static int64_t elements_below(const layout *self, const outline *lengths, int ax
     return elements;
 }
 
+/* Only rows that kernels reach by pointers get guards, and only if the options say nothing of where
+ * the values lie. */
+static int choose_guard_axis(const layout *self, const array_spec *spec,
+                             const ferry_options *options) {
+    const int depth = options->depth ? options->depth : spec->depth;
+    const bool is_placed = spec->is_wrapped || spec->parent || spec->storage || spec->appendable ||
+                           options->into || options->row_alignment || options->offsets32;
+    if (!spec->wants_guards || is_placed || self->kind != FERRY_PACKED || depth < 2) return 0;
+    if (!self->jagged_axes) return depth - 1;
+    return strides_run_rows(self, options) ? layout_last_jagged(self) : 0;
+}
+
+/* Makes each guard whole entries of this many elements, and returns how many. */
+static int64_t size_guards(layout *self, int64_t entry_elements) {
+    const int64_t entry_bytes = size_product(max64(entry_elements, 1), (int64_t)self->element.size);
+    const int64_t entries = divide_up(GUARD_BYTES, entry_bytes);
+    self->guard_bytes = entries * entry_bytes;
+    return entries;
+}
+
 static void place_jagged_rows(layout *self, const outline *lengths, const ferry_options *options) {
     const int last = self->starts_axis = layout_last_jagged(self);
     for (int axis = 0; axis < self->rank; axis++) {
@@ -53,7 +74,13 @@ static void place_jagged_rows(layout *self, const outline *lengths, const ferry_
               aligned_entries(size_product(self->strides[last], (int64_t)self->element.size),
                               options->row_alignment));
     self->packed = self->row_multiple == 1;
-    self->value_slots = size_product(self->rooms[last], self->strides[last]);
+    int64_t entries = self->rooms[last];
+    if (self->guard_axis && self->strides[last]) {
+        self->row_extra = size_guards(self, self->strides[last]);
+        self->packed = false;
+        entries += size_product(self->rooms[last - 1], self->row_extra);
+    }
+    self->value_slots = size_product(entries, self->strides[last]);
 }
 
 static void choose_widths(layout *self, const outline *lengths, const ferry_options *options) {
@@ -81,6 +108,7 @@ static void place_rectangle(layout *self, const int *order, const ferry_options 
     for (int place = rank - 1; place >= 0; place--) {
         self->strides[order[place]] = stride;
         stride = size_product(stride, self->widths[order[place]]);
+        if (place == self->guard_axis && place) stride += size_guards(self, 1);
         if (place == aligned && place) stride = round_up(stride, multiple);
         if (place == aligned) self->leading_dimension = max64(stride, 1);
     }
@@ -110,6 +138,7 @@ ferry_status strides_choose(layout *self, int *order, const array_spec *spec,
     if (self->kind == FERRY_FFT && layout_row_axis(self) != self->rank - 1)
         return FAIL(FERRY_ERROR_UNSUPPORTED,
                     "FERRY_FFT needs a rectangular array, or one whose last axis is jagged");
+    self->guard_axis = choose_guard_axis(self, spec, options);
     if (strides_run_rows(self, options)) {
         place_jagged_rows(self, lengths, options);
         return FERRY_OK;
