@@ -44,8 +44,10 @@
  *
  * A length callback gets the subscripts within the member as `index`, and the struct as `entry`.
  * A sentinel always travels. NULL is accepted under a fixed length, a sentinel or a head count. */
-#define FERRY_VALUES(member, ...) FERRY_PATH_(member, FERRY_TO_VALUES_, NULL, __VA_ARGS__)
-#define FERRY_STRUCTS(member, type, ...) FERRY_PATH_(member, FERRY_TO_STRUCTS_, type, __VA_ARGS__)
+#define FERRY_VALUES(member, ...)                                                                  \
+    FERRY_PATH_(FERRY_LINE_DATA, member, FERRY_TO_VALUES_, NULL, __VA_ARGS__)
+#define FERRY_STRUCTS(member, type, ...)                                                           \
+    FERRY_PATH_(FERRY_LINE_DATA, member, FERRY_TO_STRUCTS_, type, __VA_ARGS__)
 
 /* A pointer to one struct, or a fixed array of such pointers. Each may be NULL. */
 #define FERRY_LINK(member, type) FERRY_STRUCTS(member, type, ferry_fixed(1))
@@ -89,6 +91,11 @@
 /* A member with a line of its own that may be NULL whatever its length. */
 #define FERRY_OPTIONAL(member) FERRY_LINE_(FERRY_LINE_OPTIONAL, member)
 
+/* Beside a member's own line, with a rule for each of its levels: how many elements the host has
+ * allocated there. The device gets as much room, so that with `relink` the lengths can grow. */
+#define FERRY_ROOM(member, ...)                                                                    \
+    FERRY_PATH_(FERRY_LINE_ROOM, member, FERRY_TO_ROOM_, NULL, __VA_ARGS__)
+
 /* Length rules that name a member of the same struct: an integer; a pointer one past the end; the
  * length of each row of a T **; and the declared size of an array. */
 #define FERRY_COUNT(member)                                                                        \
@@ -102,6 +109,12 @@
                            FERRY_IS_ARRAY_(FERRY_SELF_(member)),                                   \
                            "ferry: this member must be an array"),                                 \
      ferry_fixed(sizeof(FERRY_SELF_(member)) / sizeof(FERRY_BELOW_(FERRY_SELF_(member)))))
+
+/* A length that lies in another struct. It starts from the nearest struct of `type` on the way from
+ * the root, which may be the line's own: FERRY_COUNT_IN(type, n) is that struct's n, and
+ * FERRY_COUNT_IN(type, boxes, count) is its boxes->count. */
+#define FERRY_COUNT_IN(type, ...)                                                                  \
+    FERRY_FIFTH_(__VA_ARGS__, ~, ~, FERRY_COUNT_BEHIND_, FERRY_COUNT_WITHIN_, ~)(type, __VA_ARGS__)
 
 /* In place of a rule: the subscripts of that level start at `lower`, on the host and on the device.
  * For values[-1] to values[n + 1], write ferry_from(-1, ferry_scaled(FERRY_COUNT(n), 1, 3)). */
@@ -167,10 +180,18 @@ FERRY_API const void *ferry_ancestor(const ferry_site *site, ferry_struct *type)
 
 #define FERRY_MAX_PARTS 16
 
-/* `bytes` at `offset_bytes` in every struct of `type`, or with a NULL type, at `first`. */
+typedef enum ferry_part_kind {
+    FERRY_PART_MEMBER,  /* `bytes` at `offset_bytes` in the structs of `type` */
+    FERRY_PART_RANGE,   /* `bytes` at `first` */
+    FERRY_PART_SUBTREE, /* `count` structs of `type` at `first`, and all that they lead to */
+    FERRY_PART_OBJECTS  /* the structs of `type` that `count` pointers at `first` point to */
+} ferry_part_kind;
+
 typedef struct ferry_part {
+    ferry_part_kind kind;
     ferry_struct *type;
     const void *first;
+    int64_t count;
     size_t offset_bytes, bytes;
 } ferry_part;
 
@@ -182,8 +203,12 @@ typedef struct ferry_graph {
     const char *name; /* of the root, in messages */
     void *user;       /* for choosers, and for length callbacks whose own `user` is NULL */
     int unshared;     /* no struct is reached twice. It saves time if true, and costs some if not */
+    /* A whole download or refresh carries pointers and lengths too, as long as they stay within the
+     * objects that were uploaded. Set it before the upload. */
+    int relink;
+    size_t spare_bytes; /* that the upload reserves for ferry_new */
 
-    /* What ferry_only_member and ferry_only_range have selected; with no parts, everything. */
+    /* What the ferry_only_ macros have selected; with no parts, everything. */
     int part_count;
     ferry_part parts[FERRY_MAX_PARTS];
     uint64_t reserved[4];
@@ -193,18 +218,33 @@ typedef struct ferry_graph {
     (FERRY_REQUIRE_STRUCT_(FERRY_BELOW_(root), type),                                              \
      ferry_make_graph_(FERRY_ADDRESS_IN_(root), FERRY_AS_COUNT_(count), type, #root))
 
-/* For a refresh or download: one member of every struct of a type. For a pointer member this means
- * the plain values that it leads to. On a graph with members selected already, it adds one. */
+/* ---- Selecting parts, for a refresh, a download or a pin ----
+ * Each of these gives the graph with one part more. Members alone are those of every struct. Beside
+ * subtrees or objects, they are the members of those. Ranges move whatever else is selected. */
+
+/* A member, and what it leads to, unless that can lead back to a struct of this type. */
 #define ferry_only_member(graph, type, member)                                                     \
-    ferry_select_(graph, type, NULL, FERRY_OFFSET_(type##_is_, member),                            \
+    ferry_select_(graph, FERRY_PART_MEMBER, type, NULL, 0, FERRY_OFFSET_(type##_is_, member),      \
                   FERRY_MEMBER_BYTES_(FERRY_MEMBER_(type##_is_, member)))
 
-/* Likewise, the values in `count` elements from `first`: part of an array, a struct, or a member of
- * one. The rest of the structure is not looked at, so the cost is that of the range alone.
- * Ranges add up too, but a graph cannot select both members and ranges. */
+/* The values in `count` elements from `first`: part of an array, a struct, or a member of one. */
 #define ferry_only_range(graph, first, count)                                                      \
-    ferry_select_(graph, NULL, FERRY_ADDRESS_IN_(first), 0,                                        \
+    ferry_select_(graph, FERRY_PART_RANGE, NULL, FERRY_ADDRESS_IN_(first), 0, 0,                   \
                   ferry_range_bytes_(FERRY_AS_COUNT_(count), sizeof(FERRY_BELOW_(first))))
+
+/* `count` structs at `first`, and all that they lead to. */
+#define ferry_only_subtree(graph, first, count, type)                                              \
+    (FERRY_REQUIRE_STRUCT_(FERRY_BELOW_(first), type),                                             \
+     ferry_select_(graph, FERRY_PART_SUBTREE, type, FERRY_ADDRESS_IN_(first),                      \
+                   FERRY_AS_COUNT_(count), 0, 0))
+
+/* The structs that an array of `count` pointers lists, but not what they lead to. It is borrowed.
+ */
+#define ferry_only_objects(graph, pointers, count, type)                                           \
+    (FERRY_REQUIRE_STRUCT_(FERRY_BELOW_2(pointers), type),                                         \
+     FERRY_REQUIRE_POINTER_(FERRY_BELOW_(pointers)),                                               \
+     ferry_select_(graph, FERRY_PART_OBJECTS, type, FERRY_ADDRESS_IN_(pointers),                   \
+                   FERRY_AS_COUNT_(count), 0, 0))
 
 /* ---- There and back ---- */
 
@@ -217,14 +257,28 @@ FERRY_API ferry_status ferry_deep_upload(ferry_deep **copy, const ferry_graph *g
 /* Writes the copy's values into the objects that were uploaded; never their pointers or host-only
  * members, nor an old address over a pointer that has no line. If a pointer, length or tag has
  * changed on either side, it fails with FERRY_ERROR_SHAPE before it writes anything, and names the
- * member. */
+ * member. With `relink` it writes pointers and lengths too, and fails so only for a tag, or for a
+ * row that is not within the uploaded objects. */
 FERRY_API ferry_status ferry_deep_download(const ferry_graph *graph, const ferry_deep *copy,
                                            const ferry_options *options);
 
 /* Sends the host's values again, into the same device memory. The host's pointers and lengths must
- * be those that were uploaded. A whole refresh also undoes any relinking by kernels. */
+ * be as they were in the last call, unless the graph has `relink`. A whole refresh also undoes what
+ * kernels have relinked, and empties the spare room. */
 FERRY_API ferry_status ferry_deep_refresh(ferry_deep *copy, const ferry_graph *graph,
                                           const ferry_options *options);
+
+/* Makes a new copy on the CPU backend of all that the device holds now, with what kernels have
+ * relinked or made. Its root is ordinary host structs, which last until it is freed. The original
+ * is not read, and the copy need not have one. The options are those of a download. */
+FERRY_API ferry_status ferry_deep_download_new(ferry_deep **on_host, const ferry_deep *copy,
+                                               const ferry_options *options);
+
+/* ferry_pin for the values that a refresh and a download of this graph would move: ferry_push and
+ * ferry_pull then move them, and ferry_unpin ends it. The graph is copied, with its lists of
+ * objects, and the copy's memory lasts until then. THE OBJECTS MUST NOT BE FREED BEFORE THAT. */
+FERRY_API ferry_status ferry_deep_pin(ferry_pinned **pinned, ferry_deep *copy,
+                                      const ferry_graph *graph, const ferry_options *options);
 
 /* As ferry_free and ferry_free_on. */
 FERRY_API ferry_status ferry_deep_free(ferry_deep *copy);
@@ -245,6 +299,21 @@ FERRY_API void *ferry_deep_sized_root(const ferry_deep *copy, size_t size);
 #define ferry_deep_address(copy, pointer)                                                          \
     FERRY_TYPED_AS_(pointer, ferry_deep_find(copy, FERRY_ADDRESS_IN_(pointer)))
 FERRY_API void *ferry_deep_find(const ferry_deep *copy, const void *pointer);
+
+/* The room of `spare_bytes`, for kernels to make objects in. Pass it to them by value. */
+typedef struct ferry_spare {
+    char *first;
+    unsigned long long *used; /* the bytes that kernels have asked for */
+    unsigned long long bytes;
+} ferry_spare;
+
+/* All zero, with a message, for a copy that has none. */
+FERRY_API ferry_spare ferry_deep_spare(const ferry_deep *copy);
+
+/* In a kernel: a T * to `count` zeroed elements. It is NULL if the room has run out, and a download
+ * then fails with FERRY_ERROR_CAPACITY and the bytes that were asked for. */
+#define ferry_new(spare, T, count)                                                                 \
+    ((__typeof__(T) *)ferry_take_spare_(spare, (int64_t)(count), sizeof(T), __alignof__(T)))
 
 typedef struct ferry_deep_info {
     ferry_context *context; /* borrowed; it lives as long as the copy */

@@ -71,6 +71,26 @@ FERRY_ANYWHERE_ auto view_of(Member &member) {
         return member_view<element, Checked>(own::data(member), own::size(member));
 }
 
+/* Swaps two vectors or smart pointers, for a graph that relinks. */
+template <class Member> FERRY_ANYWHERE_ void swap_members(Member &first, Member &second) {
+    constexpr detail::kind is = detail::standard<Member>::is;
+    static_assert(is == detail::kind::vector || is == detail::kind::smart_pointer,
+                  "ferry: swap_members takes vectors, unique_ptrs or shared_ptrs");
+    for (size_t at = 0; at < sizeof(Member); at += detail::word_bytes) {
+        const auto word = detail::read_at<uintptr_t>(first, at);
+        detail::write_at(first, at, detail::read_at<uintptr_t>(second, at));
+        detail::write_at(second, at, word);
+    }
+}
+
+/* Drops the last element of a vector that is not empty, for a graph that relinks. */
+template <class T, class Allocator> FERRY_ANYWHERE_ void pop_back(std::vector<T, Allocator> &row) {
+    static_assert(std::is_trivially_destructible_v<T>,
+                  "ferry: a kernel cannot destroy an element of the host's");
+    constexpr size_t end_at = detail::standard<std::vector<T, Allocator>>::end_at;
+    detail::write_at(row, end_at, detail::read_at<uintptr_t>(row, end_at) - sizeof(T));
+}
+
 /* ---- On the host ---- */
 
 /* A ferry_graph whose root is a T. It borrows the objects. */
@@ -95,8 +115,27 @@ template <class T> struct graph : ferry_graph {
         const auto *at = std::addressof(detail::nowhere<Struct>()->*member);
         const size_t offset = reinterpret_cast<uintptr_t>(at) -
                               reinterpret_cast<uintptr_t>(detail::nowhere<Struct>());
-        return graph(ferry_select_(*this, detail::checked_struct_of<Struct>(), nullptr, offset,
-                                   sizeof(Member)));
+        return with<Struct>(FERRY_PART_MEMBER, nullptr, 0, offset, sizeof(Member));
+    }
+
+    /* ferry_only_range, ferry_only_subtree and ferry_only_objects. */
+    template <class U> graph only_range(const U *first, int64_t elements) const {
+        return graph(ferry_only_range(*this, first, elements));
+    }
+    template <class Struct> graph only_subtree(const Struct *first, int64_t objects = 1) const {
+        return with<Struct>(FERRY_PART_SUBTREE, first, objects);
+    }
+    template <class Struct> graph only_objects(const std::vector<Struct *> &pointers) const {
+        return with<std::remove_cv_t<Struct>>(FERRY_PART_OBJECTS, pointers.data(),
+                                              static_cast<int64_t>(pointers.size()));
+    }
+
+private:
+    template <class Struct>
+    graph with(ferry_part_kind kind, const void *first, int64_t objects, size_t offset = 0,
+               size_t bytes = 0) const {
+        return graph(ferry_select_(*this, kind, detail::checked_struct_of<Struct>(), first, objects,
+                                   offset, bytes));
     }
 };
 
@@ -125,6 +164,18 @@ public:
         check(ferry_deep_refresh(get(), &objects, &options));
     }
 
+    /* All that the device holds now, as a copy whose root() the host can read. */
+    deep download_new(const ferry_options &options = {}) const {
+        ferry_deep *made = nullptr;
+        check(ferry_deep_download_new(&made, get(), &options));
+        return deep(made);
+    }
+
+    /* The room for ferry_new. */
+    ferry_spare spare() const {
+        return answer([&] { return ferry_deep_spare(get()); });
+    }
+
     /* The device's first object. It is null only for an empty vector. */
     T *root() const {
         return static_cast<T *>(answer([&] { return ferry_deep_sized_root(get(), sizeof(T)); }));
@@ -146,9 +197,9 @@ public:
     }
 
 private:
-    template <class Query> static void *answer(Query query) {
+    template <class Query> static auto answer(Query query) {
         const int64_t failures = ferry_pointer_failures_();
-        void *result = query();
+        const auto result = query();
         if (ferry_pointer_failures_() != failures) check(ferry_last_status());
         return result;
     }

@@ -36,6 +36,7 @@ typedef enum ferry_line_role {
     FERRY_LINE_CASE,
     FERRY_LINE_CONSTANT,
     FERRY_LINE_OPTIONAL,
+    FERRY_LINE_ROOM, /* its `data` has the axes of the member's own line, with other rules */
     /* These two are parts of a container, and follow its FERRY_LINE_DATA. */
     FERRY_LINE_CAPACITY, /* the end of its allocation; on the device, the end of its row */
     FERRY_LINE_BUFFER    /* holds the row if that is short, and else the host's own bytes */
@@ -58,7 +59,10 @@ typedef struct ferry_line {
      * "entry" is the struct. Entries are adjacent, and none is skipped.
      *
      * Where an axis has a `follow` function, the pointer-sized bytes at its `offset_bytes` may be
-     * any handle on the host. On the device they hold an ordinary pointer to the row. */
+     * any handle on the host. On the device they hold an ordinary pointer to the row.
+     *
+     * A field rule may read another struct. Its `data` is then the ferry_struct of that one, or
+     * with a `depth` of 1, of the struct that has a pointer to it at the offset `count`. */
     ferry_host data;
     ferry_struct *type; /* DATA: describes the elements; NULL if they are plain values */
 

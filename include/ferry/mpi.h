@@ -80,7 +80,8 @@ FERRY_API ferry_status ferry_mpi_gather(const ferry_host *host, const ferry_arra
 FERRY_API ferry_status ferry_mpi_broadcast(ferry_array **array, int root, ferry_mpi *team,
                                            const ferry_options *options);
 
-/* The same for a deep copy. The new copies have no host original to refresh from or download to. */
+/* The same for a deep copy. The new copies have no host original and no spare room, and come down
+ * by ferry_deep_download_new. */
 FERRY_API ferry_status ferry_mpi_broadcast_deep(ferry_deep **copy, int root, ferry_mpi *team,
                                                 const ferry_options *options);
 

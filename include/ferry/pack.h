@@ -75,8 +75,8 @@ FERRY_API ferry_status ferry_unpack(ferry_packer *packer, const void *buffer, in
 
 struct ferry_deep;
 
-/* Makes the header, which with its body suits every receiver. The copy must be one that this
- * process uploaded. */
+/* Makes the header, which with its body suits every receiver. If kernels can make objects in
+ * the copy, in spare room or a FERRY_ROOM, this waits for the device to see what they have made. */
 FERRY_API ferry_status ferry_deep_parcel_of(ferry_parcel *parcel, const struct ferry_deep *copy);
 
 /* Writes any range of the body, with the device's present values, to a host buffer. */
@@ -84,7 +84,7 @@ FERRY_API ferry_status ferry_deep_pack(void *buffer, const struct ferry_deep *co
                                        int64_t bytes, const ferry_options *options);
 
 /* Makes a copy with no host original. It is valid once the whole body has been unpacked into it,
- * in order. It has a root, but cannot be refreshed, downloaded or sent on. */
+ * in order. It has a root, and can be sent on, but comes down only by ferry_deep_download_new. */
 FERRY_API ferry_status ferry_deep_expect(struct ferry_deep **copy, const ferry_parcel *parcel,
                                          const ferry_options *options);
 FERRY_API ferry_status ferry_deep_unpack(struct ferry_deep *copy, const void *buffer,

@@ -35,6 +35,14 @@ bool description_holds_constant(const description *self, const char *member) {
     return description_has(self, member, FERRY_LINE_CONSTANT);
 }
 
+const form *description_room(const description *self, const char *member) {
+    const ferry_line *lines = self->lines.items;
+    for (int i = 0; i < self->lines.count; i++)
+        if (lines[i].role == FERRY_LINE_ROOM && strcmp(lines[i].member, member) == 0)
+            return &self->forms[i];
+    return NULL;
+}
+
 bool description_covers(const description *self, size_t offset) {
     for (int i = 0; i < self->lines.count; i++) {
         const ferry_line *line = &self->lines.items[i];
@@ -73,6 +81,9 @@ static const char *rule_problem(const form *data, int k, size_t struct_bytes) {
     if (rule->kind == FERRY_LENGTH_FIXED && rule->count < 0) return "is negative";
     if (rule->head_bytes && rule->kind != FERRY_LENGTH_HEAD) return "has a head but no head count";
     if (rule->head_bytes && data->axes[k].lower) return "has both a head count and a lower bound";
+    if (rule_far_struct(rule))
+        return rule->depth && (uint64_t)rule->count > SIZE_LIMIT ? "has no pointer to follow"
+                                                                 : NULL;
 
     const size_t room = rule->kind == FERRY_LENGTH_HEAD ? rule->head_bytes : struct_bytes;
     if (bytes_read(rule) <= room && rule->offset_bytes <= room - bytes_read(rule)) return NULL;
@@ -163,6 +174,8 @@ static const char *line_problem(const description *self, int number) {
         return "is a tag, but not of its integer type";
     if (line->type && description_has(self, line->member, FERRY_LINE_CONSTANT))
         return "leads to structs, so FERRY_CONSTANT belongs on their members";
+    if (line->role == FERRY_LINE_ROOM && !description_has(self, line->member, FERRY_LINE_DATA))
+        return "has a FERRY_ROOM, but no line that says what it leads to";
     if (line->role == FERRY_LINE_OPTIONAL &&
         !description_has(self, line->member, FERRY_LINE_DATA) &&
         !description_has(self, line->member, FERRY_LINE_CHOSEN))
@@ -191,12 +204,25 @@ static ferry_status check_line(description *self, int number) {
     const char *problem = line_problem(self, number);
     if (problem) return refuse_member(self, line->member, problem);
     if (line->role == FERRY_LINE_CASE) return check_read(self, line->member, false);
-    if (line->role == FERRY_LINE_DATA) TRY(check_data(self, line, data));
+    if (line->role == FERRY_LINE_DATA || line->role == FERRY_LINE_ROOM)
+        TRY(check_data(self, line, data));
     for (int k = 1; k < data->rank; k++) {
         const ferry_length_rule *rule = &data->axes[k].rule;
         if (rule_member(rule))
             TRY(check_read(self, rule->member, rule_reads_member_array(rule) && !rule->count));
     }
+    return FERRY_OK;
+}
+
+static ferry_status check_room(const description *self, int number) {
+    const char *member = self->lines.items[number].member;
+    const form *data = &self->forms[number], *room = description_room(self, member);
+    if (!room || self->lines.items[number].role != FERRY_LINE_DATA) return FERRY_OK;
+    if (room->rank != data->rank)
+        return refuse_member(self, member, "needs a rule for each level in its FERRY_ROOM");
+    for (int k = 1; k < room->rank; k++)
+        if (length_reads_row(&room->axes[k].rule))
+            return refuse_member(self, member, "has a sentinel or head count as its FERRY_ROOM");
     return FERRY_OK;
 }
 
@@ -226,6 +252,7 @@ ferry_status description_read(description *self, ferry_struct *type) {
     self->forms = malloc((size_t)(lines->count + 1) * sizeof *self->forms);
     if (!self->forms) return FAIL_HOST_MEMORY("a struct's description");
     for (int i = 0; i < lines->count; i++) TRY(check_line(self, i));
+    for (int i = 0; i < lines->count; i++) TRY(check_room(self, i));
     return FERRY_OK;
 }
 

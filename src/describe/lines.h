@@ -8,7 +8,7 @@
 
 typedef struct description {
     ferry_lines lines;
-    form *forms; /* one for each line; only a FERRY_LINE_DATA's is set */
+    form *forms; /* one for each line; set for FERRY_LINE_DATA and FERRY_LINE_ROOM */
 } description;
 
 /* Calls the description's function, and checks the result. Free it whatever the status. */
@@ -24,12 +24,20 @@ bool description_defines(const description *self, const char *member);
 /* Whether kernels must leave alone the elements that the member leads to. */
 bool description_holds_constant(const description *self, const char *member);
 
+/* The axes of the member's FERRY_ROOM, or NULL. */
+const form *description_room(const description *self, const char *member);
+
 /* Whether any line accounts for a pointer at this offset. */
 bool description_covers(const description *self, size_t offset);
 
 /* The member that a rule names, or NULL. */
 static inline const char *rule_member(const ferry_length_rule *rule) {
     return rule->kind == FERRY_LENGTH_CALLBACK ? NULL : rule->member;
+}
+
+/* The struct that a FERRY_COUNT_IN starts from, or NULL for any other rule. */
+static inline ferry_struct *rule_far_struct(const ferry_length_rule *rule) {
+    return rule->kind == FERRY_LENGTH_FIELD ? (ferry_struct *)(uintptr_t)rule->data : NULL;
 }
 
 /* The rule is a FERRY_LENGTHS. That member is an array of `count` bytes, or with 0, a pointer. */

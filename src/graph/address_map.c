@@ -26,6 +26,22 @@ static bool absorb(region *last, region next, uint64_t gap_bytes) {
     return true;
 }
 
+/* Takes in the records of one share, in order. */
+typedef struct block_meter {
+    uint64_t reach, own, longest;
+    bool has_overlaps;
+} block_meter;
+
+FOLDED void measure_record(block_meter *self, const address_map *map, int64_t number, region next) {
+    if (number % BLOCK_RECORDS == 0) self->own = self->longest = 0;
+    self->has_overlaps |= next.start < self->reach && next.end > next.start;
+    if (next.end > self->reach) self->reach = next.end;
+    if (next.end > self->own) self->own = next.end;
+    if (next.end - next.start > self->longest) self->longest = next.end - next.start;
+    map->blocks[number / BLOCK_RECORDS] =
+        (block_reach){self->own, self->has_overlaps, .longest = self->longest};
+}
+
 typedef struct joiner {
     const address_map *map;
     uint64_t gap_bytes;
@@ -36,11 +52,10 @@ static int64_t join_records(void *items, const void *user, int64_t first, int64_
     const address_map *self = job->map;
     region *regions = items, open = region_of(self->records.items[first], self->types);
     int64_t count = 0;
-    uint64_t reach = 0;
+    block_meter meter = {0};
     for (int64_t i = first; i < last; i++) {
         const region next = region_of(self->records.items[i], self->types);
-        if (i % BLOCK_RECORDS == 0 || next.end > reach) reach = next.end;
-        self->blocks[i / BLOCK_RECORDS].own = reach;
+        if (!regions) measure_record(&meter, self, i, next);
         if (absorb(&open, next, job->gap_bytes)) continue;
         if (regions) regions[count] = open;
         count++;
@@ -50,33 +65,35 @@ static int64_t join_records(void *items, const void *user, int64_t first, int64_
     return count + 1;
 }
 
-static void place(address_map *self, region item) {
+static void place(address_map *self, region item, int64_t apart_bytes) {
     const uint64_t bytes = item.end - item.start;
     const int64_t alignment = max64(item.alignment, KEPT_ALIGNMENT);
     uint64_t offset = (uint64_t)self->bytes;
     if (bytes >= LARGE_REGION_BYTES) offset = (uint64_t)round_up(self->bytes, DEVICE_ALIGNMENT);
     item.offset = offset + ((item.start + item.shift - offset) & (uint64_t)(alignment - 1));
-    self->bytes = (int64_t)item.offset + max64((int64_t)bytes, 1);
+    self->bytes = (int64_t)item.offset + max64((int64_t)bytes + apart_bytes, 1);
     self->alignment = max64(self->alignment, alignment);
     self->regions[self->region_count++] = item;
 }
 
 /* Gives each region its offset, after joining those that two threads made of one. */
-static ferry_status place_all(address_map *self, int64_t count, uint64_t gap_bytes) {
+static ferry_status place_all(address_map *self, int64_t count, spacing spaces) {
     if (!count) return FERRY_OK;
+    self->bytes = spaces.apart_bytes;
     region open = self->regions[0];
     for (int64_t i = 1; i < count; i++) {
         const region next = self->regions[i];
-        if (absorb(&open, next, gap_bytes)) continue;
+        if (absorb(&open, next, spaces.gap_bytes)) continue;
         if (next.start < open.end)
             return FAIL(FERRY_ERROR_ARGUMENT,
                         "two objects overlap at %#" PRIx64
                         ", and no place on the device is aligned for both their types",
                         next.start);
-        place(self, open);
+        place(self, open, spaces.apart_bytes);
         open = next;
     }
-    place(self, open);
+    place(self, open, spaces.apart_bytes);
+    self->bytes = round_up(self->bytes, KEPT_ALIGNMENT); /* passes move whole words */
     return FERRY_OK;
 }
 
@@ -109,10 +126,17 @@ static ferry_status index_regions(address_map *self, counted_heap *heap, const w
     return FERRY_OK;
 }
 
-static void index_blocks(block_reach *blocks, int64_t count) {
+/* Until now, a block's `so_far` has said whether its share had overlaps. */
+static void index_blocks(address_map *self) {
+    block_reach *blocks = self->blocks;
+    const int64_t count = divide_up(self->records.count, BLOCK_RECORDS);
     uint64_t reach = 0;
-    for (int64_t i = 0; i < count; i++)
+    self->has_overlaps = false;
+    for (int64_t i = 0; i < count; i++) {
+        self->has_overlaps |=
+            blocks[i].so_far || record_address(self->records.items[i * BLOCK_RECORDS]) < reach;
         blocks[i].so_far = reach = blocks[i].own > reach ? blocks[i].own : reach;
+    }
     for (int64_t i = count; i--;) {
         blocks[i].ahead = blocks[i].own;
         for (int64_t step = 1; step < blocks_ahead(i) && i + step < count; step *= 2)
@@ -120,15 +144,19 @@ static void index_blocks(block_reach *blocks, int64_t count) {
     }
 }
 
+static ferry_status allocate_blocks(address_map *self, counted_heap *heap) {
+    const int64_t count = divide_up(self->records.count, BLOCK_RECORDS);
+    self->blocks = heap_allocate(heap, count * (int64_t)sizeof(block_reach));
+    return self->blocks ? FERRY_OK : FAIL_BOOKKEEPING();
+}
+
 /* An object that is misaligned on the host must move apart from its neighbours. Then no gap is
  * kept, and one thread joins all the records, as each decision depends on the one before. */
-ferry_status map_build(address_map *self, bool has_misaligned, counted_heap *heap,
-                       const workers *pool) {
-    const int64_t blocks = divide_up(self->records.count, BLOCK_RECORDS);
-    self->blocks = heap_allocate(heap, blocks * (int64_t)sizeof(block_reach));
-    if (!self->blocks) return FAIL_BOOKKEEPING();
-    const joiner job = {self, has_misaligned ? 0 : KEPT_GAP_BYTES};
-    const int64_t share = has_misaligned ? SIZE_LIMIT : SHARE_RECORDS;
+ferry_status map_build(address_map *self, spacing spaces, counted_heap *heap, const workers *pool) {
+    TRY(allocate_blocks(self, heap));
+    if (spaces.has_misaligned) spaces.gap_bytes = 0;
+    const joiner job = {self, spaces.gap_bytes};
+    const int64_t share = spaces.has_misaligned ? SIZE_LIMIT : SHARE_RECORDS;
     void *regions;
     int64_t count;
     TRY(heap_collect(heap, &regions, &count,
@@ -136,18 +164,59 @@ ferry_status map_build(address_map *self, bool has_misaligned, counted_heap *hea
                      pool));
     self->regions = regions;
     self->alignment = DEVICE_ALIGNMENT;
-    TRY(place_all(self, count, job.gap_bytes));
+    TRY(place_all(self, count, spaces));
     self->regions[self->region_count] = (region){UINT64_MAX, UINT64_MAX, .offset = INT64_MAX};
-    index_blocks(self->blocks, blocks);
+    index_blocks(self);
     return index_regions(self, heap, pool);
 }
 
-void map_free(address_map *self, counted_heap *heap) {
+static void measure_records(void *user, int64_t first, int64_t last) {
+    const address_map *self = user;
+    block_meter meter = {0};
+    for (int64_t i = first; i < last; i++)
+        measure_record(&meter, self, i, region_of(self->records.items[i], self->types));
+}
+
+ferry_status submap_build(address_map *self, const address_map *whole, record_list records,
+                          counted_heap *heap, const workers *pool) {
+    *self = *whole;
+    self->records = records;
+    TRY(allocate_blocks(self, heap));
+    workers_for(pool, records.count, SHARE_RECORDS, measure_records, self);
+    index_blocks(self);
+    return FERRY_OK;
+}
+
+void submap_free(address_map *self, counted_heap *heap) {
     heap_free(heap, self->records.items);
     heap_free(heap, self->blocks);
+    self->records = (record_list){0};
+    self->blocks = NULL;
+}
+
+void map_free(address_map *self, counted_heap *heap) {
+    submap_free(self, heap);
     heap_free(heap, self->regions);
     heap_free(heap, self->groups);
     heap_free(heap, self->cells);
+}
+
+int64_t map_first_record_past(const address_map *self, uint64_t address) {
+    const int64_t count = self->records.count, blocks = divide_up(count, BLOCK_RECORDS);
+    if (!count) return 0;
+    int64_t block = last_at_most(&self->blocks->so_far, sizeof(block_reach) / sizeof(uint64_t),
+                                 blocks, address);
+    if (self->blocks[block].so_far <= address && ++block == blocks) return count;
+    const uint64_t longest = self->blocks[block].longest;
+    const int64_t first = block * BLOCK_RECORDS;
+    return first + last_at_most(&self->records.items[first].key, sizeof(record) / sizeof(uint64_t),
+                                min64(BLOCK_RECORDS, count - first),
+                                record_key(address > longest ? address - longest : 0, 0));
+}
+
+const region *map_region_before(const address_map *self, int64_t offset) {
+    return self->regions + last_at_most(&self->regions->offset, sizeof(region) / sizeof(uint64_t),
+                                        self->region_count, (uint64_t)offset);
 }
 
 static int64_t cell_of(const address_map *self, uint64_t address) {

@@ -18,9 +18,10 @@ typedef struct region {
 
 /* The highest end addresses of records, so that a tile can skip those that end before it. */
 typedef struct block_reach {
-    uint64_t own;    /* in this block of records */
-    uint64_t so_far; /* in all the blocks up to it */
-    uint64_t ahead;  /* in the blocks_ahead from it on */
+    uint64_t own;     /* in this block of records */
+    uint64_t so_far;  /* in all the blocks up to it */
+    uint64_t ahead;   /* in the blocks_ahead from it on */
+    uint64_t longest; /* the bytes of this block's longest record */
 } block_reach;
 
 /* The lowest set bit of a block's number. Such jumps cross any number of blocks in a few steps. */
@@ -39,6 +40,8 @@ typedef struct address_map {
     const schema *types;
     record_list records; /* by address */
     block_reach *blocks;
+    bool has_overlaps; /* some record starts before an earlier one ends */
+    /* The rest is the same in a submap, which borrows it. */
     region *regions; /* by address; one more follows them, which starts past every address */
     int64_t region_count;
     region_group *groups;
@@ -46,10 +49,27 @@ typedef struct address_map {
     int64_t bytes, alignment; /* of the image */
 } address_map;
 
+typedef struct spacing {
+    uint64_t gap_bytes;  /* records that are no further apart on the host stay as they are */
+    int64_t apart_bytes; /* at least this much lies before and after each region in the image */
+    bool has_misaligned;
+} spacing;
+
 /* Places the records that the map holds. Free it whatever the status. */
-ferry_status map_build(address_map *self, bool has_misaligned, counted_heap *heap,
-                       const workers *pool);
+ferry_status map_build(address_map *self, spacing spaces, counted_heap *heap, const workers *pool);
 void map_free(address_map *self, counted_heap *heap);
+
+/* A submap has other records than its map, but they lie within its objects, and in its places.
+ * This makes one that takes over `records`. Free it whatever the status. */
+ferry_status submap_build(address_map *self, const address_map *whole, record_list records,
+                          counted_heap *heap, const workers *pool);
+void submap_free(address_map *self, counted_heap *heap);
+
+/* The number of a record such that none before it ends after the address. */
+int64_t map_first_record_past(const address_map *self, uint64_t address);
+
+/* The last region that starts at or before an offset in the image, or else the first. */
+const region *map_region_before(const address_map *self, int64_t offset);
 
 /* The region that holds an address or ends at it, or NULL. */
 const region *map_region_at(const address_map *self, uint64_t address);
@@ -61,6 +81,17 @@ void map_translate(const address_map *self, uint64_t base, uint64_t *addresses, 
 
 static inline int64_t region_place(const region *self, uint64_t address) {
     return (int64_t)(self->offset + (address - self->start));
+}
+
+/* The host address that an offset in the image stands for, or 0. `*hint` is NULL at first. */
+FOLDED uint64_t map_host_address(const address_map *self, const region **hint, uint64_t offset) {
+    const region *near = *hint;
+    if (!near || offset - near->offset >= near->end - near->start) {
+        if (!self->region_count || offset > (uint64_t)self->bytes) return 0;
+        *hint = near = map_region_before(self, (int64_t)offset);
+        if (offset - near->offset > near->end - near->start) return 0;
+    }
+    return near->start + (offset - near->offset);
 }
 
 #endif

@@ -117,8 +117,8 @@ static ferry_status count_and_report(word_counter *self, const ferry_deep *copy)
         if (!self->counts[number]) return FAIL_BOOKKEEPING();
     }
     for (int64_t at = 0; at < copy->map.bytes; at += TILE_BYTES) {
-        tile part = copy_tile(copy, NULL, at, min64(TILE_BYTES, copy->map.bytes - at));
-        tile_mark_values(&part, &self->values, NULL, 0);
+        tile part = tile_open(&copy->map, 0, NULL, at, min64(TILE_BYTES, copy->map.bytes - at));
+        tile_mark_values(&part, &self->values, NULL);
         unlisted_read_words(&part, count_word, self);
     }
     /* A struct in a union comes after its holder, sees the same words, and lacks the line. */
@@ -145,6 +145,6 @@ ferry_status ferry_deep_check(const ferry_graph *graph, const ferry_options *opt
     ferry_deep *copy;
     TRY(copy_enter_new(&work, &copy, options));
     const ferry_status status = check(copy, &work, graph);
-    copy_free_host_side(copy);
+    copy_release_host_side(copy);
     return work_leave(&work, status);
 }

@@ -1,11 +1,8 @@
 /* Turns checked descriptions into row types, with their edges and slots. */
 #include "describe/element.h"
-#include "graph/record.h"
 #include "graph/unlisted.h"
 
 #include <stdlib.h>
-
-#define FAIL_DESCRIPTION() FAIL_HOST_MEMORY("a struct's description")
 
 ferry_status schema_add_type(schema *self, row_type **made, const char *struct_name,
                              ferry_element element) {
@@ -18,17 +15,17 @@ ferry_status schema_add_type(schema *self, row_type **made, const char *struct_n
     *made = schema_type(self, self->count);
     **made = (row_type){.size = (int64_t)element.size,
                         .alignment = (int64_t)element.alignment,
-                        .number = self->count++,
+                        .number = self->count,
+                        .kin = self->count,
                         .struct_name = struct_name};
+    self->count++;
     return FERRY_OK;
 }
 
 ferry_status schema_add_plain(schema *self, row_type **made, const edge *member,
                               const char *struct_name, ferry_element element) {
     TRY(schema_add_type(self, made, struct_name, element));
-    (*made)->holder = member->holder;
     (*made)->member = member->member;
-    (*made)->member_offset = member->pointer.offset;
     (*made)->is_constant = member->is_constant;
     return element.type == FERRY_OPAQUE ? votes_create(*made, NULL) : FERRY_OK;
 }
@@ -60,8 +57,8 @@ typedef struct line_compiler {
     row_type *whole; /* the struct's own type */
     row_type *part;  /* that the line adds to: `whole`, or that of the last case */
     const ferry_line *line;
-    const form *data;
-    edge member; /* what all the edges of the line have in common */
+    const form *data, *room; /* the second may be NULL */
+    edge member;             /* what all the edges of the line have in common */
 } line_compiler;
 
 static ferry_status add_slot(row_type *self, slot added) {
@@ -101,21 +98,41 @@ static row_pointer pointer_to(const form *data, int k) {
                          above->rule.user};
 }
 
+/* The count that a FERRY_COUNT_IN reads is a row of its own, so that a download checks it. */
+static ferry_status add_far_count(const line_compiler *self, const ferry_length_rule *rule) {
+    const int bytes = integer_bytes(rule->type);
+    const row_type **known = &self->schema->far_counts[__builtin_ctz((unsigned)bytes)];
+    if (*known) return FERRY_OK;
+    row_type *made;
+    TRY(add_bytes_type(self, &made, bytes, 1));
+    made->marker = (slot){.role = SLOT_CONSTANT, .bytes = bytes};
+    *known = made;
+    return FERRY_OK;
+}
+
 /* A rule may read a member of the struct, which then gets a slot; several may read the same. */
 static ferry_status add_rule_slot(const line_compiler *self, const ferry_length_rule *rule) {
+    if (rule_far_struct(rule)) return add_far_count(self, rule);
     slot read = constant_slot(rule, rule_member(rule) ? rule->member : self->line->member);
     if (rule->kind == FERRY_LENGTH_END_POINTER)
-        read = (slot){SLOT_END,   read.offset, POINTER_BYTES, read.name, pointer_to(self->data, 1),
-                      read.offset};
+        read = (slot){SLOT_END,
+                      read.offset,
+                      POINTER_BYTES,
+                      read.name,
+                      pointer_to(self->data, 1),
+                      .end_offset = read.offset};
     else if (rule_reads_member_array(rule) && rule->count)
         read.bytes = rule->count;
     else if (rule->kind != FERRY_LENGTH_FIELD)
         return FERRY_OK;
+    read.is_fixed = self->line->role == FERRY_LINE_CASE;
     votes_exclude(self->whole, read.offset, read.bytes, self->part == self->whole);
     for (int i = 0; i < self->part->slot_count; i++) {
-        const slot *known = &self->part->slots[i];
-        if (known->offset == read.offset && known->role == read.role && known->bytes == read.bytes)
-            return FERRY_OK;
+        slot *known = &self->part->slots[i];
+        if (known->offset != read.offset || known->role != read.role || known->bytes != read.bytes)
+            continue;
+        known->is_fixed |= read.is_fixed;
+        return FERRY_OK;
     }
     return add_slot(self->part, read);
 }
@@ -128,7 +145,7 @@ static bool is_plain_fixed(const form *data, int k) {
 }
 
 static bool reads_holder(const form *data, int first_axis) {
-    for (int k = first_axis; k < data->rank; k++) {
+    for (int k = first_axis; data && k < data->rank; k++) {
         const ferry_length_rule *rule = &data->axes[k].rule;
         if (rule->kind != FERRY_LENGTH_FIXED && !length_reads_row(rule)) return true;
     }
@@ -148,7 +165,7 @@ static ferry_status set_last_target(const line_compiler *self, edge *way) {
     way->target = made;
     if (way->rule.kind != FERRY_LENGTH_SENTINEL) return FERRY_OK;
     way->rule.keep_end = true;
-    made->guard = constant_slot(&way->rule, NULL);
+    made->marker = constant_slot(&way->rule, NULL);
     return FERRY_OK;
 }
 
@@ -158,12 +175,25 @@ static ferry_status add_length_marker(const line_compiler *self, edge *way) {
     if (rule->kind == FERRY_LENGTH_HEAD)
         TRY(add_bytes_type(self, &marker, (int64_t)rule->head_bytes,
                            power_of_two_in(rule->head_bytes, (uint64_t)integer_bytes(rule->type))));
-    else if (rule->kind == FERRY_LENGTH_SENTINEL && !way->target->guard.bytes)
+    else if (rule->kind == FERRY_LENGTH_SENTINEL && !way->target->marker.bytes)
         TRY(add_bytes_type(self, &marker, way->target->size, way->target->alignment));
     else
         return FERRY_OK;
-    marker->guard = constant_slot(rule, NULL);
+    marker->marker = constant_slot(rule, NULL);
     way->length_marker = marker;
+    return FERRY_OK;
+}
+
+/* A row whose elements have slots, or whose last has a marker, cannot be read beyond its length. */
+static ferry_status add_room(const line_compiler *self, edge *way, int k) {
+    way->room_rule = self->room->axes[k].rule;
+    way->room_type = way->target;
+    if (k + 1 == self->data->rank && !self->line->type && !way->target->marker.bytes)
+        return FERRY_OK;
+    row_type *room;
+    TRY(add_bytes_type(self, &room, way->target->size, way->target->alignment));
+    room->room_for = way->target;
+    way->room_type = room;
     return FERRY_OK;
 }
 
@@ -173,7 +203,8 @@ static ferry_status add_axis(const line_compiler *self, row_type **from, int k, 
     const form *data = self->data;
     const form_axis *axis = &data->axes[k];
     const bool is_indirect = data->axes[k - 1].indirect;
-    edge way = {.kind = is_indirect && is_plain_fixed(data, k) ? EDGE_FIXED : EDGE_RULE,
+    edge way = {.kind =
+                    is_indirect && is_plain_fixed(data, k) && !self->room ? EDGE_FIXED : EDGE_RULE,
                 .repeat = repeat ? repeat : 1,
                 .pointer = pointer_to(data, repeat ? 1 : k),
                 .is_indirect = is_indirect,
@@ -191,14 +222,16 @@ static ferry_status add_axis(const line_compiler *self, row_type **from, int k, 
         TRY(add_bytes_type(
             self, &table, axis->step_bytes,
             power_of_two_in((uint64_t)axis->step_bytes, axis->indirect ? POINTER_BYTES : 1)));
-        table->needs_holder = reads_holder(data, k + 1);
+        table->needs_holder = reads_holder(data, k + 1) || reads_holder(self->room, k + 1);
         way.target = table;
     }
     TRY(add_length_marker(self, &way));
+    if (self->room) TRY(add_room(self, &way, k));
     if (is_indirect)
-        TRY(add_slot(*from, (slot){way.lower || way.pointer.follow ? SLOT_BASE : SLOT_POINTERS,
-                                   way.pointer.offset, (int64_t)way.repeat * POINTER_BYTES,
-                                   way.member, .row = way.pointer}));
+        TRY(add_slot(*from,
+                     (slot){way.lower || way.pointer.follow ? SLOT_BASE : SLOT_POINTERS,
+                            way.pointer.offset, (int64_t)way.repeat * POINTER_BYTES, way.member,
+                            .row = way.pointer, .is_fixed = way.pointer.follow != NULL}));
     TRY(add_edge(*from, &way));
     *from = table;
     return FERRY_OK;
@@ -217,7 +250,9 @@ static ferry_status add_data(const line_compiler *self) {
     const form *data = self->data;
     row_type *from = self->part;
     for (int k = 1; k < data->rank; k++) TRY(add_rule_slot(self, &data->axes[k].rule));
-    if (repeat_of(data)) return add_axis(self, &from, 2, repeat_of(data));
+    for (int k = 1; self->room && k < data->rank; k++)
+        TRY(add_rule_slot(self, &self->room->axes[k].rule));
+    if (repeat_of(data) && !self->room) return add_axis(self, &from, 2, repeat_of(data));
     for (int k = 1; from; k++) TRY(add_axis(self, &from, k, 0));
     return FERRY_OK;
 }
@@ -227,8 +262,6 @@ static ferry_status add_chosen(line_compiler *self) {
     row_type *pointer;
     TRY(add_bytes_type(self, &pointer, POINTER_BYTES, POINTER_BYTES));
     TRY(add_slot(pointer, (slot){.role = SLOT_POINTERS, .bytes = POINTER_BYTES}));
-    /* With a root, this is set already, and other threads may be reading it. */
-    if (!self->schema->root) self->schema->has_choosers = true;
     self->member.kind = EDGE_CHOSEN;
     self->member.rule = ferry_fixed(1);
     self->member.target = pointer;
@@ -244,11 +277,30 @@ static ferry_status add_case(line_compiler *self) {
     self->part = self->whole;
     TRY(add_rule_slot(self, &tag));
     TRY(add_bytes_type(self, &self->part, self->whole->size, self->whole->alignment));
+    self->part->is_case = true;
     return add_edge(self->whole, &(edge){.kind = EDGE_CASE,
                                          .target = self->part,
                                          .rule = tag,
                                          .tag_mask = line->tag_mask ? line->tag_mask : UINT64_MAX,
                                          .holder = self->whole->described});
+}
+
+/* The member's edge, and its slots, are the last that were added. */
+static ferry_status add_owner(const line_compiler *self, slot whole) {
+    row_type *type = self->part;
+    const edge *way = &type->edges[type->edge_count - 1];
+    const bool can_move = self->line->owns == FERRY_OWNS_ROW && whole.bytes <= MOST_OWNER_BYTES;
+    for (slot *each = type->slots; each < type->slots + type->slot_count; each++)
+        if (each->offset >= whole.offset && each->offset < whole.offset + whole.bytes)
+            *(can_move ? &each->is_owned : &each->is_fixed) = true;
+    if (!can_move) return FERRY_OK;
+    owner *owners = realloc(type->owners, (size_t)(type->owner_count + 1) * sizeof *owners);
+    if (!owners) return FAIL_DESCRIPTION();
+    type->owners = owners;
+    whole.role = SLOT_END;
+    whole.row = way->pointer;
+    owners[type->owner_count++] = (owner){whole, 0, way->target};
+    return FERRY_OK;
 }
 
 /* The container's own edge is the last that was added. */
@@ -259,6 +311,12 @@ static ferry_status add_container_part(const line_compiler *self, slot own) {
     own.end_offset = (int64_t)way->rule.offset_bytes;
     if (own.role == SLOT_BUFFER) way->buffer = (byte_run){own.offset, own.bytes};
     self->part->has_buffers |= own.role == SLOT_BUFFER;
+    if (own.role == SLOT_CAPACITY && self->line[-1].owns && self->part->owner_count) {
+        owner *container = &self->part->owners[self->part->owner_count - 1];
+        container->capacity_offset = own.offset;
+        container->whole.end_offset = own.end_offset;
+        own.is_owned = true;
+    }
     return add_slot(self->part, own);
 }
 
@@ -275,7 +333,7 @@ static ferry_status add_line(line_compiler *self) {
     votes_exclude(self->whole, own.offset, own.bytes,
                   self->part == self->whole && line->role < FERRY_LINE_CHOSEN);
     switch (line->role) {
-    case FERRY_LINE_DATA: return add_data(self);
+    case FERRY_LINE_DATA: TRY(add_data(self)); return line->owns ? add_owner(self, own) : FERRY_OK;
     case FERRY_LINE_CHOSEN: return add_chosen(self);
     case FERRY_LINE_CASE: return add_case(self);
     case FERRY_LINE_HOST_ONLY: return add_slot(self->part, own);
@@ -286,6 +344,7 @@ static ferry_status add_line(line_compiler *self) {
         return add_edge(self->part, &self->member);
     case FERRY_LINE_CONSTANT:
         own.role = SLOT_CONSTANT;
+        own.is_fixed = true;
         return description_defines(source, line->member) ? FERRY_OK : add_slot(self->part, own);
     case FERRY_LINE_CAPACITY:
     case FERRY_LINE_BUFFER: return add_container_part(self, own);
@@ -293,12 +352,13 @@ static ferry_status add_line(line_compiler *self) {
     }
 }
 
-static ferry_status add_lines(schema *owner, row_type *whole) {
+static ferry_status add_lines(schema *types, row_type *whole) {
     description *source = whole->source;
-    line_compiler self = {.schema = owner, .whole = whole, .part = whole};
+    line_compiler self = {.schema = types, .whole = whole, .part = whole};
     for (int i = 0; i < source->lines.count; i++) {
         self.line = &source->lines.items[i];
         self.data = &source->forms[i];
+        self.room = description_room(source, self.line->member);
         TRY(add_line(&self));
     }
     description_free(source);
@@ -307,58 +367,10 @@ static ferry_status add_lines(schema *owner, row_type *whole) {
     return FERRY_OK;
 }
 
-/* ---- What can be known only once every type has its lines ---- */
-
-static ferry_status list_values(row_type *self) {
-    self->values = malloc((size_t)(self->slot_count + 1) * sizeof *self->values);
-    if (!self->values) return FAIL_DESCRIPTION();
-    for (int64_t at = 0; at < self->size;) {
-        byte_run next = {self->size, 0};
-        for (int i = 0; i < self->slot_count; i++) {
-            const slot *each = &self->slots[i];
-            if (each->role != SLOT_CONSTANT && each->offset + each->bytes > at &&
-                each->offset < next.offset)
-                next = (byte_run){each->offset, each->bytes};
-        }
-        if (next.offset > at) self->values[self->value_count++] = (byte_run){at, next.offset - at};
-        at = next.offset + next.bytes;
-    }
-    return FERRY_OK;
-}
-
-static ferry_status list_links(row_type *self) {
-    size_t count = 0;
-    self->has_only_links = true;
-    for (int i = 0; i < self->edge_count; i++) {
-        edge *way = &self->edges[i];
-        way->is_link = way->kind == EDGE_FIXED && way->rule.count == 1 &&
-                       way->target->is_traversed && !way->target->needs_holder;
-        count += way->is_link ? (size_t)way->repeat : 0;
-        self->has_only_links &= way->is_link;
-        self->last_read_offset =
-            clamp64(way->pointer.offset, self->last_read_offset, self->size - 1);
-    }
-    link_rule *next = self->links = calloc(count + 1, sizeof *next);
-    if (!next) return FAIL_DESCRIPTION();
-    for (int i = 0; i < self->edge_count; i++) {
-        const edge *way = &self->edges[i];
-        for (int64_t k = 0; way->is_link && k < way->repeat; k++)
-            *next++ =
-                (link_rule){way->pointer.offset + k * POINTER_BYTES, way->target,
-                            UINT64_MAX << ADDRESS_BITS | (uint64_t)(way->target->alignment - 1)};
-    }
-    return FERRY_OK;
-}
-
 ferry_status schema_add_struct(schema *self, const row_type **found, ferry_struct *described) {
     const int first = self->count;
     TRY(find_struct(self, found, described));
     for (int number = first; number < self->count; number++)
         if (schema_type(self, number)->source) TRY(add_lines(self, schema_type(self, number)));
-    for (int number = first; number < self->count; number++) {
-        row_type *type = schema_type(self, number);
-        if (type->is_traversed) TRY(list_links(type));
-        if (type->is_traversed) TRY(list_values(type));
-    }
-    return FERRY_OK;
+    return schema_complete(self, first);
 }

@@ -23,9 +23,13 @@ static void touch_pages(void *memory, int64_t first, int64_t last) {
 
 /* Each thread faults in pages of its own first. Otherwise all would write to the same new huge
  * page, and wait while one of them has it cleared. */
+void heap_fault_in(void *first, int64_t bytes, const workers *pool) {
+    workers_for(pool, divide_up(bytes, HUGE_PAGE_BYTES), 1, touch_pages, first);
+}
+
 void *heap_allocate_shared(counted_heap *self, int64_t bytes, const workers *pool) {
     void *memory = heap_allocate(self, bytes);
-    if (memory) workers_for(pool, divide_up(bytes, HUGE_PAGE_BYTES), 1, touch_pages, memory);
+    if (memory) heap_fault_in(memory, bytes, pool);
     return memory;
 }
 

@@ -14,6 +14,8 @@ typedef struct counted_heap {
 void *heap_allocate(counted_heap *self, int64_t bytes);
 /* For an array that many threads will fill. */
 void *heap_allocate_shared(counted_heap *self, int64_t bytes, const workers *pool);
+/* Does that for part of a block from heap_allocate, whose bytes it may change. */
+void heap_fault_in(void *first, int64_t bytes, const workers *pool);
 void heap_free(counted_heap *self, void *memory);
 
 #define FAIL_BOOKKEEPING() FAIL_HOST_MEMORY("a deep copy's bookkeeping")

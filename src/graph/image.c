@@ -1,22 +1,44 @@
 #include "graph/image.h"
 
-#include "graph/copy.h"
-#include "graph/kernels.h"
+#include "graph/mirror.h"
 
 enum { TILE_MARK_BYTES = TILE_BYTES / 8 };
 
 deep_image image_of(const ferry_deep *copy) {
-    return (deep_image){copy->image, copy->bytes, copy->map.alignment, copy->root_offset,
-                        copy->root_size};
+    return (deep_image){copy->image,         copy->marks ? copy->marked_bytes : copy->bytes,
+                        copy->map.alignment, copy->root_offset,
+                        copy->root_size,     copy->overhang};
 }
 
-ferry_status image_check_source(const ferry_deep *copy) {
-    return copy_check(copy, NEEDS_ORIGINAL | NEEDS_VALUES);
+static ferry_status learn_marks(ferry_deep *copy, const ferry_work *work) {
+    mirror shown = {.copy = copy, .graph_user = copy->user};
+    TRY(spare_measure(&shown.size, copy, work));
+    const ferry_status status = mirror_fetch_and_follow(&shown, work, &copy->heap);
+    if (!status) {
+        char *old = copy->marks;
+        copy->marks = shown.marks;
+        copy->marked_bytes = shown.size;
+        shown.marks = old;
+    }
+    mirror_close(&shown, &copy->heap);
+    return status;
+}
+
+ferry_status image_prepare_source(const ferry_deep *copy) {
+    TRY(copy_check(copy, NEEDS_VALUES));
+    if (!copy->spare_bytes && !copy->types.has_struct_rooms) return FERRY_OK;
+    ferry_work work;
+    TRY(image_enter_source(&work, copy, NULL));
+    return copy_leave(&work, copy, learn_marks((ferry_deep *)copy, &work));
 }
 
 ferry_status image_enter_source(ferry_work *work, const ferry_deep *copy,
                                 const ferry_options *options) {
-    return copy_enter(work, copy, NEEDS_ORIGINAL | NEEDS_VALUES, options);
+    return copy_enter(work, copy, NEEDS_VALUES, options);
+}
+
+ferry_status image_leave(ferry_work *work, const ferry_deep *copy, ferry_status status) {
+    return copy_leave(work, copy, status);
 }
 
 typedef struct mark_range {
@@ -31,32 +53,46 @@ static void write_marks(void *user, int64_t first, int64_t last) {
     for (int64_t at = first; at < last; at += TILE_MARK_BYTES) {
         const int64_t count = min64(TILE_MARK_BYTES, last - at);
         const int64_t offset = 8 * (range->first + at);
-        tile part =
-            copy_tile(range->copy, NULL, offset, min64(8 * count, range->copy->bytes - offset));
+        tile part = tile_open(&range->copy->map, 0, NULL, offset,
+                              min64(8 * count, range->copy->bytes - offset));
         tile_mask mask;
         tile_mark_pointers(&part, &mask);
         memcpy(range->marks + at, mask.words, (size_t)count);
     }
 }
 
-void image_write_marks(char *marks, const ferry_deep *copy, const ferry_work *work, int64_t first,
-                       int64_t count) {
+void image_find_marks(char *marks, const ferry_deep *copy, const ferry_work *work, int64_t first,
+                      int64_t count) {
     workers_for(work->context->workers, count, SHARE_MARK_BYTES, write_marks,
                 &(mark_range){copy, work, marks, first});
+}
+
+void image_write_marks(char *marks, const ferry_deep *copy, const ferry_work *work, int64_t first,
+                       int64_t count) {
+    if (!copy->marks)
+        image_find_marks(marks, copy, work, first, count);
+    else if (count)
+        memcpy(marks, copy->marks + first, (size_t)count);
+}
+
+static ferry_status make_target(ferry_deep *self, const ferry_work *work, deep_image senders) {
+    self->senders_image = (uintptr_t)senders.first;
+    self->bytes = self->marked_bytes = senders.bytes;
+    self->map.alignment = senders.alignment;
+    self->root_offset = senders.root_offset;
+    self->root_size = senders.root_size;
+    self->overhang = senders.overhang;
+    self->valid = !senders.bytes;
+    TRY(copy_allocate(self, work, senders.bytes, senders.alignment));
+    self->marks = heap_allocate(&self->heap, divide_up(senders.bytes, 8));
+    return self->marks ? FERRY_OK : FAIL_BOOKKEEPING();
 }
 
 ferry_status image_create_target(ferry_deep **copy, deep_image senders,
                                  const ferry_options *options) {
     ferry_work work;
     TRY(copy_enter_new(&work, copy, options));
-    ferry_deep *self = *copy;
-    self->senders_image = (uintptr_t)senders.first;
-    self->map.alignment = senders.alignment;
-    self->root_offset = senders.root_offset;
-    self->root_size = senders.root_size;
-    self->valid = !senders.bytes;
-    return work_leave(
-        &work, copy_keep(copy, copy_allocate(self, &work, senders.bytes, senders.alignment)));
+    return work_leave(&work, copy_keep(copy, make_target(*copy, &work, senders)));
 }
 
 ferry_status image_enter_target(ferry_work *work, const ferry_deep *copy,
@@ -77,6 +113,7 @@ static ferry_status relocate(void *user, int64_t offset, int64_t bytes, char *st
 ferry_status image_relocate(ferry_deep *copy, const ferry_work *work, const char *marks,
                             int64_t first, int64_t count) {
     if (!count) return FERRY_OK;
+    memcpy(copy->marks + first, marks, (size_t)count);
     mark_range range = {copy, work, (char *)marks, first};
     const segment part = {
         .bytes = count, .block = range.marks, .arrange = relocate, .user = &range};

@@ -12,22 +12,28 @@ typedef struct deep_image {
     char *first; /* a device address */
     int64_t bytes, alignment;
     int64_t root_offset, root_size; /* the offset is -1 for a NULL root */
+    int64_t overhang;               /* how far outside the image a pointer may lie */
 } deep_image;
 
 deep_image image_of(const ferry_deep *copy);
 
 /* ---- Sending ---- */
 
-/* Refuses a copy that is NULL, is invalid, or was not uploaded by this process. */
-ferry_status image_check_source(const ferry_deep *copy);
+/* Refuses a copy that is NULL or invalid. If kernels can make objects in it, this learns which they
+ * have made, for the image and the marks. */
+ferry_status image_prepare_source(const ferry_deep *copy);
 
-/* That check, and then work_enter on the copy's context. */
+/* Refuses the same, and enters the copy's context. */
 ferry_status image_enter_source(ferry_work *work, const ferry_deep *copy,
                                 const ferry_options *options);
+ferry_status image_leave(ferry_work *work, const ferry_deep *copy, ferry_status status);
 
-/* Writes `count` bytes of the marks, from their byte `first` on, to host memory. */
+/* Write `count` bytes of the marks, from their byte `first` on, to host memory. The second gives
+ * those of the objects that were uploaded. */
 void image_write_marks(char *marks, const ferry_deep *copy, const ferry_work *work, int64_t first,
                        int64_t count);
+void image_find_marks(char *marks, const ferry_deep *copy, const ferry_work *work, int64_t first,
+                      int64_t count);
 
 /* ---- Receiving ---- */
 
@@ -36,7 +42,7 @@ void image_write_marks(char *marks, const ferry_deep *copy, const ferry_work *wo
 ferry_status image_create_target(ferry_deep **copy, deep_image senders,
                                  const ferry_options *options);
 
-/* Refuses a copy that image_create_target did not make, and calls work_enter on its context. */
+/* Refuses a copy that image_create_target did not make, and enters its context. */
 ferry_status image_enter_target(ferry_work *work, const ferry_deep *copy,
                                 const ferry_options *options);
 

@@ -1,12 +1,52 @@
-/* The kernels of deep copy, which both backends compile. An item is one byte of a mask, and so
- * eight bytes of the image. */
+/* The kernels of deep copy, which both backends compile. */
 #ifndef GRAPH_KERNELS_H
 #define GRAPH_KERNELS_H
 
 #include "backend/kernel.h"
 #include "base/integer.h"
 
-/* Part of an image travels in blocks: its bytes, and then a bit for each that is to be written. */
+/* ---- Spans. An item is eight bytes of their packed form. ---- */
+
+/* A range of the image. Packed, it follows the one before it, and ends where the next starts. Both
+ * numbers are multiples of eight. */
+typedef struct image_span {
+    int64_t offset, packed;
+} image_span;
+
+typedef struct spans_place {
+    char *image;
+    const image_span
+        *spans; /* as in a span_list; or NULL, if `image` is the place of the packed form */
+    int64_t count;
+    int64_t first; /* the packed byte of item 0 */
+} spans_place;
+
+FOLDED const image_span *span_at(const image_span *spans, int64_t count, int64_t packed) {
+    for (; count > 1; count -= count / 2)
+        if (spans[count / 2].packed <= packed) spans += count / 2;
+    return spans;
+}
+
+/* `*near` is NULL, or the span of the thread's last item. */
+FOLDED char *place_of_item(const spans_place *self, const image_span **near, int64_t item) {
+    const int64_t packed = self->first + item * 8;
+    if (!self->spans) return self->image + packed;
+    if (*near && packed >= (*near)[1].packed) ++*near;
+    if (!*near || packed >= (*near)[1].packed) *near = span_at(self->spans, self->count, packed);
+    return self->image + (*near)->offset + (packed - (*near)->packed);
+}
+
+typedef struct pack_job {
+    spans_place from;
+    char *packed;
+} pack_job;
+
+FOLDED void pack_item(const pack_job *job, const image_span **near, int64_t item) {
+    STORE_AS(uint64_t, job->packed + item * 8,
+             LOAD_AS(uint64_t, place_of_item(&job->from, near, item)));
+}
+
+/* Part of an image goes up in blocks: its bytes, and then a bit for each that is to be written. */
 enum {
     MERGE_BLOCK_BYTES = 4096,
     MERGE_ITEMS = 448,
@@ -14,22 +54,44 @@ enum {
 };
 
 typedef struct merge_job {
-    char *image;
+    spans_place to;
     const char *blocks;
 } merge_job;
 
-FOLDED void merge_item(const merge_job *job, int64_t item) {
+FOLDED void merge_item(const merge_job *job, const image_span **near, int64_t item) {
     const char *block = job->blocks + item / MERGE_ITEMS * MERGE_BLOCK_BYTES;
     const char *from = block + item % MERGE_ITEMS * 8;
-    char *to = job->image + item * 8;
     const unsigned bits = (unsigned char)block[MERGE_VALUE_BYTES + item % MERGE_ITEMS];
-    if (bits == 0xff && (uintptr_t)to % 8 == 0) {
+    if (!bits) return;
+    char *to = place_of_item(&job->to, near, item);
+    if (bits == 0xff) {
         STORE_AS(uint64_t, to, LOAD_AS(uint64_t, from));
         return;
     }
     for (int i = 0; bits >> i; i++)
         if (bits >> i & 1) to[i] = from[i];
 }
+
+/* ---- Columns. An item is `unit_bytes` of their packed form. ---- */
+
+typedef struct column_job {
+    char *member; /* of the first struct */
+    char *packed;
+    int64_t first; /* the packed byte of item 0 */
+    int64_t member_bytes, struct_bytes;
+    int unit_bytes; /* 1, 2, 4 or 8, which divides the member's address and both sizes */
+    bool packs;
+} column_job;
+
+FOLDED void column_item(const column_job *job, int64_t item) {
+    const int64_t at = job->first + item * job->unit_bytes;
+    char *own = job->member + at / job->member_bytes * job->struct_bytes + at % job->member_bytes;
+    char *packed = job->packed + item * job->unit_bytes;
+    store_unsigned(job->packs ? packed : own, job->unit_bytes,
+                   load_unsigned(job->packs ? own : packed, job->unit_bytes));
+}
+
+/* ---- Marks. An item is one byte of them, and so eight bytes of the image. ---- */
 
 /* Moves the pointers that start at the marked bytes, unless they are NULL. */
 typedef struct relocate_job {
@@ -54,8 +116,10 @@ FOLDED void relocate_item(const relocate_job *job, int64_t item) {
 extern "C" {
 #endif
 
-extern const kernel merge_kernel, relocate_kernel;
+extern const kernel pack_kernel, merge_kernel, column_kernel, relocate_kernel;
 
+int pack_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
+int column_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 int merge_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 int relocate_on_cuda(const void *job, int64_t count, struct CUstream_st *stream);
 

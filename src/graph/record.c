@@ -7,7 +7,7 @@ static bool can_merge(record earlier, record later, const schema *types) {
     const uint64_t into = record_address(later) - record_address(earlier);
     if ((uint16_t)(earlier.key ^ later.key) || into >= earlier.value) return false;
     const row_type *type = record_type(later, types);
-    if (type->is_traversed || (type->guard.bytes && into + later.value != earlier.value))
+    if (type->is_traversed || (type->marker.bytes && into + later.value != earlier.value))
         return false;
     return into % (uint64_t)(type->described || type->votes ? type->size : type->alignment) == 0;
 }

@@ -18,6 +18,20 @@ static const char *member_array(const ferry_length_rule *rule, const char *holde
     return rule->count ? member : LOAD_AS(const char *, member);
 }
 
+/* The struct in which a FERRY_COUNT_IN finds its count, or NULL. `step` leads from the holder. */
+static const char *find_far_struct(const ferry_length_rule *rule, const path_step *step) {
+    ferry_struct *type = rule_far_struct(rule);
+    const char *start = type == step->via->holder
+                            ? step->from
+                            : ferry_ancestor(&(ferry_site){.path = step->up}, type);
+    return start && rule->depth ? LOAD_AS(const char *, start + rule->count) : start;
+}
+
+static const path_step *step_from_holder(const path_step *step) {
+    while (step->via->depth) step = step->up;
+    return step;
+}
+
 /* Many pointers may lead into one long string, and each search would run to its end. So a search
  * leaves its result at checkpoints, where later ones stop. Checkpoints are elements whose numbers,
  * counted from address 0, are ever larger powers of two apart: any two searches soon reach the same
@@ -52,7 +66,10 @@ static int64_t find_far_sentinel(visitor *self, const edge *via, const char *fir
 
 static length_fault measure_to_sentinel(visitor *self, const path_step *step, int64_t *count) {
     const edge *via = step->via;
-    const int64_t size = via->target->size, limit = length_limit(&via->rule);
+    const int64_t size = via->target->size;
+    int64_t limit = length_limit(&via->rule);
+    if (self->shared->job.mirror)
+        limit = min64(limit, (int64_t)(self->highest - (uintptr_t)step->first) / size);
     const int64_t near = max64(SENTINEL_SEARCH_BYTES >> (63 - __builtin_clzll((uint64_t)size)), 1);
     *count = length_find_sentinel(&via->rule, step->first, size, min64(near, limit));
     if (*count == near) *count = find_far_sentinel(self, via, step->first, near, limit);
@@ -62,52 +79,80 @@ static length_fault measure_to_sentinel(visitor *self, const path_step *step, in
 }
 
 /* For the rules that take a row's place within its member. */
-static length_fault measure_by_place(const visitor *self, const path_step *step, row_site site,
-                                     int64_t *count) {
+static length_fault measure_by_place(const visitor *self, const path_step *step,
+                                     ferry_length_rule rule, row_site site, int64_t *count) {
     int64_t positions[FERRY_MAX_RANK] = {0}, subscripts[FERRY_MAX_RANK] = {0};
-    ferry_length_rule rule = step->via->rule;
     site.entry = find_holder(step, positions, subscripts);
     site.positions = positions;
     site.subscripts = subscripts;
     site.number = positions[0];
-    if (rule_reads_member_array(&rule)) rule.data = member_array(&rule, site.entry);
+    if (rule_reads_member_array(&rule)) {
+        rule.data = member_array(&rule, site.entry);
+        if (!visitor_can_read(self, rule.data, (site.number + 1) * integer_bytes(rule.type)))
+            return LENGTH_NULL_TABLE;
+    }
     if (!rule.user) rule.user = self->shared->job.graph->user;
     return length_of_row(&rule, &site, count);
 }
 
-length_fault visitor_measure(visitor *self, const path_step *step, const char *row,
-                             int64_t *count) {
+__attribute__((cold)) static ferry_status refuse_length(const visitor *self, const path_step *step,
+                                                        const ferry_length_rule *rule,
+                                                        length_fault fault, int64_t count) {
+    if (fault == LENGTH_UNTERMINATED && self->shared->job.mirror)
+        return visitor_refuse_place(self, step, step->first);
+    return length_report(fault, rule, count, visitor_name_row(self, step).text);
+}
+
+ferry_status visitor_measure(row_length *length, visitor *self, const path_step *step,
+                             const ferry_length_rule *rule, const char *row) {
     const edge *via = step->via;
-    const ferry_length_kind kind = via->rule.kind;
     row_site site = {via->depth, NULL, NULL, 0, step->from, row, step->first, via->target->size};
-    if (length_reads_entry(&via->rule)) {
-        for (const path_step *above = step; above->via->depth;)
-            site.entry = (above = above->up)->from;
-    } else if (kind == FERRY_LENGTH_SENTINEL) {
-        return measure_to_sentinel(self, step, count);
-    } else if (kind != FERRY_LENGTH_FIXED && kind != FERRY_LENGTH_HEAD) {
-        return measure_by_place(self, step, site, count);
+    *length = (row_length){0};
+    if (rule_far_struct(rule)) {
+        site.entry = find_far_struct(rule, step_from_holder(step));
+        length->far_count = address_plus(site.entry, (int64_t)rule->offset_bytes);
+        if (!site.entry || !visitor_can_read(self, length->far_count, integer_bytes(rule->type)))
+            return FAIL(FERRY_ERROR_ARGUMENT, "the length of %s lies in another struct, but %s",
+                        visitor_name_row(self, step).text,
+                        rule->depth ? "no pointer on the way from the root leads to that"
+                                    : "that is not on the way from the root");
+    } else if (length_reads_entry(rule)) {
+        site.entry = step_from_holder(step)->from;
+    } else if (length_reads_row(rule) && !visitor_can_read(self, row, (int64_t)rule->head_bytes)) {
+        return visitor_refuse_place(self, step, row);
     }
-    return length_of_row(&via->rule, &site, count);
+    const length_fault fault = rule->kind == FERRY_LENGTH_SENTINEL
+                                   ? measure_to_sentinel(self, step, &length->count)
+                               : rule->kind == FERRY_LENGTH_FIXED ||
+                                       rule->kind == FERRY_LENGTH_HEAD || length_reads_entry(rule)
+                                   ? length_of_row(rule, &site, &length->count)
+                                   : measure_by_place(self, step, *rule, site, &length->count);
+    return fault ? refuse_length(self, step, rule, fault, length->count) : FERRY_OK;
+}
+
+/* `step` leads from the first entry of a table to a row. */
+static void name_length(row_name *name, const path_step *step, const ferry_length_rule *rule) {
+    int64_t positions[FERRY_MAX_RANK] = {0}, subscripts[FERRY_MAX_RANK];
+    const char *holder = find_holder(step, positions, subscripts);
+    if (rule_far_struct(rule)) {
+        row_name_add(name, (uintptr_t)find_far_struct(rule, step_from_holder(step)));
+    } else if (rule->kind == FERRY_LENGTH_FIELD) {
+        row_name_add(name, (uint64_t)load_integer(holder + rule->offset_bytes, rule->type));
+    } else if (rule_reads_member_array(rule)) {
+        row_name_add(name, (uintptr_t)address_plus(member_array(rule, holder),
+                                                   positions[0] * integer_bytes(rule->type)));
+    } else if (rule->kind != FERRY_LENGTH_FIXED && !length_reads_row(rule)) {
+        for (int depth = 0; depth < step->via->depth; depth++)
+            row_name_add(name, (uint64_t)positions[depth]);
+        /* A callback is shown the holder, so it may answer differently for each. */
+        if (rule->kind == FERRY_LENGTH_CALLBACK) row_name_add(name, (uintptr_t)holder);
+    }
 }
 
 void name_lengths(row_name *name, const pending_row *table) {
-    int64_t positions[FERRY_MAX_RANK], subscripts[FERRY_MAX_RANK];
-    const edge *first = table->type->edges;
-    const char *holder = find_holder(
-        &(path_step){.up = table->path, .via = first, .from = table->first}, positions, subscripts);
+    const path_step step = {.up = table->path, .via = table->type->edges, .from = table->first};
     for (const row_type *type = table->type; type->needs_holder; type = type->edges->target) {
-        const ferry_length_rule *rule = &type->edges->rule;
-        if (rule->kind == FERRY_LENGTH_FIELD) {
-            row_name_add(name, (uint64_t)load_integer(holder + rule->offset_bytes, rule->type));
-        } else if (rule_reads_member_array(rule)) {
-            row_name_add(name, (uintptr_t)address_plus(member_array(rule, holder),
-                                                       positions[0] * integer_bytes(rule->type)));
-        } else if (rule->kind != FERRY_LENGTH_FIXED && !length_reads_row(rule)) {
-            for (int depth = 0; depth < first->depth; depth++)
-                row_name_add(name, (uint64_t)positions[depth]);
-            /* A callback is shown the holder, so it may answer differently for each. */
-            if (rule->kind == FERRY_LENGTH_CALLBACK) row_name_add(name, (uintptr_t)holder);
-        }
+        name_length(name, &step, &type->edges->rule);
+        if (type->edges->room_type) name_length(name, &step, &type->edges->room_rule);
     }
 }

@@ -17,27 +17,48 @@ static void mark_in_elements(const tile *self, tile_mask *mask, const tile_recor
     }
 }
 
-void tile_mark_values(tile *self, tile_mask *mask, const selected_member *members, int count) {
+void tile_unmark_slots(tile *self, tile_mask *mask) {
+    for (tile_record row = before_records(self); next_record(&row, self);)
+        act_on_record(self, UNMARK_SLOTS, mask, &row);
+}
+
+void tile_mark_values(tile *self, tile_mask *mask, const member_choice *choice) {
     bool has_slots = false;
-    memset(mask, 0, sizeof *mask);
+    mask_clear(mask, self->bytes);
     for (tile_record row = before_records(self); next_record(&row, self);) {
-        const byte_run whole = {0, row.type->size};
         has_slots |= row.type->is_traversed;
         self->has_open_words |= has_open_words(&row);
-        if (!count) mark_in_elements(self, mask, &row, whole);
-        for (int i = 0; i < count; i++)
-            if (row.type == members[i].type)
-                mark_in_elements(self, mask, &row, members[i].run);
-            else if (member_leads_to(&members[i], row.type))
-                mark_in_elements(self, mask, &row, whole);
+        if (!choice || choice->is_whole[row.type->number])
+            mark_in_elements(self, mask, &row, (byte_run){0, row.type->size});
+        for (int i = 0; choice && i < choice->count; i++)
+            if (row.type == choice->members[i].type)
+                mark_in_elements(self, mask, &row, choice->members[i].run);
     }
-    for (tile_record row = before_records(self); has_slots && next_record(&row, self);)
-        act_on_record(self, UNMARK_SLOTS, mask, &row);
+    if (has_slots) tile_unmark_slots(self, mask);
+}
+
+void tile_mark_objects(const tile *self, tile_mask *mask) {
+    mask_clear(mask, self->bytes);
+    for (tile_record row = before_records(self); next_record(&row, self);)
+        mark_in_elements(self, mask, &row, (byte_run){0, row.type->size});
+}
+
+void tile_mark_slots(const tile *self, tile_mask *mask, bool marks_all) {
+    mask_clear(mask, self->bytes);
+    for (tile_record row = before_records(self); next_record(&row, self);) {
+        const row_type *own = row.type;
+        if (own->is_constant) mark(self, mask, row.at, row.bytes, true);
+        mark(self, mask, row.at + row.bytes - own->size + own->marker.offset, own->marker.bytes,
+             true);
+        for (const slot *each = own->slots; each && each < own->slots + own->slot_count; each++)
+            if (marks_all || each->role < SLOT_CAPACITY || each->role == SLOT_CONSTANT)
+                mark_in_elements(self, mask, &row, (byte_run){each->offset, each->bytes});
+    }
 }
 
 void tile_mark_pointers(const tile *shared, tile_mask *mask) {
     tile own = *shared, *self = &own;
-    memset(mask, 0, sizeof *mask);
+    mask_clear(mask, self->bytes);
     for (tile_record row = before_records(self); next_record(&row, self);)
         act_on_record(self, MARK_POINTERS, mask, &row);
 }
@@ -92,16 +113,6 @@ void tile_scatter(const tile *shared, const char *image) {
     }
 }
 
-/* The first byte from `at` on whose bit is `is_set`, or `end`. */
-FOLDED int64_t find_bit(const tile_mask *mask, int64_t at, int64_t end, bool is_set) {
-    for (; at < end; at = (at | 63) + 1) {
-        const uint64_t word = mask->words[(uint64_t)at / 64];
-        const uint64_t bits = (is_set ? word : ~word) >> (uint64_t)at % 64;
-        if (bits) return min64(at + __builtin_ctzll(bits), end);
-    }
-    return end;
-}
-
 void tile_scatter_marked(const tile *self, const char *image, const tile_mask *mask) {
     const region *last = self->map->regions + self->map->region_count;
     for (const region *near = self->first_region;
@@ -113,8 +124,8 @@ void tile_scatter_marked(const tile *self, const char *image, const tile_mask *m
         if (last - near > TILE_PREFETCH_REGIONS)
             __builtin_prefetch((char *)near[TILE_PREFETCH_REGIONS].start, 1);
         const int64_t end = at + bytes, fetch_end = (int64_t)(near->end - host);
-        for (int64_t fetched = at, stop; (at = find_bit(mask, at, end, true)) < end; at = stop) {
-            stop = find_bit(mask, at, end, false);
+        for (int64_t fetched = at, stop; (at = mask_find(mask, at, end, true)) < end; at = stop) {
+            stop = mask_find(mask, at, end, false);
             for (fetched = max64(fetched, at);
                  fetched < min64(stop + TILE_PREFETCH_BYTES, fetch_end); fetched += CACHE_LINE)
                 __builtin_prefetch((char *)(host + (uint64_t)fetched), 1, 2);

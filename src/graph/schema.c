@@ -18,6 +18,7 @@ ferry_status schema_open(schema *self, ferry_struct *root) {
     TRY(schema_add_type(self, &empty, "", FERRY_ELEMENT(char)));
     TRY(schema_add_struct(self, &found, root));
     self->root = found;
+    schema_summarise(self);
     return FERRY_OK;
 }
 
@@ -33,6 +34,7 @@ static void free_type(row_type *self) {
     free(self->slots);
     free(self->values);
     free(self->links);
+    free(self->owners);
     free(self->unlisted);
     free((void *)self->votes);
 }
@@ -77,6 +79,12 @@ ferry_status schema_find(const row_type **found, const schema *self, int count,
     return status;
 }
 
+const row_type *choice_take(const choice **list) {
+    const choice *first = *list;
+    if (first) *list = first->next;
+    return first ? first->way.target : NULL;
+}
+
 static const edge *find_choice(const edge *via, const ferry_target *target) {
     for (const choice *given = via->choices; given; given = given->next) {
         const row_type *known = given->way.target;
@@ -98,10 +106,11 @@ static ferry_status add_choice(schema *self, const edge **chosen, edge *via,
         TRY(schema_add_struct(self, &found, target->type));
     } else {
         TRY(schema_add_plain(self, &made, via, via->target->struct_name, target->element));
+        TRY(schema_complete(self, made->number));
         found = made;
     }
     choice *added = malloc(sizeof *added);
-    if (!added) return FAIL_HOST_MEMORY("a struct's description");
+    if (!added) return FAIL_DESCRIPTION();
     *added = (choice){via->choices,
                       {.kind = EDGE_RULE,
                        .repeat = 1,
@@ -125,10 +134,4 @@ ferry_status schema_choose(schema *self, const edge **chosen, const edge *via,
     if (status) error_save(&self->failure, status);
     pthread_mutex_unlock(&self->lock);
     return status;
-}
-
-bool row_type_is_guarded(const row_type *self) {
-    for (int i = 0; i < self->slot_count; i++)
-        if (self->slots[i].role != SLOT_HOST_ONLY) return true;
-    return self->is_constant || self->guard.bytes;
 }

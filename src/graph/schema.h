@@ -9,6 +9,9 @@
 #include "tuning/graph.h"
 
 enum { POINTER_BYTES = sizeof(void *), TYPES_PER_PAGE = 32, TYPE_PAGES = 256 };
+enum { MOST_OWNER_BYTES = 3 * POINTER_BYTES };
+
+#define FAIL_DESCRIPTION() FAIL_HOST_MEMORY("a struct's description")
 
 /* How an element points to a row. */
 typedef struct row_pointer {
@@ -44,6 +47,8 @@ typedef struct slot {
     const char *name;   /* NULL if the slot is the element itself */
     row_pointer row;    /* that it belongs to, from SLOT_BASE to SLOT_BUFFER */
     int64_t end_offset; /* of the SLOT_END that a SLOT_END or SLOT_CAPACITY is made from */
+    bool is_fixed;      /* kernels must not change it even if the graph relinks */
+    bool is_owned;      /* it is part of an `owner` */
 } slot;
 
 static inline bool slot_holds_row(const slot *buffer, const char *element) {
@@ -53,6 +58,13 @@ static inline bool slot_holds_row(const slot *buffer, const char *element) {
 typedef struct byte_run {
     int64_t offset, bytes;
 } byte_run;
+
+/* A member that frees its row, such as a vector. The offsets are in the element. */
+typedef struct owner {
+    slot whole;              /* its bytes, its name and its row */
+    int64_t capacity_offset; /* or 0, if it has neither that nor an end */
+    const struct row_type *target;
+} owner;
 
 typedef enum edge_kind {
     EDGE_FIXED, /* `repeat` plain pointers, each to rule.count elements */
@@ -70,18 +82,38 @@ typedef struct edge {
     const struct row_type *target;
     const struct row_type *length_marker; /* a head count or sentinel that is not in the target */
     bool is_link;                         /* EDGE_FIXED, to one element that is traversed */
+    bool is_counted; /* a plain pointer to plain values, whose length counted_length can read */
     bool is_indirect, is_optional;
     int depth; /* among the member's levels, from 0 */
     int64_t lower;
     byte_run buffer;   /* the SLOT_BUFFER in which the row may lie; or no bytes */
     uint64_t tag_mask; /* of an EDGE_CASE */
     ferry_length_rule rule;
+    /* Of a FERRY_ROOM. Plain values travel with their room, so the type is then `target` itself. */
+    ferry_length_rule room_rule;
+    const struct row_type *room_type;
     ferry_struct *holder; /* the struct whose line this is */
     const char *member;   /* NULL below the member's first level, and for a case */
     ferry_chooser *chooser;
     bool is_constant;                 /* of the plain values that the chooser gives */
     _Atomic(struct choice *) choices; /* the targets that it has given so far */
 } edge;
+
+/* The length of the row of an edge that `is_counted`, or -1 if it takes a closer look. */
+FOLDED int64_t counted_length(const edge *self, const char *element, uint64_t row, int64_t size) {
+    const char *at = element + self->rule.offset_bytes;
+    if (self->rule.kind == FERRY_LENGTH_END_POINTER) {
+        const uint64_t bytes = LOAD_AS(uint64_t, at) - row;
+        if (bytes > SIZE_LIMIT) return -1;
+        if (!is_power_of_two((uint64_t)size))
+            return bytes % (uint64_t)size ? -1 : (int64_t)bytes / size;
+        return bytes & (uint64_t)(size - 1) ? -1
+                                            : (int64_t)bytes >> __builtin_ctzll((uint64_t)size);
+    }
+    const int64_t count =
+        self->rule.type == FERRY_INT32 ? LOAD_AS(int32_t, at) : load_integer(at, self->rule.type);
+    return (uint64_t)count > INT32_MAX ? -1 : count + self->rule.plus;
+}
 
 /* One pointer of an edge that `is_link`, with just what the traversal's inner loop reads. */
 typedef struct link_rule {
@@ -93,18 +125,24 @@ typedef struct link_rule {
 typedef struct row_type {
     int64_t size, alignment;
     int number;
+    int kin; /* the first type whose rows could stand in for these, as `u_new`'s can for `u`'s */
     bool is_traversed; /* it has edges or slots. The traversal never reads any other row */
     bool needs_holder; /* a table whose rows' lengths depend on the struct that led to it */
-    bool has_only_links, has_buffers;
-    int edge_count, slot_count, value_count;
+    bool has_only_links, has_buffers, has_fixed_slots;
+    bool is_case;
+    bool has_structure; /* it holds something that a download must compare with the host's */
+    bool is_local; /* an element alone says which rows it leads to, and those depend on no other */
+    const struct row_type *room_for; /* it is no data, but a place for elements of that type */
+    int edge_count, slot_count, value_count, owner_count;
+    owner *owners;
     edge *edges;
     link_rule *links;
     slot *slots;
     byte_run *values;         /* what lies outside all slots but the constant ones */
     int64_t last_read_offset; /* of the bytes that edges read, for prefetching */
-    /* In a row that is not traversed, kernels must not change `guard` of the last element, which is
-     * a sentinel or head count; or with `is_constant`, anything. */
-    slot guard;
+    /* In a row that is not traversed, kernels must not change `marker` of the last element, which
+     * is a sentinel or head count; or with `is_constant`, anything. */
+    slot marker;
     bool is_constant;
     /* For unlisted.h: a score for each word, or NULL if it cannot hold a pointer; and how many
      * words are not sure to be numbers. These alone change once the type is made. */
@@ -113,9 +151,7 @@ typedef struct row_type {
     /* The offsets of the pointers that the compiler knows of, and that have no line. */
     int64_t *unlisted, unlisted_count;
 
-    ferry_struct *described; /* the struct that it is, */
-    ferry_struct *holder;    /* or whose member at `member_offset` leads to these plain elements */
-    int64_t member_offset;
+    ferry_struct *described; /* the struct that it is, if any */
     const char *struct_name, *member, *type_name;
     description *source; /* until its lines are compiled */
 } row_type;
@@ -124,7 +160,16 @@ typedef struct schema {
     row_type *pages[TYPE_PAGES]; /* types never move, as choosers add to them during a traversal */
     int count;
     const row_type *root;
-    bool has_choosers;
+    const row_type *far_counts[4]; /* of 1, 2, 4 and 8 bytes: what a FERRY_COUNT_IN reads */
+    int64_t overhang; /* how far outside its row a lower bound or a head can put a pointer */
+    /* These are about the types that there were at the upload. */
+    bool needs_ancestors; /* so that a traversal must keep its paths */
+    bool has_callbacks;   /* choosers, or length callbacks */
+    bool has_unions;      /* cases, or choosers */
+    bool has_far_lengths; /* a length may depend on any struct */
+    bool has_struct_rooms, has_owners;
+    bool has_growing_slots;  /* the length of a struct's own array says which bytes are slots */
+    bool has_loose_pointers; /* that may point one past an object, and belong to no row there */
     pthread_mutex_t lock;
     saved_error failure; /* which left a type half made */
 } schema;
@@ -146,8 +191,8 @@ ferry_status schema_find(const row_type **found, const schema *self, int count,
 /* The edge that stands for an EDGE_CHOSEN with this target. Any thread may ask. */
 ferry_status schema_choose(schema *self, const edge **chosen, const edge *via, ferry_target target);
 
-/* Whether it holds anything that a download must compare with the host's. */
-bool row_type_is_guarded(const row_type *self);
+/* Gives the target of one of an edge's `choices`, and moves on to the next. NULL after the last. */
+const row_type *choice_take(const struct choice **list);
 
 /* ---- Adding types, in compile.c. After a failure the schema may hold one that is half made. ----
  */
@@ -159,6 +204,12 @@ ferry_status schema_add_type(schema *self, row_type **made, const char *struct_n
 /* The plain elements that a member leads to. */
 ferry_status schema_add_plain(schema *self, row_type **made, const edge *member,
                               const char *struct_name, ferry_element element);
+
+/* Works out, in complete.c, what follows from the lines of the types from `first` on. */
+ferry_status schema_complete(schema *self, int first);
+
+/* Sets the schema's flags, once it has all the types of an upload. */
+void schema_summarise(schema *self);
 
 /* A described struct and all that it leads to, unless the schema has it already. */
 ferry_status schema_add_struct(schema *self, const row_type **found, ferry_struct *described);

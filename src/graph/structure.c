@@ -1,9 +1,10 @@
-/* A deep copy's traversals: the first, which maps the graph; those that check that its structure is
- * still the same; and those that find the path for a message. */
+/* A deep copy's traversals: the first, which maps the graph, and those that see what has become
+ * of its structure on the host. */
 #include "graph/copy.h"
+#include "plan/guards.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
+#include <stdio.h>
 
 static ferry_status check_graph(const ferry_work *work, const ferry_graph *graph) {
     REQUIRE(graph);
@@ -24,8 +25,8 @@ static ferry_status check_graph(const ferry_work *work, const ferry_graph *graph
 }
 
 /* Choosers may add to the schema in any traversal, even of a const copy; it has a lock for that. */
-static traversal_job job_for(const ferry_deep *self, const ferry_work *work,
-                             const ferry_graph *graph, counted_heap *heap) {
+traversal_job copy_job(const ferry_deep *self, const ferry_work *work, const ferry_graph *graph,
+                       counted_heap *heap) {
     return (traversal_job){.graph = graph,
                            .types = (schema *)&self->types,
                            .heap = heap,
@@ -56,6 +57,13 @@ static ferry_status refuse_device_rows(const address_map *map, const ferry_work 
     return FAIL(FERRY_ERROR_ARGUMENT, "a member points to device memory, at %#" PRIx64, on_device);
 }
 
+/* On the way back, the end of one region must be told from the start of the next. */
+static spacing spacing_of(const ferry_deep *self, const ferry_graph *graph) {
+    if (self->has_guards) return (spacing){0, GUARD_BYTES, self->found.has_misaligned};
+    return (spacing){KEPT_GAP_BYTES, graph->relink || self->types.has_loose_pointers,
+                     self->found.has_misaligned};
+}
+
 ferry_status copy_map(ferry_deep *self, const ferry_work *work, const ferry_graph *graph) {
     TRY(check_graph(work, graph));
     if (graph->part_count)
@@ -63,25 +71,29 @@ ferry_status copy_map(ferry_deep *self, const ferry_work *work, const ferry_grap
     self->has_original = true;
     self->host_root = graph->root;
     self->root_count = graph->count;
+    snprintf(self->root_name, sizeof self->root_name, "%s", graph->name ? graph->name : "root");
+    self->user = graph->user;
+    self->has_guards = guards_are_wanted();
     address_map *map = &self->map;
     map->types = &self->types;
     TRY(schema_open(&self->types, graph->type));
 
-    traversal_job job = job_for(self, work, graph, &self->heap);
+    traversal_job job = copy_job(self, work, graph, &self->heap);
     job.mode = graph->unshared ? TRAVERSE_UNSHARED : TRAVERSE_SHARED;
     ferry_status status = traverse(&self->found, &map->records, &job);
     job.mode = TRAVERSE_SHARED;
     if (!status && self->found.is_cut_short) status = traverse(&self->found, &map->records, &job);
     self->type_count = self->types.count;
     self->schema_bytes = schema_bytes(&self->types);
-    if (!status) status = map_build(map, self->found.has_misaligned, job.heap, job.pool);
+    self->mapped = self->live_source = self->found;
+    self->overhang = self->types.overhang;
+    if (!status) status = map_build(map, spacing_of(self, graph), job.heap, job.pool);
     if (!status) status = refuse_device_rows(map, work);
     return copy_explain(self, work, graph, CHANGED_NOWHERE, status);
 }
 
-/* The map's addresses are safe to touch only if the root still leads to them all. */
-ferry_status copy_match(const ferry_deep *self, const ferry_work *work, const ferry_graph *graph,
-                        bool traverses) {
+ferry_status copy_match_root(const ferry_deep *self, const ferry_work *work,
+                             const ferry_graph *graph) {
     TRY(check_graph(work, graph));
     const row_type *root;
     TRY(schema_find(&root, &self->types, self->type_count, graph->type));
@@ -92,87 +104,80 @@ ferry_status copy_match(const ferry_deep *self, const ferry_work *work, const fe
         return FAIL(FERRY_ERROR_SHAPE, "%s has another address or count than was uploaded",
                     path_of_row(graph, NULL, NULL).text);
     uint64_t on_device; /* such a region has been freed since, which the traversal will report */
-    if (!work->waits) TRY(reach_regions(&on_device, &self->map, work));
-    if (!traverses) return FERRY_OK;
+    return work->waits ? FERRY_OK : reach_regions(&on_device, &self->map, work);
+}
 
+/* A tree is followed with no account of what has been met. If it has come to share a struct, its
+ * summary counts that twice, which does no harm as long as it does so each time. */
+static ferry_status summarise_as_before(traversal_summary *now, const ferry_deep *self,
+                                        const ferry_work *work, const ferry_graph *graph) {
     counted_heap heap = {0};
-    traversal_job job = job_for(self, work, graph, &heap);
+    traversal_job job = copy_job(self, work, graph, &heap);
     job.mode = self->found.has_repeats ? TRAVERSE_SHARED : TRAVERSE_TREE;
-    traversal_summary found;
-    ferry_status status = traverse(&found, NULL, &job);
-    if (!status && (found.is_cut_short || found.fingerprint != self->found.fingerprint))
-        status = FAIL(FERRY_ERROR_SHAPE,
-                      "a pointer or length under %s has changed on the host since the upload",
-                      path_of_row(graph, NULL, NULL).text);
-    return copy_explain(self, work, graph, self->valid ? CHANGED_ON_HOST : CHANGED_NOWHERE, status);
+    return traverse(now, NULL, &job);
 }
 
-typedef struct diagnosis {
-    const ferry_deep *copy;
-    const ferry_work *work;
-    const ferry_graph *graph;
-    changed_side side;
-    char *image; /* a host copy of the device's, unless nothing has changed */
-} diagnosis;
-
-static const char *const problems[] = {
-    [CHANGED_NOWHERE] = "points outside everything that the other members bring",
-    [CHANGED_ON_HOST] = "has changed on the host since the upload",
-    [CHANGED_ON_DEVICE] = "was changed on the device, but a download carries back only values",
-    [CHANGED_ON_EITHER] = "is not the same on the host and on the device"};
-
-static ferry_status inspect_row(void *user, const row_type *own, const char *first, int64_t count,
-                                const path_step *step) {
-    const diagnosis *self = user;
-    const ferry_deep *copy = self->copy;
-    const row_type *root = copy->types.root;
-    const ferry_status status = self->side ? FERRY_ERROR_SHAPE : FERRY_ERROR_ARGUMENT;
-    if (!self->side && !own->is_traversed && work_classify(self->work, first, 1) >= MEMORY_DEVICE)
-        return FAIL(status, "%s is device memory, not host memory",
-                    path_of_row(self->graph, root, step).text);
-    if (!copy->image) return FERRY_OK;
-
-    const region *near = map_region_at(&copy->map, (uintptr_t)first);
-    if (!near || (uintptr_t)first + (uintptr_t)(count * own->size) > near->end)
-        return FAIL(FERRY_ERROR_SHAPE, "the place or length of %s %s",
-                    path_of_row(self->graph, root, step).text, problems[CHANGED_ON_HOST]);
-    const char *image = self->image ? self->image + region_place(near, (uintptr_t)first) : NULL;
-    const difference found =
-        tile_compare_row((tile){&copy->map, (uintptr_t)copy->image, .user = self->graph->user},
-                         image, own, first, count);
-    if (!found.slot) return FERRY_OK;
-    if (!own->is_traversed && !own->is_constant)
-        return FAIL(status, "the length of %s %s", path_of_row(self->graph, root, step).text,
-                    problems[self->side]);
-    return FAIL(status, "%s %s",
-                path_of_slot(self->graph, root, step, found.element, found.slot, found.offset).text,
-                problems[self->side]);
-}
-
-static ferry_status diagnose(diagnosis *self) {
-    const ferry_deep *copy = self->copy;
-    if (self->side) {
-        if (!(self->image = malloc((size_t)copy->bytes + 1))) return FERRY_OK;
-        TRY(work_fetch(self->work, self->image, copy->image, copy->bytes));
-    }
+ferry_status copy_summarise(traversal_summary *now, const ferry_deep *self, const ferry_work *work,
+                            const ferry_graph *graph) {
+    TRY(summarise_as_before(now, self, work, graph));
+    if (!now->is_cut_short) return FERRY_OK;
     counted_heap heap = {0};
-    traversal_job job = job_for(copy, self->work, self->graph, &heap);
-    job.inspect = inspect_row;
-    job.user = self;
-    traversal_summary found;
-    const ferry_status status = traverse(&found, NULL, &job);
-    return status == FERRY_ERROR_HOST_MEMORY ? FERRY_OK : status;
+    const traversal_job job = copy_job(self, work, graph, &heap);
+    return traverse(now, NULL, &job);
 }
 
-ferry_status copy_explain(const ferry_deep *self, const ferry_work *work, const ferry_graph *graph,
-                          changed_side side, ferry_status status) {
-    if (status != FERRY_ERROR_ARGUMENT && status != FERRY_ERROR_SHAPE &&
-        status != FERRY_ERROR_DEVICE_MEMORY)
-        return status;
-    saved_error vague;
-    error_save(&vague, status);
-    diagnosis search = {self, work, graph, side, NULL};
-    status = diagnose(&search);
-    free(search.image);
-    return status ? status : error_restore(&vague);
+static ferry_status refuse_change(const ferry_graph *graph, const char *change) {
+    return FAIL(FERRY_ERROR_SHAPE, "a pointer or length under %s %s",
+                path_of_row(graph, NULL, NULL).text, change);
+}
+
+static const char LEAVES_MAP[] = "leads outside the objects that were uploaded";
+
+/* Makes `live` the objects that the host leads to now. */
+static ferry_status find_live(traversal_summary *now, ferry_deep *self, const ferry_work *work,
+                              const ferry_graph *graph) {
+    if (!now->is_cut_short && now->contents == self->mapped.contents) {
+        copy_set_live(self, NULL, self->mapped);
+        return FERRY_OK;
+    }
+    const traversal_job job = copy_job(self, work, graph, &self->heap);
+    address_map found = {0};
+    ferry_status status = traverse(now, &found.records, &job);
+    if (!status && !map_holds_all(&self->map, found.records, self->type_count, job.pool))
+        status = refuse_change(graph, LEAVES_MAP);
+    if (!status) status = submap_build(&found, &self->map, found.records, job.heap, job.pool);
+    if (status)
+        submap_free(&found, job.heap);
+    else
+        copy_set_live(self, &found, *now);
+    return status;
+}
+
+static void find_stray_interior(void *has_stray, tile *part) {
+    if (tile_compare(part, NULL).slot) *(atomic_bool *)has_stray = true;
+}
+
+static ferry_status match(traversal_summary *now, ferry_deep *self, const ferry_work *work,
+                          const ferry_graph *graph, bool relinks) {
+    TRY(summarise_as_before(now, self, work, graph));
+    const bool has_changed = now->is_cut_short || now->fingerprint != self->found.fingerprint;
+    if (has_changed && !relinks)
+        return refuse_change(graph, "has changed on the host since the upload");
+    if (now->is_cut_short || now->contents != self->live_source.contents)
+        TRY(find_live(now, self, work, graph));
+    if (!has_changed) self->found = *now;
+    atomic_bool has_stray = false;
+    if (has_changed && self->types.has_loose_pointers)
+        map_for_each_tile(self->live, (uintptr_t)self->image, graph->user, work->context->workers,
+                          find_stray_interior, &has_stray);
+    return has_stray ? refuse_change(graph, LEAVES_MAP) : FERRY_OK;
+}
+
+/* The map's addresses are safe to touch only if the root still leads to them. */
+ferry_status copy_match(traversal_summary *now, ferry_deep *self, const ferry_work *work,
+                        const ferry_graph *graph, bool relinks) {
+    const changed_side side = relinks       ? CHANGED_BEYOND_MAP
+                              : self->valid ? CHANGED_ON_HOST
+                                            : CHANGED_NOWHERE;
+    return copy_explain(self, work, graph, side, match(now, self, work, graph, relinks));
 }

@@ -1,25 +1,15 @@
 /* Finds what a tile holds, makes its bytes, and compares them. */
 #include "graph/tile_slots.h"
 
-static const region *region_before(const address_map *map, int64_t offset) {
-    const int64_t stride = sizeof(region) / sizeof(uint64_t);
-    return map->regions +
-           last_at_most(&map->regions->offset, stride, map->region_count, (uint64_t)offset);
-}
-
 static uint64_t host_address(const region *near, int64_t offset) {
     return near->start +
            (uint64_t)clamp64(offset - (int64_t)near->offset, 0, (int64_t)(near->end - near->start));
 }
 
-static int64_t first_record_past(const address_map *map, uint64_t address) {
-    const int64_t stride = sizeof(block_reach) / sizeof(uint64_t);
-    const int64_t blocks = divide_up(map->records.count, BLOCK_RECORDS);
-    return last_at_most(&map->blocks->so_far, stride, blocks, address) * BLOCK_RECORDS;
-}
-
 tile tile_open(const address_map *map, uint64_t base, void *user, int64_t offset, int64_t bytes) {
-    const region *first = region_before(map, offset);
+    const region *first = map_region_before(map, offset);
+    const region *last =
+        offset + bytes < (int64_t)first[1].offset ? first : map_region_before(map, offset + bytes);
     const uint64_t low = host_address(first, offset);
     return (tile){.map = map,
                   .base = base,
@@ -27,8 +17,8 @@ tile tile_open(const address_map *map, uint64_t base, void *user, int64_t offset
                   .offset = offset,
                   .bytes = bytes,
                   .low = low,
-                  .high = host_address(region_before(map, offset + bytes), offset + bytes),
-                  .record_number = first_record_past(map, low),
+                  .high = host_address(last, offset + bytes),
+                  .record_number = map_first_record_past(map, low),
                   .first_region = first};
 }
 
@@ -42,38 +32,44 @@ char *tile_plain_source(tile *self) {
     return source;
 }
 
-bool tile_is_guarded(const tile *self) {
+bool tile_has_structure(const tile *self) {
     for (tile_record row = before_records(self); next_record(&row, self);)
-        if (row_type_is_guarded(row.type)) return true;
+        if (row.type->has_structure) return true;
     return false;
 }
 
-bool map_covers(const address_map *map, uint64_t address) {
-    const region *near = map_region_at(map, address);
-    if (!near) return false;
-    const tile around = {.map = map,
-                         .low = address - 1,
-                         .high = address + 1,
-                         .record_number = first_record_past(map, address - 1),
-                         .first_region = near};
-    for (tile_record row = before_records(&around); next_record(&row, &around);) {
-        if (!row.type->is_traversed) return true;
-        for (uint64_t rest = row.elements; rest; rest &= rest - 1)
-            if (address - (uintptr_t)(row.first + step_to(rest)) <= (uint64_t)row.type->size)
-                return true;
+typedef struct tile_loop {
+    const address_map *map;
+    uint64_t base;
+    void *graph_user;
+    void (*body)(void *user, tile *part);
+    void *user;
+} tile_loop;
+
+static void open_tiles(void *user, int64_t first, int64_t last) {
+    const tile_loop *job = user;
+    for (int64_t at = first; at < last; at += TILE_BYTES) {
+        tile part =
+            tile_open(job->map, job->base, job->graph_user, at, min64(TILE_BYTES, last - at));
+        job->body(job->user, &part);
     }
-    return false;
+}
+
+void map_for_each_tile(const address_map *map, uint64_t base, void *graph_user, const workers *pool,
+                       void (*body)(void *user, tile *part), void *user) {
+    workers_for(pool, map->bytes, SHARE_TILE_BYTES, open_tiles,
+                &(tile_loop){map, base, graph_user, body, user});
 }
 
 static difference compare_plain(const tile *self, const char *image, const tile_record *row) {
     const row_type *own = row->type;
-    int64_t offset = row->bytes - own->size + own->guard.offset, bytes = own->guard.bytes;
+    int64_t offset = row->bytes - own->size + own->marker.offset, bytes = own->marker.bytes;
     if (own->is_constant) offset = 0, bytes = row->bytes;
     if (!bytes || !image || !differs(self, image, row->at + offset, row->first + offset, bytes))
         return (difference){0};
     offset = max64(offset, -row->at);
     while (image[row->at + offset] == row->first[offset]) offset++;
-    return (difference){own, &own->guard, row->first + offset / own->size * own->size, 0};
+    return (difference){own, &own->marker, row->first + offset / own->size * own->size, 0};
 }
 
 FOLDED difference compare_record(tile *self, const char *image, const tile_record *row) {
@@ -146,11 +142,12 @@ difference tile_compare(const tile *shared, const char *image) {
     return links.any_differs ? compare_records(shared, image, NULL) : found;
 }
 
-difference tile_compare_row(tile self, const char *image, const row_type *own, const char *first,
-                            int64_t count) {
-    self.bytes = count * own->size;
-    self.waiting = NULL;
-    return compare_record(
-        &self, image,
-        &(tile_record){.type = own, .first = first, .elements = 1, .bytes = self.bytes});
+difference tile_compare_record(tile *self, const char *image, record item) {
+    const row_type *own = record_type(item, self->map->types);
+    self->bytes = record_bytes(item, own);
+    return compare_record(self, image,
+                          &(tile_record){.type = own,
+                                         .first = (const char *)record_address(item),
+                                         .elements = item.value,
+                                         .bytes = self->bytes});
 }

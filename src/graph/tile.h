@@ -19,6 +19,7 @@ typedef struct tile {
      * tile_gather and tile_mark_values, and wherever the answer of tile_plain_source or
      * tile_has_overlaps makes those needless. */
     bool has_open_words;
+    bool sees_rooms; /* which hold no data, and so are otherwise passed over */
 } tile;
 
 /* A bit for each byte of a tile. */
@@ -26,17 +27,36 @@ typedef struct tile_mask {
     uint64_t words[TILE_BYTES / 64 + 1];
 } tile_mask;
 
+FOLDED void mask_clear(tile_mask *self, int64_t bytes) {
+    memset(self, 0, (size_t)(bytes / 64 + 1) * sizeof *self->words);
+}
+
+FOLDED void mask_subtract(tile_mask *self, const tile_mask *other, int64_t bytes) {
+    for (int64_t i = 0; i < divide_up(bytes, 64); i++) self->words[i] &= ~other->words[i];
+}
+
+/* The first byte from `at` on whose bit is `is_set`, or `end`. */
+FOLDED int64_t mask_find(const tile_mask *self, int64_t at, int64_t end, bool is_set) {
+    for (; at < end; at = (at | 63) + 1) {
+        const uint64_t word = self->words[(uint64_t)at / 64];
+        const uint64_t bits = (is_set ? word : ~word) >> (uint64_t)at % 64;
+        if (bits) return min64(at + __builtin_ctzll(bits), end);
+    }
+    return end;
+}
+
 /* One member of every struct of a type. */
 typedef struct selected_member {
     const row_type *type;
     byte_run run;
 } selected_member;
 
-/* Whether the member leads to plain values of this type. */
-static inline bool member_leads_to(const selected_member *self, const row_type *type) {
-    return type->holder == self->type->described && type->member_offset >= self->run.offset &&
-           type->member_offset < self->run.offset + max64(self->run.bytes, 1);
-}
+/* Some members, and what they lead to. */
+typedef struct member_choice {
+    int count;
+    selected_member members[FERRY_MAX_PARTS];
+    const bool *is_whole; /* for each type: all its values are chosen */
+} member_choice;
 
 /* A slot that is not what it should be. */
 typedef struct difference {
@@ -52,10 +72,11 @@ tile tile_open(const address_map *map, uint64_t base, void *user, int64_t offset
 char *tile_plain_source(tile *self);
 
 /* Whether it has anything to compare. For this, a tile may have any size. */
-bool tile_is_guarded(const tile *self);
+bool tile_has_structure(const tile *self);
 
-/* Whether any object, even an empty one, holds the address or ends at it. */
-bool map_covers(const address_map *map, uint64_t address);
+/* Calls `body` with each tile of the image, on many threads. */
+void map_for_each_tile(const address_map *map, uint64_t base, void *graph_user, const workers *pool,
+                       void (*body)(void *user, tile *part), void *user);
 
 /* Makes the tile's bytes. Returns any interior pointer that leads outside the image. */
 difference tile_gather(tile *shared, char *image);
@@ -63,15 +84,23 @@ difference tile_gather(tile *shared, char *image);
 /* Compares the pointers and constants of the image with the host's. */
 difference tile_compare(const tile *shared, const char *image);
 
-/* The same for one element, or one row that is not traversed, which lies at the start of `image`.
- * With no image, it only looks for stray interior pointers. Of `self`, set `map`, `base` and
- * `user`. */
-difference tile_compare_row(tile self, const char *image, const row_type *own, const char *first,
-                            int64_t count);
+/* The same for one record, whose bytes start at `image`. With no image, it only looks for stray
+ * interior pointers. Of `self`, set `map`, `base` and `user`. */
+difference tile_compare_record(tile *self, const char *image, record item);
 
-/* Marks the bytes of objects, other than pointers and host-only members: those that the members
- * select, or with a `count` of 0, all. */
-void tile_mark_values(tile *self, tile_mask *mask, const selected_member *members, int count);
+/* Marks the bytes of objects, other than pointers and host-only members: those that are chosen, or
+ * with no `choice`, all. */
+void tile_mark_values(tile *self, tile_mask *mask, const member_choice *choice);
+
+/* Unmarks pointers and host-only members. */
+void tile_unmark_slots(tile *self, tile_mask *mask);
+
+/* Marks all the bytes of objects. */
+void tile_mark_objects(const tile *self, tile_mask *mask);
+
+/* Marks the bytes that the structure depends on: pointers, counts, tags and sentinels. With
+ * `marks_all`, it marks the other slots too. It reads no host memory. */
+void tile_mark_slots(const tile *self, tile_mask *mask, bool marks_all);
 
 /* Marks the first byte of each pointer. */
 void tile_mark_pointers(const tile *shared, tile_mask *mask);

@@ -20,6 +20,14 @@ FOLDED tile_record before_records(const tile *self) {
     return (tile_record){.next = self->record_number, .region = self->first_region};
 }
 
+/* The elements of a traversed record that reach into the tile. */
+static inline uint64_t elements_within(const tile *self, uint64_t address, int64_t size) {
+    const int64_t first = divide_up((int64_t)(self->low - address) - size + 1, BIT_BYTES);
+    const int64_t end = divide_up((int64_t)(self->high - address), BIT_BYTES);
+    return (first > 0 ? UINT64_MAX << first : UINT64_MAX) &
+           (end < 64 ? ~(UINT64_MAX << end) : UINT64_MAX);
+}
+
 FOLDED bool next_record(tile_record *row, const tile *self) {
     const address_map *map = self->map;
     while (row->next < map->records.count) {
@@ -39,9 +47,13 @@ FOLDED bool next_record(tile_record *row, const tile *self) {
         row->type = record_type(item, map->types);
         row->bytes = record_bytes(item, row->type);
         if (address + (uint64_t)row->bytes <= self->low) continue;
+        if (row->type->room_for && !self->sees_rooms) continue;
         while (row->region[1].start <= address) row->region++;
         row->first = (const char *)address;
         row->elements = item.value;
+        if (row->type->is_traversed &&
+            (address < self->low || address + (uint64_t)row->bytes > self->high))
+            row->elements &= elements_within(self, address, row->type->size);
         row->at = region_place(row->region, address) - self->offset;
         return true;
     }

@@ -28,6 +28,14 @@ static inline uint64_t translate_with_row(tile *self, const slot *member, const 
     return moved ? moved + (address - first) : 0;
 }
 
+/* What the device should have for the pointer at `offset` in a slot. */
+FOLDED uint64_t translate_slot(tile *self, const slot *member, const char *element,
+                               int64_t offset) {
+    return member->role >= SLOT_BASE
+               ? translate_with_row(self, member, element)
+               : translate(self, LOAD_AS(uint64_t, element + member->offset + offset));
+}
+
 typedef enum slot_action { WRITE_SLOTS, COMPARE_SLOTS, UNMARK_SLOTS, MARK_POINTERS } slot_action;
 
 /* `at` is the slot's place, and `out` is the image or the mask. Returns the offset in the slot of a
@@ -41,10 +49,9 @@ FOLDED int64_t act_on_pointers(tile *self, slot_action action, void *out, const 
             mark(self, out, at + offset, 1, true);
             continue;
         }
-        const uint64_t address = LOAD_AS(uint64_t, element + member->offset + offset);
-        const uint64_t moved = member->role >= SLOT_BASE ? translate_with_row(self, member, element)
-                                                         : translate(self, address);
-        if (member->role == SLOT_INTERIOR && address && !moved) return offset;
+        const uint64_t moved = translate_slot(self, member, element, offset);
+        if (member->role == SLOT_INTERIOR && !moved && LOAD_AS(uint64_t, element + member->offset))
+            return offset;
         if (action == WRITE_SLOTS)
             put_pointer(self, out, at + offset, moved);
         else if (out && differs(self, out, at + offset, &moved, POINTER_BYTES))
@@ -61,8 +68,10 @@ FOLDED int64_t act_on_slot(tile *self, slot_action action, void *out, const slot
         return compares && differs(self, out, at, element + member->offset, bytes) ? 0 : -1;
     }
     if (action == UNMARK_SLOTS) {
+        /* An element with no marks may be none of the selection's, and must not be read. */
         clip(self, &at, &bytes);
-        if (bytes && (member->role != SLOT_BUFFER || !slot_holds_row(member, element)))
+        if (member->role != SLOT_BUFFER ||
+            (mask_find(out, at, at + bytes, true) < at + bytes && !slot_holds_row(member, element)))
             mark(self, out, at, bytes, false);
     } else if (member->role < SLOT_BUFFER) {
         if (action != COMPARE_SLOTS || member->role != SLOT_CAPACITY)
@@ -120,17 +129,45 @@ FOLDED uint64_t act_or_wait(const tile *self, slot_action action, const region *
 FOLDED bool act_on_links(tile *self, slot_action action, char *image, int64_t offset,
                          const tile_record *row) {
     const char *host = row->first + offset;
-    char *device = image + row->at + offset;
+    char *twin = image + row->at + offset;
     uint64_t wrong = 0;
     if (self->waiting)
         for (uint64_t rest = row->elements; rest; rest &= rest - 1)
-            wrong |= act_or_wait(self, action, row->region, device + step_to(rest),
+            wrong |= act_or_wait(self, action, row->region, twin + step_to(rest),
                                  LOAD_AS(uint64_t, host + step_to(rest)));
     else
         for (uint64_t rest = row->elements; rest; rest &= rest - 1)
-            wrong |= act_on_link(action, device + step_to(rest),
+            wrong |= act_on_link(action, twin + step_to(rest),
                                  translate(self, LOAD_AS(uint64_t, host + step_to(rest))));
     return !wrong;
+}
+
+/* The same for the end or the capacity of a container. */
+FOLDED bool act_on_ends(tile *self, slot_action action, char *image, const slot *member,
+                        const tile_record *row) {
+    if (action == COMPARE_SLOTS && member->role == SLOT_CAPACITY) return true;
+    const char *start = row->first + member->row.offset, *end = row->first + member->end_offset;
+    char *twin = image + row->at + member->offset;
+    uint64_t wrong = 0;
+    for (uint64_t rest = row->elements; rest; rest &= rest - 1) {
+        const uint64_t first = LOAD_AS(uint64_t, start + step_to(rest)),
+                       moved = translate(self, first);
+        wrong |= act_on_link(action, twin + step_to(rest),
+                             moved ? moved + (LOAD_AS(uint64_t, end + step_to(rest)) - first) : 0);
+    }
+    return !wrong;
+}
+
+/* False if the slot is of another kind, or if any is wrong. */
+FOLDED bool act_on_common_slot(tile *self, slot_action action, char *image, const slot *member,
+                               const tile_record *row) {
+    if (member->role == SLOT_POINTERS && member->bytes == POINTER_BYTES)
+        return act_on_links(self, action, image, member->offset, row);
+    if (member->role == SLOT_END || member->role == SLOT_CAPACITY)
+        return !member->row.follow && !member->row.start_bytes &&
+               act_on_ends(self, action, image, member, row);
+    return action == WRITE_SLOTS ? member->role == SLOT_CONSTANT
+                                 : member->role == SLOT_BUFFER || member->role == SLOT_HOST_ONLY;
 }
 
 FOLDED difference act_on_record(tile *self, slot_action action, void *out, const tile_record *row) {
@@ -138,8 +175,7 @@ FOLDED difference act_on_record(tile *self, slot_action action, void *out, const
     for (int i = 0; i < own->slot_count; i++) {
         const slot *member = &own->slots[i];
         if (action <= COMPARE_SLOTS && out && is_inside(self, row) &&
-            member->role == SLOT_POINTERS && member->bytes == POINTER_BYTES &&
-            act_on_links(self, action, out, member->offset, row))
+            act_on_common_slot(self, action, out, member, row))
             continue;
         for (uint64_t rest = row->elements; rest; rest &= rest - 1) {
             const int64_t wrong = act_on_slot(self, action, out, member, row->first + step_to(rest),

@@ -29,7 +29,7 @@ static packet *take_packet(traversal *self, _Atomic(packet *) *list) {
     return taken;
 }
 
-ferry_status traversal_share(visitor *from, portion which) {
+ferry_status traversal_share(visitor *from, shared_rows which) {
     traversal *self = from->shared;
     packet *shared = take_packet(self, &self->spare);
     if (!shared) shared = arena_take(&from->scratch, sizeof *shared);
@@ -121,7 +121,11 @@ static ferry_status add_visitor(traversal *self, int number, bool keeps_records)
     added->shared = self;
     added->mode = job->mode;
     added->keeps_records = keeps_records;
-    added->keeps_paths = job->inspect || job->types->has_choosers;
+    added->keeps_paths = job->explains || job->types->needs_ancestors;
+    added->is_plain = !added->keeps_paths && !job->inspect && !job->guides;
+    added->lowest = job->mirror ? (uintptr_t)job->mirror : LOWEST_ADDRESS;
+    added->highest =
+        job->mirror ? added->lowest + (uint64_t)job->mirror_bytes : UINT64_MAX >> TYPE_BITS;
     added->most_bytes = job->most_bytes;
     added->records.heap = added->long_records.heap = added->scratch.heap = job->heap;
     return FERRY_OK;
@@ -145,7 +149,7 @@ static ferry_status run_rounds(traversal *self, bool keeps_records) {
     TRY(visited_grow(&self->table, is_tree ? 0 : job->expected_entries, job->most_elements,
                      job->heap, job->pool));
     TRY(add_visitor(self, 0, keeps_records));
-    if (job->inspect) return visitor_inspect_all(self->visitors[0]);
+    if (job->explains) return visitor_explain_all(self->visitors[0]);
     TRY(visitor_start_at_root(self->visitors[0]));
     TRY(visitor_pause(self->visitors[0]));
     while (self->unfinished && !self->is_cut_short && !self->error.failed) {
@@ -162,6 +166,7 @@ static traversal_summary summarise(const traversal *self) {
                              .is_cut_short = self->is_cut_short};
     for (int i = 0; i < MAX_THREADS && self->visitors[i]; i++) {
         all.fingerprint += self->visitors[i]->found.fingerprint;
+        all.contents += self->visitors[i]->found.contents;
         all.has_repeats |= self->visitors[i]->found.has_repeats;
         all.has_misaligned |= self->visitors[i]->found.has_misaligned;
     }

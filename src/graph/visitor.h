@@ -43,13 +43,16 @@ typedef struct visitor {
     struct traversal *shared;
     traversal_mode mode;
     bool keeps_records, keeps_paths;
+    bool is_plain;     /* it neither keeps paths, nor is inspected or guided */
     bool is_blocked;   /* until the visited table grows */
     bool is_rereading; /* a table's entry, for another holder */
     int64_t most_bytes;
+    uint64_t lowest, highest; /* that a row may start and end at */
+    const char *far_count;    /* the last that it has recorded */
     traversal_summary found;
     int64_t quota; /* see visited_find */
     arena records, long_records, scratch;
-    queued_row **queue_end; /* set if there is an inspector: new rows then wait in one queue */
+    queued_row **queue_end; /* set if the traversal explains: new rows then wait in one queue */
 
     /* The entry that it used last, and in TRAVERSE_UNSHARED the bits that it has yet to set there.
      */
@@ -65,6 +68,7 @@ typedef struct visitor {
 
 typedef struct traversal {
     traversal_job job;
+    edge to_start; /* stands for the way from the root to a selection's `start` */
     visited_table table;
     visitor *visitors[MAX_THREADS];
 
@@ -81,12 +85,33 @@ typedef struct traversal {
     atomic_int next_visitor;
 } traversal;
 
-/* ---- visitor.c ---- */
+/* ---- edges.c ---- */
 
 ferry_status visitor_start_at_root(visitor *self);
 
-/* Does the whole of a traversal that has an inspector. */
-ferry_status visitor_inspect_all(visitor *self);
+/* Follows an element's edges, but for the links that a plain visitor has followed already. */
+ferry_status visitor_follow_edges(visitor *self, const pending_row *row);
+
+/* For a link that is misaligned, or is no address. */
+ferry_status visitor_reach_unusual(visitor *self, const char *first, const row_type *target);
+
+/* A traversal with no paths leaves the naming to the one that explains it afterwards. */
+path_text visitor_name_row(const visitor *self, const path_step *step);
+
+static inline bool visitor_can_read(const visitor *self, const void *first, int64_t bytes) {
+    return (uintptr_t)first >= self->lowest && (uintptr_t)first <= self->highest &&
+           (uint64_t)bytes <= self->highest - (uintptr_t)first;
+}
+
+/* Refuses a row that it cannot read. */
+ferry_status visitor_refuse_place(const visitor *self, const path_step *step, const void *first);
+
+/* ---- visitor.c ---- */
+
+ferry_status visitor_settle_claims(visitor *self);
+
+/* Does the whole of a traversal that explains. */
+ferry_status visitor_explain_all(visitor *self);
 
 /* Reads a batch of its rows. */
 ferry_status visitor_advance(visitor *self);
@@ -98,13 +123,20 @@ ferry_status visitor_pause(visitor *self);
 
 /* Offers a packet of a visitor's rows to the others: its oldest, to make room; or every other one,
  * to halve its work, since the oldest tend to lead furthest. */
-typedef enum portion { OLDEST, EVERY_OTHER } portion;
-ferry_status traversal_share(visitor *from, portion which);
+typedef enum shared_rows { OLDEST, EVERY_OTHER } shared_rows;
+ferry_status traversal_share(visitor *from, shared_rows which);
 
 /* ---- row_length.c ---- */
 
-/* The length of the row that a step leads to. `row` is where its pointer points. */
-length_fault visitor_measure(visitor *self, const path_step *step, const char *row, int64_t *count);
+typedef struct row_length {
+    int64_t count;
+    const char *far_count; /* where a FERRY_COUNT_IN found it; or NULL */
+} row_length;
+
+/* The length, by one of its edge's rules, of the row that a step leads to. `row` is where its
+ * pointer points. */
+ferry_status visitor_measure(row_length *length, visitor *self, const path_step *step,
+                             const ferry_length_rule *rule, const char *row);
 
 /* Mixes into `name` all that the lengths below a table depend on, besides the table itself. */
 void name_lengths(row_name *name, const pending_row *table);

@@ -9,8 +9,9 @@
 /* What a ferry_parcel holds. */
 typedef struct parcel_header {
     header_prefix prefix;
-    int64_t image_bytes, alignment;
-    uint64_t address; /* of the sender's image */
+    int64_t image_bytes;
+    uint32_t alignment_bits, overhang_bits; /* each is at most 2 to that power */
+    uint64_t address;                       /* of the sender's image */
     int64_t root_offset, root_size;
 } parcel_header;
 
@@ -20,15 +21,22 @@ static int64_t body_bytes(int64_t image_bytes) {
     return image_bytes + divide_up(image_bytes, 8);
 }
 
+static uint32_t bits_to_reach(int64_t value) {
+    uint32_t bits = 0;
+    while ((int64_t)1 << bits < value) bits++;
+    return bits;
+}
+
 ferry_status ferry_deep_parcel_of(ferry_parcel *parcel, const ferry_deep *copy) {
     REQUIRE(parcel);
     *parcel = (ferry_parcel){0};
-    TRY(image_check_source(copy));
+    TRY(image_prepare_source(copy));
     const deep_image image = image_of(copy);
     const parcel_header header = {
         .prefix = header_start(PACKED_DEEP_COPY, sizeof header, body_bytes(image.bytes)),
         .image_bytes = image.bytes,
-        .alignment = image.alignment,
+        .alignment_bits = bits_to_reach(image.alignment),
+        .overhang_bits = bits_to_reach(image.overhang),
         .address = (uintptr_t)image.first,
         .root_offset = image.root_offset,
         .root_size = image.root_size};
@@ -41,10 +49,12 @@ static const char *wrong_field(const parcel_header *header) {
     if ((uint64_t)header->image_bytes > SIZE_LIMIT ||
         header->prefix.body_bytes != body_bytes(header->image_bytes))
         return "number of bytes";
-    if (header->alignment < DEVICE_ALIGNMENT || header->alignment > SIZE_LIMIT ||
-        !is_power_of_two((uint64_t)header->alignment))
+    const uint32_t most_bits = bits_to_reach(SIZE_LIMIT);
+    if (header->alignment_bits < bits_to_reach(DEVICE_ALIGNMENT) ||
+        header->alignment_bits > most_bits)
         return "alignment";
-    if (header->address % (uint64_t)header->alignment) return "address";
+    if (header->overhang_bits > most_bits + 1) return "overhang";
+    if (header->address % ((uint64_t)1 << header->alignment_bits)) return "address";
     if (header->root_size < 1 || header->root_size > SIZE_LIMIT || header->root_offset < -1 ||
         header->root_offset >= header->image_bytes)
         return "root";
@@ -61,8 +71,9 @@ ferry_status ferry_deep_expect(ferry_deep **copy, const ferry_parcel *parcel,
     TRY(header_read(&header.prefix, PACKED_DEEP_COPY, parcel, sizeof *parcel));
     const char *field = wrong_field(&header);
     if (field) return header_refuse(PACKED_DEEP_COPY, field);
-    const deep_image senders = {(char *)header.address, header.image_bytes, header.alignment,
-                                header.root_offset, header.root_size};
+    const deep_image senders = {
+        (char *)header.address, header.image_bytes, (int64_t)1 << header.alignment_bits,
+        header.root_offset,     header.root_size,   (int64_t)1 << header.overhang_bits};
     return image_create_target(copy, senders, options);
 }
 
@@ -97,7 +108,7 @@ ferry_status ferry_deep_pack(void *buffer, const ferry_deep *copy, int64_t offse
                              const ferry_options *options) {
     ferry_work work;
     TRY(image_enter_source(&work, copy, options));
-    return work_leave(&work, pack(buffer, copy, &work, offset, bytes));
+    return image_leave(&work, copy, pack(buffer, copy, &work, offset, bytes));
 }
 
 /* Moving a pointer that does not end within the image would write past it. */
@@ -138,5 +149,5 @@ ferry_status ferry_deep_unpack(ferry_deep *copy, const void *buffer, int64_t off
                                const ferry_options *options) {
     ferry_work work;
     TRY(image_enter_target(&work, copy, options));
-    return work_leave(&work, unpack(copy, &work, buffer, offset, bytes));
+    return image_leave(&work, copy, unpack(copy, &work, buffer, offset, bytes));
 }

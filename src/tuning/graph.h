@@ -54,6 +54,9 @@ enum {
     /* One thread's share of a parallel loop: some tens of microseconds. */
     SHARE_ENTRIES = 8192,
     SHARE_RECORDS = 16384,
+    SHARE_CARDS = 1024,
+    SHARE_LOOKUPS = 128,
+    SHARE_TILE_BYTES = 256 * KIB,
     SHARE_MARK_BYTES = 32 * KIB,
     SHARE_KERNEL_ITEMS = 65536,
     /* Rows from this size on are merged by one thread, which is cheap beside copying them. */
@@ -73,6 +76,14 @@ enum {
     FIRST_CHUNK_BYTES = 4 * KIB
 };
 
+/* ---- Deep copy: relinking ---- */
+enum {
+    /* Rows mostly change places within one struct, so this many of its old rows are tried first. */
+    REMEMBERED_ROWS = 8,
+    /* Many structs may share a longer row of structs, which only a traversal checks just once. */
+    LOOKED_UP_ELEMENTS = 64
+};
+
 /* ---- Deep copy: transfers ---- */
 enum {
     /* A tile and the host's bytes for it fit a core's first cache. */
@@ -83,10 +94,19 @@ enum {
     TILE_PREFETCH_REGIONS = 12,
     /* Up to here, inline code copies faster than a call of memcpy. */
     TILE_SHORT_BYTES = 128,
-    /* A pass skips the chunks of the image that hold nothing for it. A gap of a few chunks crosses
-     * the bus faster than another copy starts. */
-    CHUNK_BYTES = 16 * KIB,
-    BRIDGED_CHUNKS = 16,
+    /* A gap this short crosses the bus faster than another copy starts. */
+    BRIDGED_BYTES = 256 * KIB,
+    /* Where a kernel packs the spans together, a gap this short costs less than another span. */
+    PACKED_GAP_BYTES = 512,
+    /* Up to here, a copy for each span is quicker than sending their list to a kernel. It is
+     * also the most spans in one transfer, which keeps their segments small on the stack. */
+    UNPACKED_SPANS = 4,
+    /* Members with over an eighth of the records are found sooner by a look at them all. */
+    MUCH_OF_MAP_DIVISOR = 8,
+    SAMPLED_RECORDS = 128,
+    /* A column takes a transfer for each run of structs, so it suits only a few runs. */
+    MOST_COLUMN_RUNS = 16,
+    COLUMN_PREFETCHED_STRUCTS = 32,
     /* With records this large on average, an image moves about as fast as a plain block. */
     CHEAP_RECORD_BYTES = 4 * KIB,
     /* Asking the device about every region would cost more than the copy. */

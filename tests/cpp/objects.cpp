@@ -3,6 +3,7 @@
 #include "objects.hpp"
 #include "throws.hpp"
 
+#include <algorithm>
 #include <ferry/ferry.hpp>
 #include <map>
 
@@ -271,6 +272,63 @@ static void first_example() {
     CHECK(showers[0].child->hits[0].energy == 6);
 }
 
+/* [relink] */
+struct field {
+    std::vector<double> u, u_new;
+    std::unique_ptr<field> coarse;
+    std::shared_ptr<calibration> shared;
+    std::string name;
+};
+
+FERRY_KERNEL(step_field, (i), (field *)fields) {
+    for (double &value : ferry::view_of(fields[i].u_new)) value = 1;
+    ferry::swap_members(fields[i].u, fields[i].u_new);
+}
+
+static void step_all(std::vector<field> &fields) {
+    ferry::graph graph(fields);
+    graph.relink = 1;
+    const ferry::deep copy(graph);
+    ferry::check(ferry_for_count(fields.size(), step_field(copy.root()), nullptr));
+    copy.download(graph);
+}
+/* [/relink] */
+
+FERRY_KERNEL(trade, (i), (field *)fields) {
+    ferry::swap_members(fields[i].coarse, fields[i + 1].coarse);
+    ferry::swap_members(fields[i].shared, fields[i + 1].shared);
+    ferry::pop_back(fields[i].u);
+}
+
+static void relinked_owners() {
+    std::vector<field> fields(2);
+    fields[0].u = {5, 5, 5};
+    fields[0].u_new.reserve(100);
+    fields[0].u_new.resize(2);
+    fields[0].coarse = std::make_unique<field>();
+    fields[1].u.reserve(7);
+    const auto shared = fields[1].shared = std::make_shared<calibration>();
+    step_all(fields);
+    CHECK(fields[0].u == std::vector<double>(2, 1) && fields[0].u.capacity() == 100);
+    CHECK(fields[0].u_new == std::vector<double>(3, 5) && fields[1].u_new.capacity() == 7);
+
+    ferry::graph graph(fields);
+    graph.relink = 1;
+    const ferry::deep copy(graph);
+    CHECK_OK(ferry_for_count(1, trade(copy.root()), nullptr));
+    const ferry::deep on_host = copy.download_new();
+    CHECK(on_host.root()[0].u.size() == 1 && on_host.root()[1].coarse->name.empty());
+    copy.download(graph);
+    CHECK(fields[0].u.size() == 1 && fields[0].u.capacity() == 100 && fields[1].coarse);
+    CHECK(!fields[0].coarse && fields[0].shared == shared && shared.use_count() == 2);
+
+    /* The host would then free it twice. */
+    field *twin = row_of<field>(&copy.root()[1].coarse);
+    test_write_device(&copy.root()[0].coarse, &twin, sizeof twin);
+    CHECK_THROWS(FERRY_ERROR_SHAPE, "root[0].<member 3> owns its memory", copy.download(graph));
+    CHECK(!fields[0].coarse);
+}
+
 static void one_member() {
     event_maker maker(8);
     std::vector<event> events = maker.events(20);
@@ -279,6 +337,19 @@ static void one_member() {
     events[4].id = events[4].tracks[0].charge = -1;
     copy.download(ferry::graph(events).only(&track::charge));
     CHECK(events[4].id == -1 && events[4].tracks[0].charge == 1);
+
+    std::vector<event> expected = event_maker(8).events(20);
+    for (event &each : events) std::fill(each.name.begin(), each.name.end(), '?');
+    events[4].tracks[0].hits[0].x = 9;
+    const std::vector<event *> listed = {&events[4], &events[7]};
+    copy.download(
+        ferry::graph(events).only_objects(listed).only(&event::name).only(&event::tracks));
+    for (size_t i = 0; i < events.size(); i++)
+        CHECK(events[i].name ==
+              (i == 4 || i == 7 ? expected[i].name : std::string(expected[i].name.size(), '?')));
+    CHECK(events[4].id == -1 && events[4].tracks[0].hits[0].x == 1);
+    copy.download(ferry::graph(events).only_subtree(&events[4]).only_range(&events[5].id, 1));
+    CHECK(events[4].id == expected[4].id);
 }
 
 int main(int argc, char **argv) {
@@ -290,6 +361,7 @@ int main(int argc, char **argv) {
     classes_with_lines();
     pointers_with_no_line();
     first_example();
+    relinked_owners();
     one_member();
     return test_finish();
 }

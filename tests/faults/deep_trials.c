@@ -123,6 +123,125 @@ static void verify_refresh(scene *self, ferry_status status) {
     check_copy(self, self->copy, OLD);
 }
 
+static ferry_status download_objects(scene *self) {
+    scene_node *listed[SMALL_SCENE];
+    const int count = self->rows < SMALL_SCENE ? self->rows : SMALL_SCENE;
+    for (int i = 0; i < count; i++) listed[i] = &self->nodes[i];
+    ferry_graph graph = ferry_only_objects(graph_of(self), listed, count, node_type);
+    graph = ferry_only_subtree(graph, &self->nodes[1], 1, node_type);
+    graph = ferry_only_member(ferry_only_member(graph, node_type, values), node_type, count);
+    return ferry_deep_download(&graph, self->copy, &self->options);
+}
+
+static ferry_graph growing_graph_of(const scene *self, ferry_struct *type) {
+    return (ferry_graph){self->nodes, 1, type, .relink = 1, .spare_bytes = 100};
+}
+
+static void prepare_growing(scene *self) {
+    if (self->copy && !ferry_deep_spare(self->copy).bytes) drop_copy(&self->copy);
+    if (!self->copy)
+        CHECK_OK(upload_old(self, &self->copy, growing_graph_of(self, node_type), NULL));
+}
+
+static ferry_status upload_growing(scene *self) {
+    return upload_old(self, &self->made_copy, growing_graph_of(self, node_type), &self->options);
+}
+
+/* The host's first two nodes have swapped their rows, which the download undoes. */
+static ferry_status download_relinked(scene *self) {
+    const ferry_graph graph = growing_graph_of(self, node_type);
+    scene_node *first = self->nodes, kept = *first;
+    first->values = first[1].values;
+    first->count = first[1].count;
+    first[1].values = kept.values;
+    first[1].count = kept.count;
+    const ferry_status status = ferry_deep_download(&graph, self->copy, &self->options);
+    CHECK(status || first->values == kept.values);
+    if (first->values != kept.values) first[1].values = first->values;
+    first[1].count = self->lengths[1];
+    *first = kept;
+    return status;
+}
+
+static void verify_relinked(scene *self, ferry_status status) {
+    if (!status) scene_check_landing(self, OLD, 1);
+    drop_copy(&self->copy);
+    scene_write(self, self->landing, BLANK);
+    prepare_growing(self);
+}
+
+static ferry_status refresh_relinked(scene *self) {
+    const ferry_graph graph = growing_graph_of(self, node_type);
+    scene_node *next = self->nodes->next;
+    self->nodes->next = next->next;
+    const ferry_status status = ferry_deep_refresh(self->copy, &graph, &self->options);
+    self->nodes->next = next;
+    return status;
+}
+
+static void verify_refresh_relinked(scene *self, ferry_status status) {
+    const ferry_graph graph = growing_graph_of(self, node_type);
+    scene_node twin;
+    if (!status) {
+        CHECK_OK(ferry_memcpy(&twin, ferry_deep_root(self->copy, scene_node), sizeof twin, NULL));
+        CHECK(twin.next == ferry_deep_address(self->copy, self->nodes->next->next));
+    }
+    scene_write(self, self->landing, OLD);
+    CHECK_OK(ferry_deep_refresh(self->copy, &graph, NULL));
+    CHECK(ferry_deep_spare(self->copy).bytes == 100);
+    check_copy(self, self->copy, OLD);
+}
+
+static ferry_status download_new(scene *self) {
+    return ferry_deep_download_new(&self->made_copy, self->copy, &self->options);
+}
+
+/* With a union, it follows the device's structure. */
+static ferry_status upload_and_download_new(scene *self) {
+    ferry_deep *copy;
+    ferry_status status =
+        upload_old(self, &copy, growing_graph_of(self, chosen_type), &self->options);
+    if (!status) status = ferry_deep_download_new(&self->made_copy, copy, &self->options);
+    self->copy = copy;
+    return status;
+}
+
+static void verify_download_new(scene *self, ferry_status status) {
+    CHECK((self->made_copy != NULL) == (status == FERRY_OK));
+    const scene_node *node = status ? NULL : ferry_deep_root(self->made_copy, scene_node);
+    for (int i = 0; node && i < self->rows; i++, node = node->next)
+        CHECK(!memcmp(node->values, self->old_rows[i], (size_t)node->count * sizeof(int)));
+    drop_copy(&self->made_copy);
+}
+
+static void prepare_no_copy(scene *self) {
+    drop_copy(&self->copy);
+}
+
+static void verify_with_union(scene *self, ferry_status status) {
+    verify_download_new(self, status);
+    drop_copy(&self->copy);
+}
+
+static void prepare_pin(scene *self) {
+    CHECK_OK(ferry_unpin(self->pinned));
+    self->pinned = NULL;
+    prepare_copy(self);
+}
+
+static ferry_status pin(scene *self) {
+    const ferry_graph graph = ferry_only_member(graph_of(self), node_type, values);
+    return ferry_deep_pin(&self->pinned, self->copy, &graph, &self->options);
+}
+
+static void verify_pin(scene *self, ferry_status status) {
+    CHECK((self->pinned != NULL) == (status == FERRY_OK));
+    if (!status) CHECK_OK(ferry_pull(self->pinned, NULL));
+    CHECK_OK(ferry_unpin(self->pinned));
+    self->pinned = NULL;
+    verify_download(self, status);
+}
+
 static ferry_status after_freeing(scene *self, ferry_status status) {
     if (status != FERRY_ERROR_FORKED) self->copy = NULL;
     return status;
@@ -179,6 +298,17 @@ const trial deep_trials[] = {
     {"ferry_deep_download, one member", 0, prepare_copy, download_member, verify_download},
     {"ferry_deep_refresh", MOVES_BYTES, prepare_copy, refresh, verify_refresh},
     {"ferry_deep_refresh, one member", 0, prepare_copy, refresh_member, verify_refresh},
+    {"ferry_deep_upload, with room for ferry_deep_spare", LOADS_CODE | NEVER_BLOCKS, NULL,
+     upload_growing, verify_upload},
+    {"ferry_deep_download, objects and a subtree", IS_SLOW, prepare_copy, download_objects,
+     verify_download},
+    {"ferry_deep_download, relinking", 0, prepare_growing, download_relinked, verify_relinked},
+    {"ferry_deep_refresh, relinking", 0, prepare_growing, refresh_relinked,
+     verify_refresh_relinked},
+    {"ferry_deep_download_new", IS_SLOW, prepare_copy, download_new, verify_download_new},
+    {"ferry_deep_download_new, with a union", IS_SLOW, prepare_no_copy, upload_and_download_new,
+     verify_with_union},
+    {"ferry_deep_pin", IS_SLOW | FREES_QUIETLY, prepare_pin, pin, verify_pin},
     {"ferry_deep_free", HAS_NO_STREAM, prepare_copy, free_copy, verify_host_untouched},
     {"ferry_deep_free_on", NEVER_BLOCKS, prepare_copy, free_on, verify_host_untouched},
     {"ferry_deep_check", IGNORES_DEVICE, NULL, check, verify_host_untouched},

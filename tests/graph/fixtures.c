@@ -44,6 +44,8 @@ ferry_deep *upload(const ferry_graph *graph) {
 mirror mirror_of(const ferry_deep *copy) {
     const size_t bytes = (size_t)copy->bytes;
     CHECK(bytes <= ferry_deep_info_of(copy).device_bytes);
+    if (ferry_deep_info_of(copy).backend == FERRY_BACKEND_CPU && !test_backend_is("late"))
+        return (mirror){copy->image, memcpy(make(bytes), copy->image, bytes), bytes};
     return (mirror){copy->image, peek(copy->image, bytes), bytes};
 }
 

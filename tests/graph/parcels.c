@@ -29,11 +29,22 @@ static void travel(int cells, int64_t chunk_bytes) {
     ferry_deep_free(copy);
     check_mesh_twin(received, mesh);
 
-    ferry_parcel parcel;
     CHECK_FAILS(ferry_deep_download(&graph, received, NULL), FERRY_ERROR_UNSUPPORTED, "no host");
     CHECK_FAILS(ferry_deep_refresh(received, &graph, NULL), FERRY_ERROR_UNSUPPORTED, "no host");
-    CHECK_FAILS(ferry_deep_parcel_of(&parcel, received), FERRY_ERROR_UNSUPPORTED, "no host");
     CHECK(!ferry_deep_address(received, mesh));
+
+    ferry_deep *sent_on = send(received, chunk_bytes), *on_host;
+    CHECK_OK(ferry_deep_download_new(&on_host, sent_on, NULL));
+    CHECK_OK(ferry_deep_free(sent_on));
+    const struct mesh *own = ferry_deep_root(on_host, struct mesh);
+    CHECK(strcmp(own->name, "wing") == 0 && own->cell[1].next == own->cell);
+    for (int i = 0; i < cells; i++)
+        CHECK(own->cell[i].heat == mesh->cell[i].heat && own->cell[i].face[2]->area == 5 * i + 2);
+    ferry_deep_free(on_host);
+
+    POKE(&PEEK(&ferry_deep_root(received, struct mesh)->cell)->next, mesh->cell);
+    CHECK_FAILS(ferry_deep_download_new(&on_host, received, NULL), FERRY_ERROR_SHAPE,
+                "points outside the copy");
     ferry_deep_free(received);
 }
 

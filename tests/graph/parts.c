@@ -32,10 +32,8 @@ static void members(int cells) {
     try_member(mesh, copy, ferry_only_member(graph, cell_type, heat), (float[]){1, 0, 0});
     try_member(mesh, copy, ferry_only_member(graph, cell_type, samples), (float[]){0, 1, 0});
     try_member(mesh, copy, ferry_only_member(graph, face_type, area), (float[]){0, 0, 1});
-    /* [combined] */
     ferry_graph both = ferry_only_member(graph, cell_type, heat);
     both = ferry_only_member(both, face_type, area);
-    /* [/combined] */
     try_member(mesh, copy, both, (float[]){1, 0, 1});
     try_member(mesh, copy,
                ferry_only_member(ferry_only_member(graph, cell_type, samples), cell_type, heat),
@@ -50,8 +48,8 @@ static void members(int cells) {
     CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_TYPE,
                 "knot_type is no part of");
     part = ferry_only_range(both, &mesh->time, 1);
-    CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_ARGUMENT,
-                "both members and ranges");
+    mesh->time++;
+    try_member(mesh, copy, part, (float[]){1, 0, 1});
     for (int count = 2; count < FERRY_MAX_PARTS; count++)
         both = ferry_only_member(both, cell_type, heat);
     try_member(mesh, copy, both, (float[]){1, 0, 1});
@@ -140,6 +138,65 @@ static void several_ranges(void) {
     ferry_deep_free(copy);
 }
 
+static int64_t bytes_to_download(const ferry_graph *part, const ferry_deep *copy) {
+    const int64_t before = ferry_counters_of(NULL).bytes_received;
+    CHECK_OK(ferry_deep_download(part, copy, NULL));
+    return ferry_counters_of(NULL).bytes_received - before;
+}
+
+static void subtrees_and_objects(void) {
+    enum { CELLS = 20000 };
+    struct mesh *mesh = make_mesh(CELLS);
+    struct cell *own = mesh->cell;
+    for (int i = 0; i < CELLS; i++) own[i].next = NULL;
+    own[4].next = own + 9;
+    const ferry_graph graph = ferry_graph_of(mesh, 1, mesh_type);
+    ferry_deep *copy = upload(&graph);
+    add_to_mesh(mesh, 1, 1, 1);
+
+    /* [scopes] */
+    const ferry_graph under = ferry_only_subtree(graph, &mesh->cell[4], 1, cell_type);
+
+    struct cell *listed[] = {own + 3, own + 19003, own + 703, own + 1403, own + 2103, own + 2803};
+    ferry_graph their_samples = ferry_only_objects(graph, listed, 6, cell_type);
+    their_samples = ferry_only_member(their_samples, cell_type, samples);
+    /* [/scopes] */
+    CHECK(bytes_to_download(&under, copy) < 2000);
+    CHECK(own[9].heat == 9 && own[9].face[1]->area == 46 && own[8].heat == 9);
+    CHECK(bytes_to_download(&their_samples, copy) < 2000);
+    CHECK(own[19003].samples[0] == 19003 && own[19003].heat == 19004);
+    const ferry_graph heat = ferry_only_member(graph, cell_type, heat);
+    CHECK(bytes_to_download(&heat, copy) < CELLS * (int64_t)sizeof(double) + 100);
+    for (int i = 0; i < CELLS; i++) CHECK(own[i].heat == i);
+
+    /* What lies elsewhere may change, but not the way to the member. */
+    own[5].face = NULL;
+    CHECK_OK(ferry_deep_download(&heat, copy, NULL));
+    mesh->cell = memcpy(MAKE(struct cell, CELLS), own, CELLS * sizeof *own);
+    CHECK_FAILS(ferry_deep_download(&heat, copy, NULL), FERRY_ERROR_SHAPE,
+                "mesh->cell has changed");
+    mesh->cell = own;
+    own[5].face = own[6].face;
+
+    ferry_graph part = ferry_only_objects(graph, listed, 6, cell_type);
+    POKE(&ferry_deep_address(copy, own)[3].n_samples, 0);
+    CHECK_FAILS(ferry_deep_refresh(copy, &part, NULL), FERRY_ERROR_SHAPE,
+                "cell[3].n_samples is not");
+    POKE(&ferry_deep_address(copy, own)[3].n_samples, 3);
+    own[5].face = NULL, own[5].n_faces = 0;
+    listed[2] = MAKE(struct cell, 1);
+    CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_SHAPE,
+                "the selected object 2 is no struct cell of the copy");
+    listed[2] = NULL;
+    CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_ARGUMENT, "object 2 is NULL");
+    part = ferry_only_member(ferry_only_objects(graph, listed, 1, cell_type), face_type, area);
+    CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_ARGUMENT,
+                "none of the selected members belongs to a selected struct cell");
+    part = ferry_only_subtree(graph, own, -1, cell_type);
+    CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_ARGUMENT, "negative count");
+    ferry_deep_free(copy);
+}
+
 /* Rows far apart make many copies, and what lies between them stays off the bus. */
 struct pair {
     int n_wanted, n_other;
@@ -184,6 +241,7 @@ int main(int argc, char **argv) {
     members(8000);
     ranges();
     several_ranges();
+    subtrees_and_objects();
     distant_rows();
     free_made();
     return test_finish();

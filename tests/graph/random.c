@@ -1,52 +1,8 @@
 /* Seeded random graphs, which a walker of the test's own compares with their copies. */
-#include "fixtures.h"
-
-typedef struct pairing {
-    const tangle *graph;
-    mirror all;
-    struct knot **twins; /* by number */
-    short **short_twins; /* by place in the pool */
-} pairing;
-
-static void pair_shorts(const pairing *self, const struct knot *own, const struct knot *twin) {
-    CHECK(!twin->shorts == !own->shorts && !twin->cursor == !own->cursor);
-    if (!own->shorts) return;
-    CHECK_EQUAL(twin->shorts_end - twin->shorts, own->shorts_end - own->shorts);
-    CHECK_EQUAL(twin->cursor - twin->shorts, own->cursor - own->shorts);
-    for (int64_t i = 0; i <= own->shorts_end - own->shorts; i++) {
-        short **known = &self->short_twins[own->shorts + i - self->graph->pool];
-        CHECK(!*known || *known == twin->shorts + i);
-        *known = twin->shorts + i;
-        if (own->shorts + i < own->shorts_end) CHECK(*SEEN(&self->all, *known) == own->shorts[i]);
-    }
-}
-
-/* Each knot has one twin, wherever it is met, and each twin has its knot's number. */
-static void pair_knots(const pairing *self, struct knot *root) {
-    int64_t *stack = MAKE(int64_t, self->graph->count), depth = 1;
-    self->twins[0] = root;
-    while (depth) {
-        const int64_t number = stack[--depth];
-        const struct knot *own = self->graph->knots[number];
-        const struct knot *twin = SEEN(&self->all, self->twins[number]);
-        CHECK(twin->number == number && twin->value == own->value && !twin->secret);
-        CHECK(twin->run_length == own->run_length && !twin->run == !own->run);
-        pair_shorts(self, own, twin);
-        for (int i = 0; i < KNOT_LINKS + own->run_length; i++) {
-            const struct knot *next = i < KNOT_LINKS ? own->link[i] : own->run + (i - KNOT_LINKS);
-            struct knot *next_twin = i < KNOT_LINKS ? twin->link[i] : twin->run + (i - KNOT_LINKS);
-            CHECK(!next == !next_twin);
-            if (!next) continue;
-            if (!self->twins[next->number]) self->twins[stack[depth++] = next->number] = next_twin;
-            CHECK(self->twins[next->number] == next_twin);
-        }
-    }
-}
+#include "pairing.h"
 
 static pairing pair(const tangle *graph, const ferry_deep *copy) {
-    const pairing self = {graph, mirror_of(copy), MAKE(struct knot *, graph->count),
-                          MAKE(short *, graph->pool_length + 1)};
-    pair_knots(&self, ferry_deep_root(copy, struct knot));
+    const pairing self = pair_copy(graph, copy);
     for (int64_t number = 0; number < graph->count; number++)
         CHECK(ferry_deep_address(copy, &graph->knots[number]->value) ==
               (self.twins[number] ? &self.twins[number]->value : NULL));

@@ -1,5 +1,5 @@
-/* Every deep call, on a thread with a 64 KiB stack. Without a GPU, the half of it that CUDA would
- * use is taken up first. */
+/* Every deep call, on a thread with a 64 KiB stack. Without a GPU, all but 28 KiB is taken up
+ * first, as CUDA's frames and thread-local data would. */
 #include "fixtures.h"
 
 #include <limits.h>
@@ -70,12 +70,50 @@ static void carry_mesh(int cells, int samples) {
     ferry_deep_free(copy);
 }
 
+static void carry_changes(void) {
+    struct mesh *mesh = make_mesh(20000);
+    ferry_graph graph = ferry_graph_of(mesh, 1, mesh_type);
+    graph.relink = 1;
+    graph.spare_bytes = 100;
+    ferry_deep *copy = upload(&graph), *on_host;
+    POKE(&ferry_deep_address(copy, mesh->cell)[2].next, NULL);
+    CHECK_OK(ferry_deep_download(&graph, copy, NULL));
+    CHECK(!mesh->cell[2].next);
+    mesh->cell[3].next = NULL;
+    CHECK_OK(ferry_deep_refresh(copy, &graph, NULL));
+    CHECK_OK(ferry_deep_download_new(&on_host, copy, NULL));
+    CHECK(!ferry_deep_root(on_host, struct mesh)->cell[3].next);
+    ferry_deep_free(on_host);
+
+    graph = ferry_only_subtree(graph, mesh->cell + 1, 1, cell_type);
+    ferry_pinned *pinned;
+    CHECK_OK(ferry_deep_pin(&pinned, copy, &graph, NULL));
+    mesh->cell[1].heat = 0;
+    CHECK_OK(ferry_pull(pinned, NULL));
+    CHECK(mesh->cell[1].heat == 1);
+    CHECK_OK(ferry_unpin(pinned));
+    ferry_deep_free(copy);
+}
+
+static size_t stack_left(void) {
+    pthread_attr_t attributes;
+    void *lowest;
+    size_t bytes;
+    CHECK(!pthread_getattr_np(pthread_self(), &attributes) &&
+          !pthread_attr_getstack(&attributes, &lowest, &bytes));
+    pthread_attr_destroy(&attributes);
+    return (size_t)((char *)__builtin_frame_address(0) - (char *)lowest);
+}
+
 static void *make_calls(void *unused) {
-    volatile char *taken = __builtin_alloca(test_backend_is("cuda") ? 1 : 32 * 1024);
+    const size_t left_to_ferry = (size_t)28 * 1024;
+    volatile char *taken =
+        __builtin_alloca(test_backend_is("cuda") ? 1 : stack_left() - left_to_ferry);
     taken[0] = 0;
     chain_of_types();
     carry_mesh(10, 1);
     carry_mesh(20000, 9 * 1000 * 1000);
+    carry_changes();
     return taken[0] ? unused : NULL;
 }
 

@@ -4,6 +4,7 @@
 #ifndef FERRY_DETAIL_LINES_H
 #define FERRY_DETAIL_LINES_H
 
+#include "atomic.h"
 #include "padding.h"
 
 #if defined(__cplusplus) && __cplusplus >= 201703L
@@ -34,19 +35,43 @@ static inline size_t ferry_range_bytes_(int64_t count, size_t size) {
 }
 
 /* A part too many is only counted, and the call refuses the count. */
-static inline ferry_graph ferry_select_(ferry_graph graph, ferry_struct *type, const void *first,
-                                        size_t offset_bytes, size_t bytes) {
-    const ferry_part part = {type, first, offset_bytes, bytes};
+static inline ferry_graph ferry_select_(ferry_graph graph, ferry_part_kind kind, ferry_struct *type,
+                                        const void *first, int64_t count, size_t offset_bytes,
+                                        size_t bytes) {
+    const ferry_part part = {kind, type, first, count, offset_bytes, bytes};
     if (graph.part_count >= 0 && graph.part_count < FERRY_MAX_PARTS)
         graph.parts[graph.part_count] = part;
     if (graph.part_count <= FERRY_MAX_PARTS) graph.part_count++;
     return graph;
 }
 
+/* Every block takes whole words. An impossible count just exhausts the room. */
+FERRY_INLINE void *ferry_take_spare_(ferry_spare spare, int64_t count, size_t size,
+                                     size_t alignment) {
+    const size_t slack = alignment > 8 ? alignment - 8 : 0;
+    const unsigned long long bytes = (uint64_t)count > ((uint64_t)1 << 40) / size
+                                         ? spare.bytes + 1
+                                         : (((uint64_t)count * size + 7) & ~(uint64_t)7) + slack;
+    if (!spare.used) return NULL;
+    const unsigned long long at = ferry_atomic_add(spare.used, bytes);
+    if (at > spare.bytes || bytes > spare.bytes - at) return NULL;
+    return spare.first + at + ((0 - ((uintptr_t)spare.first + at)) & (alignment - 1));
+}
+
 /* ---- Lines ---- */
 
 static inline ferry_length_rule ferry_named_rule_(ferry_length_rule rule, const char *member) {
     rule.member = member;
+    return rule;
+}
+
+/* `pointer_at` is -1 if the count lies in the struct of `type` itself. */
+static inline ferry_length_rule ferry_far_rule_(ferry_struct *type, int64_t pointer_at,
+                                                ferry_type integer, size_t offset_bytes) {
+    ferry_length_rule rule = ferry_make_rule_(FERRY_LENGTH_FIELD, integer, offset_bytes, 0);
+    rule.data = (const void *)(uintptr_t)type;
+    rule.depth = pointer_at >= 0;
+    rule.count = pointer_at;
     return rule;
 }
 
@@ -220,6 +245,15 @@ static inline void add_axis(ferry_lines *lines, int indirect, size_t step_bytes,
     ferry_named_rule_(ferry_make_rule_(kind, type, FERRY_OFFSET_(FERRY_SELF_TYPE_, member), 0),    \
                       #member)
 
+#define FERRY_FAR_RULE_(type, pointer_at, T, member)                                               \
+    ferry_far_rule_(type, pointer_at, FERRY_CHECKED_INTEGER_(FERRY_MEMBER_(T, member)),            \
+                    FERRY_OFFSET_(T, member))
+#define FERRY_COUNT_WITHIN_(type, member) FERRY_FAR_RULE_(type, -1, type##_is_, member)
+#define FERRY_COUNT_BEHIND_(type, pointer, member)                                                 \
+    (FERRY_REQUIRE_POINTER_(FERRY_MEMBER_(type##_is_, pointer)),                                   \
+     FERRY_FAR_RULE_(type, (int64_t)FERRY_OFFSET_(type##_is_, pointer),                            \
+                     FERRY_ENTRY_TYPE_(FERRY_MEMBER_(type##_is_, pointer)), member))
+
 /* An array rule with a `member` reads that: a pointer, or with a `count` of bytes, an array. */
 #define FERRY_LENGTHS_RULE_(member)                                                                \
     ferry_make_rule_(FERRY_LENGTH_ARRAY,                                                           \
@@ -232,6 +266,7 @@ static inline void add_axis(ferry_lines *lines, int indirect, size_t step_bytes,
                           "ferry: this does not lead to the struct that the type describes")
 
 #define FERRY_TO_VALUES_(x, type) ferry_set_target_(ferry_lines_, NULL, FERRY_CHECKED_ELEMENT_(x))
+#define FERRY_TO_ROOM_(x, type) ferry_set_target_(ferry_lines_, NULL, FERRY_ELEMENT_OF_(x))
 #define FERRY_TO_STRUCTS_(x, type)                                                                 \
     (FERRY_REQUIRE_STRUCT_(x, type), ferry_set_target_(ferry_lines_, type, FERRY_ELEMENT_OF_(x)))
 
@@ -245,8 +280,8 @@ static inline void add_axis(ferry_lines *lines, int indirect, size_t step_bytes,
     FERRY_LEVEL_(x, rule), FERRY_LEVELS_3(FERRY_BELOW_(x), end, type, __VA_ARGS__)
 #define FERRY_FIFTH_(a, b, c, d, fifth, ...) fifth
 
-#define FERRY_PATH_(member, end, type, ...)                                                        \
-    (FERRY_LINE_(FERRY_LINE_DATA, member),                                                         \
+#define FERRY_PATH_(role, member, end, type, ...)                                                  \
+    (FERRY_LINE_(role, member),                                                                    \
      FERRY_FIFTH_(__VA_ARGS__, FERRY_LEVELS_4, FERRY_LEVELS_3, FERRY_LEVELS_2, FERRY_LEVELS_1,     \
                   0)(FERRY_SELF_(member), end, type, __VA_ARGS__))
 

@@ -28,6 +28,11 @@ template <class T, class Object> FERRY_INLINE T read_at(const Object &object, si
     return *reinterpret_cast<const aliased *>(reinterpret_cast<const char *>(&object) + offset);
 }
 
+template <class Object> FERRY_INLINE void write_at(Object &object, size_t offset, uintptr_t word) {
+    using aliased __attribute__((may_alias)) = uintptr_t;
+    *reinterpret_cast<aliased *>(reinterpret_cast<char *>(&object) + offset) = word;
+}
+
 /* A stand-in for an object with these first words. Its pointers lead nowhere. */
 template <class T, class... Words> const T &made_of(Words... given) {
     const uintptr_t words[] = {static_cast<uintptr_t>(given)...};

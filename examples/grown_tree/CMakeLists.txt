@@ -1,0 +1,1 @@
+ferry_add_example(grown_tree SOURCES grown_tree.c)

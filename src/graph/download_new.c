@@ -1,0 +1,60 @@
+/* ferry_deep_download_new: the device's bytes become a copy on the CPU backend, once their pointers
+ * have been moved. The new copy is the mirror in which that is done. */
+#include "graph/image.h"
+#include "graph/mirror.h"
+
+#include <inttypes.h>
+
+/* Whether kernels can have put a pointer where the upload had none, or the reverse. */
+static bool marks_may_be_old(const ferry_deep *copy, int64_t used_bytes) {
+    const schema *types = &copy->types;
+    return copy->has_original && (used_bytes > copy->bytes || types->has_unions ||
+                                  types->has_struct_rooms || types->has_growing_slots);
+}
+
+static ferry_status follow(mirror *own, const ferry_work *work) {
+    memset(own->marks, 0, (size_t)divide_up(own->size, 8));
+    return mirror_follow(own, work);
+}
+
+static ferry_status fill(ferry_deep *made, const ferry_deep *copy, const ferry_work *work) {
+    mirror own = {copy, made->image, made->bytes, made->marks, .graph_user = copy->user};
+    TRY(work_fetch(work, own.bytes, copy->image, own.size));
+    if (marks_may_be_old(copy, own.size)) return follow(&own, work);
+    if (copy->has_original)
+        image_find_marks(own.marks, copy, work, 0, divide_up(own.size, 8));
+    else
+        memcpy(own.marks, copy->marks, (size_t)divide_up(own.size, 8));
+    const int64_t stray = mirror_move_marked(&own, copy->overhang, work->context->workers);
+    if (stray < 0) return FERRY_OK;
+    if (!copy->has_original)
+        return FAIL(FERRY_ERROR_SHAPE,
+                    "on the device, the pointer at byte %" PRId64 " points outside the copy",
+                    stray);
+    /* That does no harm if the root no longer leads to it, and otherwise it needs a path. */
+    mirror_move_back(&own, work->context->workers);
+    return follow(&own, work);
+}
+
+static ferry_status download(ferry_deep **on_host, const ferry_deep *copy, const ferry_work *work) {
+    TRY(guards_check(copy, work, NULL));
+    deep_image image = {NULL,          0, copy->map.alignment, copy->root_offset, copy->root_size,
+                        copy->overhang};
+    TRY(spare_measure(&image.bytes, copy, work));
+    ferry_context *cpu;
+    TRY(context_on_cpu(&cpu));
+    const ferry_status made = image_create_target(on_host, image, &(ferry_options){.context = cpu});
+    context_release(cpu);
+    TRY(made);
+    (*on_host)->valid = true;
+    return copy_keep(on_host, fill(*on_host, copy, work));
+}
+
+ferry_status ferry_deep_download_new(ferry_deep **on_host, const ferry_deep *copy,
+                                     const ferry_options *options) {
+    REQUIRE(on_host);
+    *on_host = NULL;
+    ferry_work work;
+    TRY(copy_enter(&work, copy, NEEDS_VALUES, options));
+    return copy_leave(&work, copy, download(on_host, copy, &work));
+}

@@ -1,0 +1,190 @@
+#include "graph/members.h"
+
+#include <stdlib.h>
+
+/* Sets of types, each an array with a flag for every type of the upload. */
+typedef struct planner {
+    const schema *types;
+    int count;
+    bool *leads;   /* it is, or leads to, the holder of the member in hand */
+    bool *is_part; /* it is that holder, or one of its cases */
+} planner;
+
+/* An edge to the element's own bytes, whose slots a cutout must know of. */
+static bool is_inward(const edge *way) {
+    return way->kind == EDGE_CASE || (way->kind == EDGE_RULE && !way->is_indirect);
+}
+
+/* Whether any type that the edge leads to is in the set; or with `adds`, puts them all there, and
+ * says whether any was new. */
+static bool visit_targets(const planner *self, const edge *way, bool *set, bool adds) {
+    bool result = false;
+    const struct choice *given = way->choices;
+    for (const row_type *target = way->target; target; target = choice_take(&given)) {
+        if (target->number >= self->count) continue;
+        result |= set[target->number] != adds;
+        set[target->number] |= adds;
+    }
+    return result;
+}
+
+/* Adds all that the set's types lead to; or `backwards`, all that lead to them. */
+static void spread(const planner *self, bool *set, bool backwards, bool only_inward) {
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (int step = 0; step < self->count; step++) {
+            const int number = backwards ? self->count - 1 - step : step;
+            const row_type *type = schema_type(self->types, number);
+            for (int i = 0; i < type->edge_count && set[number] != backwards; i++) {
+                if (only_inward && !is_inward(&type->edges[i])) continue;
+                if (!visit_targets(self, &type->edges[i], set, !backwards)) continue;
+                has_grown = set[number] = true;
+            }
+        }
+    }
+}
+
+static ferry_status planner_open(planner *self, const ferry_deep *copy) {
+    const size_t count = (size_t)copy->type_count;
+    *self = (planner){&copy->types, copy->type_count, calloc(4 * count, sizeof(bool)), NULL};
+    if (!self->leads) return FAIL_BOOKKEEPING();
+    self->is_part = self->leads + count;
+    return FERRY_OK;
+}
+
+/* Two more sets, for the planner's user. */
+static bool *spare_set(const planner *self, int which) {
+    return self->is_part + (size_t)(which + 1) * (size_t)self->count;
+}
+
+static void take_holder(const planner *self, const row_type *holder, bool only_inward) {
+    memset(self->leads, 0, 2 * (size_t)self->count * sizeof(bool));
+    self->leads[holder->number] = self->is_part[holder->number] = true;
+    spread(self, self->leads, true, only_inward);
+    for (int i = 0; i < holder->edge_count; i++)
+        if (holder->edges[i].kind == EDGE_CASE)
+            self->is_part[holder->edges[i].target->number] = true;
+}
+
+static bool lies_in(byte_run run, int64_t offset) {
+    return offset >= run.offset && offset < run.offset + max64(run.bytes, 1);
+}
+
+/* Whether an edge of the holder, or of one of its cases, brings values of the member. */
+static bool is_chosen(const planner *self, const edge *way, byte_run run) {
+    return way->target && way->kind != EDGE_CASE && lies_in(run, way->pointer.offset) &&
+           !visit_targets(self, way, self->leads, false);
+}
+
+/* Adds the types that the member leads to. `guides`, which may be NULL, get its own edges. */
+static void add_reach(const planner *self, const selected_member *member, bool *is_whole,
+                      type_guide *guides) {
+    take_holder(self, member->type, false);
+    for (int number = 0; number < self->count; number++) {
+        const row_type *type = schema_type(self->types, number);
+        for (int i = 0; self->is_part[number] && i < type->edge_count; i++) {
+            if (!is_chosen(self, &type->edges[i], member->run)) continue;
+            visit_targets(self, &type->edges[i], is_whole, true);
+            if (guides) ((bool *)guides[number].follows)[i] = true;
+        }
+    }
+    spread(self, is_whole, false, false);
+}
+
+static bool holds_values(const selected_member *self) {
+    const row_type *type = self->type;
+    for (int i = 0; i < type->value_count; i++)
+        if (lies_in(type->values[i], self->run.offset) ||
+            lies_in(self->run, type->values[i].offset))
+            return self->run.bytes > 0;
+    return !type->is_traversed && self->run.bytes > 0;
+}
+
+ferry_status member_find(selected_member *member, member_reach *reach, const ferry_deep *copy,
+                         const ferry_part *part) {
+    const row_type *type;
+    TRY(schema_find(&type, &copy->types, copy->type_count, part->type));
+    if (part->offset_bytes > (size_t)type->size ||
+        part->bytes > (size_t)type->size - part->offset_bytes)
+        return FAIL(FERRY_ERROR_ARGUMENT, "the selected member lies outside %s", type->struct_name);
+    *member = (selected_member){type, {(int64_t)part->offset_bytes, (int64_t)part->bytes}};
+    planner plan;
+    TRY(planner_open(&plan, copy));
+    bool *is_whole = spare_set(&plan, 0);
+    add_reach(&plan, member, is_whole, NULL);
+    *reach = REACHES_NOTHING;
+    for (int number = 0; number < plan.count && *reach != REACHES_STRUCTS; number++)
+        if (is_whole[number])
+            *reach = schema_type(plan.types, number)->described ? REACHES_STRUCTS : REACHES_VALUES;
+    free(plan.leads);
+    if (*reach || holds_values(member)) return FERRY_OK;
+    return FAIL(FERRY_ERROR_ARGUMENT,
+                "the selected member of %s neither holds nor leads to plain values; if it leads to "
+                "structs like its own, select a subtree or a member of theirs",
+                type->struct_name);
+}
+
+/* One block holds the guides and all the flags. */
+static ferry_status allocate(member_group *self, const ferry_deep *copy) {
+    const size_t count = (size_t)copy->type_count;
+    size_t flags = 2 * count;
+    for (int number = 0; number < copy->type_count; number++)
+        flags += (size_t)schema_type(&copy->types, number)->edge_count;
+    if (!(self->guides = calloc(1, count * sizeof(type_guide) + flags))) return FAIL_BOOKKEEPING();
+    bool *next = self->is_moved = (bool *)(self->guides + count);
+    self->choice.is_whole = next += count;
+    next += count;
+    for (int number = 0; number < copy->type_count; number++) {
+        self->guides[number].follows = next;
+        next += schema_type(&copy->types, number)->edge_count;
+    }
+    return FERRY_OK;
+}
+
+/* `on_way` has the types that lead to a member's holder, and `is_opened` those whose every edge is
+ * followed. */
+static void choose_edges(member_group *self, const planner *plan, bool *on_way,
+                         const bool *is_opened) {
+    self->follows_all = true;
+    for (int number = 0; number < plan->count; number++) {
+        const row_type *type = schema_type(plan->types, number);
+        bool *follows = (bool *)self->guides[number].follows;
+        for (int i = 0; i < type->edge_count; i++) {
+            const edge *way = &type->edges[i];
+            follows[i] |= is_opened[number] || way->kind == EDGE_INTERIOR || is_inward(way) ||
+                          visit_targets(plan, way, on_way, false);
+            self->follows_all &= follows[i];
+        }
+    }
+}
+
+ferry_status member_group_plan(member_group *self, bool *applies, const ferry_deep *copy,
+                               const row_type *start, bool is_list) {
+    TRY(allocate(self, copy));
+    planner plan;
+    TRY(planner_open(&plan, copy));
+    bool *is_whole = (bool *)self->choice.is_whole, *on_way = spare_set(&plan, 0);
+    bool *is_opened = self->choice.count ? is_whole : spare_set(&plan, 1);
+    *applies = !self->choice.count;
+    for (const selected_member *each = self->choice.members;
+         each < self->choice.members + self->choice.count; each++) {
+        add_reach(&plan, each, is_whole, self->guides);
+        if (is_list) take_holder(&plan, each->type, true);
+        *applies |= plan.leads[start->number];
+        for (int number = 0; !is_list && number < plan.count; number++)
+            on_way[number] |= plan.leads[number];
+        self->is_moved[each->type->number] |= holds_values(each) || each->type->has_buffers;
+    }
+    for (int number = 0; number < plan.count; number++) {
+        self->is_moved[number] |= is_whole[number] || !self->choice.count;
+        if (!self->choice.count) is_opened[number] = !is_list;
+    }
+    choose_edges(self, &plan, on_way, is_opened);
+    free(plan.leads);
+    return FERRY_OK;
+}
+
+void member_group_free(member_group *self) {
+    free(self->guides);
+    self->guides = NULL;
+}
