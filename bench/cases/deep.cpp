@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <ferry/deep.h>
 #include <ferry/kernel.h>
 #include <memory>
 #include <numeric>
@@ -12,9 +11,17 @@
 
 constexpr int MEMBERS = 3;
 
-struct record {
-    int id, lengths[MEMBERS];
-    int *members[MEMBERS];
+/* Also what the rivals make of an object, whose string is a fourth member. */
+template <int Count> struct flat {
+    int id, lengths[Count];
+    int *members[Count];
+};
+using record = flat<MEMBERS>;
+
+struct object {
+    int id;
+    std::vector<int> members[MEMBERS];
+    std::string name;
 };
 
 struct node {
@@ -38,17 +45,42 @@ FERRY_STRUCT(node_type, node) {
 enum errand { WRITE, SPOIL, CHECK };
 
 template <class T> FERRY_INLINE bool visit_value(T &value, int expected, errand task) {
-    if (task != CHECK) value = task == WRITE ? expected : ~expected;
+    if (task != CHECK) value = static_cast<T>(task == WRITE ? expected : ~expected);
     return value == expected;
 }
 
-FERRY_INLINE bool visit(record *records, int64_t i, errand task) {
-    record &own = records[i];
+FERRY_INLINE bool visit_row(int *first, int64_t count, int64_t row, errand task) {
+    bool is_right = true;
+    for (int j = 0; j < count; j++) is_right &= visit_value(first[j], any_int(row, j), task);
+    return is_right;
+}
+
+FERRY_INLINE bool visit_name(char *first, int64_t count, errand task) {
+    bool is_right = true;
+    for (int j = 0; j < count; j++) is_right &= visit_value(first[j], 'A' + j, task);
+    return is_right;
+}
+
+template <int Count> FERRY_INLINE bool visit(flat<Count> *records, int64_t i, errand task) {
+    flat<Count> &own = records[i];
     bool is_right = visit_value(own.id, static_cast<int>(i), task);
     for (int k = 0; k < MEMBERS; k++)
-        for (int j = 0; j < own.lengths[k]; j++)
-            is_right &= visit_value(own.members[k][j], any_int(i * MEMBERS + k, j), task);
+        is_right &= visit_row(own.members[k], own.lengths[k], i * MEMBERS + k, task);
+    if constexpr (Count > MEMBERS)
+        is_right &=
+            visit_name(reinterpret_cast<char *>(own.members[MEMBERS]), own.lengths[MEMBERS], task);
     return is_right;
+}
+
+FERRY_INLINE bool visit(object *objects, int64_t i, errand task) {
+    object &own = objects[i];
+    bool is_right = visit_value(own.id, static_cast<int>(i), task);
+    for (int k = 0; k < MEMBERS; k++) {
+        const auto row = ferry::view_of(own.members[k]);
+        is_right &= visit_row(row.data(), static_cast<int64_t>(row.size()), i * MEMBERS + k, task);
+    }
+    const auto name = ferry::view_of(own.name);
+    return visit_name(name.data(), static_cast<int64_t>(name.size()), task) && is_right;
 }
 
 /* Node i has the children 2i + 1 and 2i + 2, so the bits of i + 1 spell the way to it. */
@@ -63,6 +95,14 @@ FERRY_KERNEL(visit_records, (i), (record *)root, (errand)task, (int *)wrong) {
     if (!visit(root, i, task)) *wrong = 1;
 }
 
+FERRY_KERNEL(visit_flat_objects, (i), (flat<MEMBERS + 1> *)root, (errand)task, (int *)wrong) {
+    if (!visit(root, i, task)) *wrong = 1;
+}
+
+FERRY_KERNEL(visit_objects, (i), (object *)root, (errand)task, (int *)wrong) {
+    if (!visit(root, i, task)) *wrong = 1;
+}
+
 FERRY_KERNEL(visit_nodes, (i), (node *)root, (errand)task, (int *)wrong) {
     if (!visit(root, i, task)) *wrong = 1;
 }
@@ -73,16 +113,20 @@ template <class T> bool visit_device(T *root, int64_t count, errand task) {
     const ferry::array wrong(std::vector<int>(1));
     if constexpr (std::is_same_v<T, node>)
         check(ferry_for_count(count, visit_nodes(root, task, wrong.pointer()), nullptr));
-    else
+    else if constexpr (std::is_same_v<T, record>)
         check(ferry_for_count(count, visit_records(root, task, wrong.pointer()), nullptr));
+    else if constexpr (std::is_same_v<T, object>)
+        check(ferry_for_count(count, visit_objects(root, task, wrong.pointer()), nullptr));
+    else
+        check(ferry_for_count(count, visit_flat_objects(root, task, wrong.pointer()), nullptr));
     return !wrong.to_vector()[0];
 }
 
 /* `count` objects on the host, and the root of their latest copy on the device. */
-template <class T> struct structure {
+template <class T, class OnDevice = T> struct structure {
     T *host;
     int64_t count, bytes;
-    T *device = nullptr;
+    OnDevice *device = nullptr;
 
     void visit_host(errand task) const {
         parallel_for(count, [&](int64_t i) { visit(host, i, task); });
@@ -112,109 +156,158 @@ template <class T> struct structure {
     }
 };
 
-/* ---- A million structs, with three members of 1 to 60 ints each ---- */
+/* ---- A million structs with three members of 1 to 60 ints each, and as many objects with three
+ * such vectors and a string of 1 to 30 letters ---- */
 
-int64_t bytes_of(const record &own, int member) {
-    return own.lengths[member] * int64_t{sizeof(int)};
+/* How the rivals see either. */
+template <class T> constexpr int row_count = std::is_same_v<T, object> ? MEMBERS + 1 : MEMBERS;
+template <class T> using flat_of = flat<row_count<T>>;
+
+struct row {
+    void *first;
+    int length;
+    int64_t bytes;
+};
+
+row row_of(const record &own, int k) {
+    return {own.members[k], own.lengths[k], own.lengths[k] * int64_t{sizeof(int)}};
 }
 
-int64_t member_bytes(const record *first, const record *last) {
+row row_of(object &own, int k) {
+    const int length = static_cast<int>(k < MEMBERS ? own.members[k].size() : own.name.size());
+    if (k == MEMBERS) return {own.name.data(), length, length};
+    return {own.members[k].data(), length, length * int64_t{sizeof(int)}};
+}
+
+int64_t room_of(row own) {
+    return (own.bytes + 3) & -4;
+}
+
+template <class T> int64_t member_bytes(T *first, T *last) {
     int64_t bytes = 0;
     for (; first < last; first++)
-        for (int k = 0; k < MEMBERS; k++) bytes += bytes_of(*first, k);
+        for (int k = 0; k < row_count<T>; k++) bytes += room_of(row_of(*first, k));
     return bytes;
 }
 
-structure<record> first_records(record *host, int64_t count) {
-    return {host, count, count * int64_t{sizeof(record)} + member_bytes(host, host + count)};
+template <class T> int64_t flat_bytes(T *host, int64_t count) {
+    return count * int64_t{sizeof(flat_of<T>)} + member_bytes(host, host + count);
 }
 
 /* A cudaMalloc and a copy for each member. */
-void time_each_member(structure<record> data) {
-    const int64_t table_bytes = data.count * int64_t{sizeof(record)};
-    data.device = reinterpret_cast<record *>(scratch(memory::device, table_bytes));
-    std::vector<record> staged;
+template <class T> void time_each_member(T *host, int64_t count) {
+    const int64_t table_bytes = count * int64_t{sizeof(flat_of<T>)};
+    auto *table = reinterpret_cast<flat_of<T> *>(scratch(memory::device, table_bytes));
+    std::vector<flat_of<T>> staged;
     const auto free_members = [&] {
-        for (const record &own : staged)
+        for (const auto &own : staged)
             for (int *member : own.members) release(memory::device, member);
     };
     const auto upload = [&] {
-        staged.assign(data.host, data.host + data.count);
-        for (record &own : staged)
-            for (int k = 0; k < MEMBERS; k++) {
-                void *member = allocate(memory::device, bytes_of(own, k));
-                queue_copy(member, own.members[k], bytes_of(own, k));
-                own.members[k] = static_cast<int *>(member);
+        staged.resize(count);
+        for (int64_t i = 0; i < count; i++) {
+            staged[i].id = host[i].id;
+            for (int k = 0; k < row_count<T>; k++) {
+                const row own = row_of(host[i], k);
+                staged[i].lengths[k] = own.length;
+                staged[i].members[k] = static_cast<int *>(allocate(memory::device, own.bytes));
+                queue_copy(staged[i].members[k], own.first, own.bytes);
             }
-        copy_and_wait(data.device, staged.data(), table_bytes);
+        }
+        copy_and_wait(table, staged.data(), table_bytes);
     };
     const auto download = [&] {
-        copy_and_wait(staged.data(), data.device, table_bytes);
-        for (int64_t i = 0; i < data.count; i++) {
-            data.host[i].id = staged[i].id;
-            for (int k = 0; k < MEMBERS; k++)
-                queue_copy(data.host[i].members[k], staged[i].members[k], bytes_of(staged[i], k));
+        copy_and_wait(staged.data(), table, table_bytes);
+        for (int64_t i = 0; i < count; i++) {
+            host[i].id = staged[i].id;
+            for (int k = 0; k < row_count<T>; k++)
+                queue_copy(row_of(host[i], k).first, staged[i].members[k],
+                           row_of(host[i], k).bytes);
         }
         wait_for();
     };
+    const structure<T, flat_of<T>> data = {host, count, flat_bytes(host, count), table};
     data.time({"each member", 100}, upload, download, free_members);
     free_members();
 }
 
 /* OpenMP's threads pack parts of the structs into pinned memory, and one copy takes them all. */
-void time_packer(structure<record> data) {
+template <class T> void time_packer(T *host, int64_t count, double target) {
     constexpr int64_t PARTS = 1024;
-    char *device = scratch(memory::device, data.bytes);
-    char *staging = staging_for(device, memory::pinned, data.bytes);
-    record *packed = reinterpret_cast<record *>(staging);
-    data.device = reinterpret_cast<record *>(device);
-    std::vector<int64_t> starts(PARTS + 1, data.count * int64_t{sizeof(record)});
-    const auto first_of = [&](int64_t part) { return data.count * part / PARTS; };
+    const int64_t bytes = flat_bytes(host, count);
+    char *device = scratch(memory::device, bytes);
+    char *staging = staging_for(device, memory::pinned, bytes);
+    auto *packed = reinterpret_cast<flat_of<T> *>(staging);
+    std::vector<int64_t> starts(PARTS + 1, count * int64_t{sizeof *packed});
+    const auto first_of = [&](int64_t part) { return count * part / PARTS; };
     const auto pack = [&](int64_t part) {
         for (int64_t i = first_of(part), at = starts[part]; i < first_of(part + 1); i++) {
-            record own = data.host[i];
-            for (int k = 0; k < MEMBERS; at += bytes_of(own, k++)) {
-                memcpy(staging + at, own.members[k], bytes_of(own, k));
-                own.members[k] = reinterpret_cast<int *>(device + at);
+            packed[i].id = host[i].id;
+            for (int k = 0; k < row_count<T>; k++) {
+                const row own = row_of(host[i], k);
+                memcpy(staging + at, own.first, own.bytes);
+                packed[i].lengths[k] = own.length;
+                packed[i].members[k] = reinterpret_cast<int *>(device + at);
+                at += room_of(own);
             }
-            packed[i] = own;
         }
     };
     const auto upload = [&] {
         parallel_for(PARTS, [&](int64_t part) {
-            starts[part + 1] =
-                member_bytes(data.host + first_of(part), data.host + first_of(part + 1));
+            starts[part + 1] = member_bytes(host + first_of(part), host + first_of(part + 1));
         });
         std::partial_sum(starts.begin(), starts.end(), starts.begin());
         parallel_for(PARTS, pack);
-        copy_and_wait(device, staging, data.bytes);
+        copy_and_wait(device, staging, bytes);
+    };
+    const auto unpack = [&](int64_t part) {
+        for (int64_t i = first_of(part); i < first_of(part + 1); i++) {
+            host[i].id = packed[i].id;
+            for (int k = 0; k < row_count<T>; k++) {
+                const row own = row_of(host[i], k);
+                memcpy(own.first,
+                       staging + (reinterpret_cast<char *>(packed[i].members[k]) - device),
+                       own.bytes);
+            }
+        }
     };
     const auto download = [&] {
-        copy_and_wait(staging, device, data.bytes);
-        parallel_for(data.count, [&](int64_t i) {
-            data.host[i].id = packed[i].id;
-            for (int k = 0; k < MEMBERS; k++) {
-                const int64_t at = reinterpret_cast<char *>(packed[i].members[k]) - device;
-                memcpy(data.host[i].members[k], staging + at, bytes_of(packed[i], k));
-            }
-        });
+        copy_and_wait(staging, device, bytes);
+        parallel_for(PARTS, unpack);
     };
-    data.time({"by hand", NO_SLOWER, NO_SLOWER, true}, upload, download, [] {});
+    const structure<T, flat_of<T>> data = {host, count, bytes,
+                                           reinterpret_cast<flat_of<T> *>(device)};
+    data.time({"by hand", target, target, true}, upload, download, [] {});
+}
+
+template <class T> void time_rows(std::vector<T> &all, double target_over_packer) {
+    const auto count = static_cast<int64_t>(all.size());
+    structure<T> data = {all.data(), count, flat_bytes(all.data(), count)};
+    data.visit_host(WRITE);
+    data.time_ferry(ferry::graph(all));
+    time_packer(data.host, count, target_over_packer);
+    time_each_member(data.host, std::min<int64_t>(count, 500));
 }
 
 void time_records() {
     static std::vector<record> records(scaled(1000000));
-    uint64_t row = 0;
+    uint64_t number = 0;
     for (record &own : records)
         for (int k = 0; k < MEMBERS; k++) {
-            own.lengths[k] = 1 + static_cast<int>(hash(~row++) % 60);
-            own.members[k] = static_cast<int *>(allocate(memory::heap, bytes_of(own, k)));
+            own.lengths[k] = 1 + static_cast<int>(hash(~number++) % 60);
+            own.members[k] = static_cast<int *>(allocate(memory::heap, row_of(own, k).bytes));
         }
-    structure<record> data = first_records(records.data(), static_cast<int64_t>(records.size()));
-    data.visit_host(WRITE);
-    data.time_ferry(ferry_graph_of(data.host, data.count, record_type));
-    time_packer(data);
-    time_each_member(first_records(data.host, 500));
+    time_rows(records, NO_SLOWER);
+}
+
+void time_objects() {
+    static std::vector<object> objects(scaled(1000000));
+    uint64_t number = 0;
+    for (object &own : objects) {
+        for (std::vector<int> &member : own.members) member.resize(1 + hash(~number++) % 60);
+        own.name.resize(1 + hash(number) % 30);
+    }
+    time_rows(objects, 2);
 }
 
 /* ---- A tree of four million nodes, each from its own malloc and in no order ---- */
@@ -271,6 +364,7 @@ void time_tree(bool is_declared_unshared) {
 
 const table deep([] {
     run_case("deep: a million structs", time_records);
+    run_case("deep: a million objects", time_objects);
     run_case("deep: a scattered tree", [] { time_tree(false); });
     run_case("deep: the same declared unshared", [] { time_tree(true); });
 });
