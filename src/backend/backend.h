@@ -123,6 +123,8 @@ struct backend {
      * them. It may queue nothing else. A backend that `is_host` has none of these three. */
     ferry_status (*record)(device *self, recording **made,
                            ferry_status (*queue_work)(void *user, queue *in), void *user);
+    /* FERRY_ERROR_UNSUPPORTED, with no message, if the queue is of a CUDA context of the caller's.
+     */
     ferry_status (*replay)(device *self, recording *work, queue *in);
     void (*recording_destroy)(device *self, recording *unused);
 

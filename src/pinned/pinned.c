@@ -104,9 +104,11 @@ static ferry_status queue_transfer(ferry_pinned *self, const ferry_work *work, d
     if (!self->bytes) return FERRY_OK;
     if (!self->obstacle) engine_count_copy(work->context->engine, way, 1, self->bytes);
     /* A graph cannot be launched into a capture. */
-    return work->is_captured || self->obstacle
-               ? self->kind->queue(self, way, work->stream)
-               : target->backend->replay(target, self->recordings[way], work->stream);
+    const ferry_status status =
+        work->is_captured || self->obstacle
+            ? FERRY_ERROR_UNSUPPORTED
+            : target->backend->replay(target, self->recordings[way], work->stream);
+    return status == FERRY_ERROR_UNSUPPORTED ? self->kind->queue(self, way, work->stream) : status;
 }
 
 /* With no stream, whatever the link cannot do is left to the ordinary call, which follows pointers

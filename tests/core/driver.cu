@@ -62,6 +62,18 @@ static void quick_start(int count, cudaStream_t stream, const ferry_options *opt
     CHECK_OK(ferry_wait(down));
     CHECK_OK(ferry_wait(up));
     check_all_are(back, 13);
+
+    ferry_item item = {};
+    item.host = to;
+    item.array = array;
+    ferry_pinned *pinned;
+    CHECK_OK(ferry_pin(&pinned, &item, 1, options));
+    CHECK_OK(ferry_push(pinned, options));
+    add_slowly<<<1, 256, 0, stream>>>(ferry_pointer(array, int, 1), count);
+    CHECK_OK(ferry_pull(pinned, options));
+    CHECK_OK(ferry_pin_wait(pinned, options));
+    check_all_are(back, 14);
+    CHECK_OK(ferry_unpin(pinned));
     CHECK_OK(ferry_free_on(array, stream));
     CHECK_CUDA(cudaDeviceSynchronize());
     CHECK_CUDA(cudaGetLastError());

@@ -45,7 +45,9 @@ ferry_status cuda_record(device *self, recording **made,
 }
 
 ferry_status cuda_replay(device *self, recording *work, queue *in) {
-    (void)self;
+    CUcontext owner;
+    if (driver.stream_context(in, &owner) || owner != cuda(self)->context)
+        return FERRY_ERROR_UNSUPPORTED;
     return cuda_status(cudaGraphLaunch(work, in), "launching a graph");
 }
 
