@@ -1,4 +1,5 @@
-add_library(ferry_test_support STATIC support/check.c support/late_backend.c)
+add_library(ferry_test_support STATIC support/check.c support/late_backend.c
+            support/late_memory.c)
 target_include_directories(ferry_test_support PUBLIC support)
 target_link_libraries(ferry_test_support PUBLIC ferry_internal)
 

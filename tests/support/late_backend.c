@@ -1,11 +1,7 @@
-#include "late_backend.h"
+/* The late backend's queues, events and graphs. */
+#include "late_parts.h"
 
-#include "backend/backend.h"
-#include "base/error.h"
-#include "base/integer.h"
-#include "check.h"
-
-enum { GUARD_BYTES = 256, GUARD = 0xa5, POISON = 0xcd, JOB_BYTES = 4096 };
+enum { JOB_BYTES = 4096 };
 
 typedef struct operation {
     struct operation *next;
@@ -43,29 +39,14 @@ struct CUevent_st {
     queue *captured_in; /* if its last record was during a capture */
 };
 
-typedef struct block {
-    struct block *next;
-    char *first;
-    size_t bytes;
-    memory_kind kind;
-    bool is_registered; /* the memory is the caller's */
-} block;
-
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+pthread_mutex_t late_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static queue default_queue, *queues = &default_queue;
-static block *blocks;
 static uint64_t dice;
-static int64_t calls_until_failure, live_objects;
+static int64_t calls_until_failure;
+int64_t live_objects;
 static bool has_failed, is_stalled;
 
-static void unlock(const int *unused) {
-    (void)unused;
-    pthread_mutex_unlock(&lock);
-}
-#define LOCKED __attribute__((cleanup(unlock), unused)) const int held = pthread_mutex_lock(&lock)
-
-/* The backend's own memory is not Ferry's, so a test that makes malloc fail must not reach it. */
-__attribute__((noinline)) static void *own_memory(size_t bytes) {
+__attribute__((noinline)) void *own_memory(size_t bytes) {
     void *memory = NULL;
     CHECK(!posix_memalign(&memory, DEVICE_ALIGNMENT, bytes));
     return memory;
@@ -92,7 +73,7 @@ int64_t late_live_objects(void) {
     return live_objects;
 }
 
-static ferry_status maybe_fail(ferry_status status, const char *call) {
+ferry_status maybe_fail(ferry_status status, const char *call) {
     LOCKED;
     if (!calls_until_failure || --calls_until_failure) return FERRY_OK;
     has_failed = true;
@@ -149,50 +130,6 @@ void late_stream_destroy(queue *stream) {
     free(stream);
 }
 
-void *late_allocate(size_t bytes, bool pinned) {
-    LOCKED;
-    char *memory = own_memory(bytes + (size_t)2 * GUARD_BYTES);
-    memset(memory, GUARD, GUARD_BYTES);
-    memset(memory + GUARD_BYTES, POISON, bytes);
-    memset(memory + GUARD_BYTES + bytes, GUARD, GUARD_BYTES);
-    block *added = own_memory(sizeof *added);
-    *added =
-        (block){blocks, memory + GUARD_BYTES, bytes, pinned ? MEMORY_PINNED : MEMORY_DEVICE, false};
-    blocks = added;
-    live_objects++;
-    return added->first;
-}
-
-int64_t late_device_bytes(void) {
-    LOCKED;
-    int64_t bytes = 0;
-    for (const block *each = blocks; each; each = each->next)
-        bytes += each->kind == MEMORY_DEVICE ? (int64_t)each->bytes : 0;
-    return bytes;
-}
-
-static int64_t memory_limit_bytes;
-
-void late_limit_memory(int64_t bytes) {
-    memory_limit_bytes = bytes;
-}
-
-void late_free(void *memory) {
-    LOCKED;
-    block **link = &blocks;
-    while (*link && (*link)->first != memory) link = &(*link)->next;
-    block *freed = *link;
-    CHECK(freed != NULL);
-    for (int i = 0; i < GUARD_BYTES; i++)
-        CHECK((unsigned char)freed->first[-1 - i] == GUARD &&
-              (unsigned char)freed->first[freed->bytes + (size_t)i] == GUARD);
-    memset(freed->first, POISON, freed->bytes);
-    *link = freed->next;
-    live_objects--;
-    free(freed->first - GUARD_BYTES);
-    free(freed);
-}
-
 static ferry_status late_open(device **opened, const ferry_context_options *options,
                               const workers *pool) {
     (void)options;
@@ -231,115 +168,6 @@ static ferry_status late_enter(device *self, queue *stream, bool *is_captured, v
 
 static void late_leave(device *self, void *saved[3]) {
     (void)self, (void)saved;
-}
-
-static ferry_status late_allocate_device(device *self, void **memory, size_t bytes) {
-    (void)self;
-    TRY(maybe_fail(FERRY_ERROR_DEVICE, "allocate"));
-    if (memory_limit_bytes && late_device_bytes() + (int64_t)bytes > memory_limit_bytes)
-        return FAIL(FERRY_ERROR_DEVICE_MEMORY, "the test backend is full");
-    *memory = late_allocate(bytes, false);
-    return FERRY_OK;
-}
-
-static ferry_status late_release(device *self, void *memory, queue *after) {
-    (void)self;
-    if (after)
-        late_stream_call(after, late_free, memory);
-    else
-        late_free(memory);
-    return maybe_fail(FERRY_ERROR_DEVICE, "release");
-}
-
-static ferry_status late_trim(device *self) {
-    (void)self;
-    return maybe_fail(FERRY_ERROR_DEVICE, "trim");
-}
-
-static ferry_status late_pin(device *self, void **memory, size_t bytes) {
-    (void)self;
-    TRY(maybe_fail(FERRY_ERROR_HOST_MEMORY, "pin"));
-    *memory = late_allocate(bytes, true);
-    return FERRY_OK;
-}
-
-static void late_unpin(device *self, void *memory) {
-    (void)self;
-    late_free(memory);
-}
-
-static int64_t bytes_left_in(const block *holder, const void *address) {
-    const uintptr_t at = (uintptr_t)address - (uintptr_t)holder->first;
-    return at < holder->bytes ? (int64_t)(holder->bytes - at) : 0;
-}
-
-static const block *block_at(const void *address) {
-    const block *each = blocks;
-    while (each && !bytes_left_in(each, address)) each = each->next;
-    return each;
-}
-
-static int64_t registrable_bytes = INT64_MAX;
-
-void late_limit_registration(int64_t bytes) {
-    registrable_bytes = bytes ? bytes : INT64_MAX;
-}
-
-int64_t late_registered_bytes(void) {
-    LOCKED;
-    int64_t bytes = 0;
-    for (const block *each = blocks; each; each = each->next)
-        bytes += each->is_registered ? (int64_t)each->bytes : 0;
-    return bytes;
-}
-
-static registration late_register(device *self, void *first, size_t bytes, bool is_read_only) {
-    LOCKED;
-    (void)self, (void)is_read_only;
-    const block added = {blocks, first, bytes, MEMORY_PINNED, true};
-    for (const block *each = blocks; each; each = each->next)
-        if (bytes_left_in(each, first) || bytes_left_in(&added, each->first))
-            return REGISTRATION_OVERLAPS;
-    if (late_registered_bytes() + (int64_t)bytes > registrable_bytes) return REGISTRATION_REFUSED;
-    blocks = own_memory(sizeof added);
-    *blocks = added;
-    live_objects++;
-    return REGISTERED;
-}
-
-static void late_unregister(device *self, void *first) {
-    LOCKED;
-    (void)self;
-    block **link = &blocks;
-    while (*link && (*link)->first != first) link = &(*link)->next;
-    block *gone = *link;
-    CHECK(gone && gone->is_registered);
-    *link = gone->next;
-    live_objects--;
-    free(gone);
-}
-
-static const char *late_pinned_end(device *self, const void *address) {
-    LOCKED;
-    (void)self;
-    const block *holder = block_at(address);
-    return holder && holder->kind == MEMORY_PINNED ? holder->first + holder->bytes : NULL;
-}
-
-static memory_kind late_classify(device *self, const void *address, size_t bytes) {
-    LOCKED;
-    (void)self;
-    const block *holder = block_at(address);
-    if (!holder) return MEMORY_HOST;
-    const bool is_whole = bytes_left_in(holder, address) >= (int64_t)bytes;
-    return holder->kind != MEMORY_PINNED || is_whole ? holder->kind : MEMORY_HOST;
-}
-
-static int64_t late_reach(device *self, const void *address, int64_t bytes) {
-    LOCKED;
-    (void)self;
-    const block *holder = block_at(address);
-    return holder ? min64(bytes, bytes_left_in(holder, address)) : 0;
 }
 
 static ferry_status late_queue_create(device *self, queue **created) {
