@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+static const char no_array[] = "its array is NULL: set it, or make one with ferry_upload_all";
+
 static ferry_status request_of_item(const void *user, int64_t number, array_request *request) {
     const item_list *list = user;
     const ferry_item *item = &list->items[number];
@@ -20,6 +22,8 @@ static ferry_status request_of_item(const void *user, int64_t number, array_requ
     TRY(error_check_reserved(item->reserved, sizeof item->reserved, "ferry_item"));
     if (request->is_part && list->action == ARRAY_UPLOAD)
         return FAIL(FERRY_ERROR_ARGUMENT, "an upload makes a whole array, and not a part");
+    if (!item->array && list->action != ARRAY_UPLOAD)
+        return FAIL(FERRY_ERROR_ARGUMENT, "%s", no_array);
     if (!own) return FERRY_OK;
     if (own->stream && own->stream != list->shared.stream)
         return FAIL(FERRY_ERROR_ARGUMENT, "its options name a stream that is not the call's");
@@ -47,8 +51,7 @@ ferry_status item_list_open(item_list *self, array_action action, const ferry_it
     TRY(options_settle(&options, count ? use_of_call(items, count, action) : OPTIONS_NEW, NULL));
     ferry_context *context = NULL;
     if (action != ARRAY_UPLOAD && count) {
-        if (!items->array)
-            return FAIL(FERRY_ERROR_ARGUMENT, "items[0]: the argument array is NULL");
+        if (!items->array) return FAIL(FERRY_ERROR_ARGUMENT, "items[0]: %s", no_array);
         TRY(options_check_place(options, context = items->array->context));
     }
     self->items = items;

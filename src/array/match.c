@@ -56,7 +56,8 @@ ferry_status match_refuse_length(const plan *data, outline_difference difference
     if (rule->kind != FERRY_LENGTH_FIXED || rule->longest <= rule->count ||
         difference.part_length > difference.whole_length)
         return status;
-    return FAIL(status, "%s; for a crop, use ferry_download_part or ferry_refresh_part",
+    return FAIL(status,
+                "%s; for a crop, use ferry_download_part, ferry_refresh_part or an item's is_part",
                 ferry_last_error());
 }
 
@@ -76,7 +77,7 @@ ferry_status match_whole(array_part *part, const ferry_array *array, const plan 
     if (lower >= data->form.axes[difference.axis].lower) return status;
     return FAIL(status,
                 "%s (from subscript %" PRId64
-                "); to leave out ghost cells, use ferry_download_part",
+                "); to leave out ghost cells, use ferry_download_part or an item's is_part",
                 ferry_last_error(), lower);
 }
 

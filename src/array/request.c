@@ -70,9 +70,15 @@ static ferry_status measure(array_transfer *self, const array_request *request,
     return plan_measure(&self->data, self->lengths, request->host, &tools);
 }
 
-static ferry_status match_types(const array_transfer *self, const ferry_options *options) {
+static ferry_status match_types(const array_transfer *self, const array_request *request) {
+    const ferry_options *options = request->options;
     const ferry_element own = self->array->layout.element, host = self->data.form.element;
-    TRY(match_kind(self->array, &self->data, self->place.direction, options));
+    const ferry_status status =
+        match_kind(self->array, &self->data, self->place.direction, options);
+    if (request->is_part && self->data.form.rank < self->array->layout.rank)
+        return FAIL(status, "%s; a part has every axis, so give a face one of length 1",
+                    ferry_last_error());
+    TRY(status);
     if (!options->type || options->type == own.type || options->type == host.type) return FERRY_OK;
     return FAIL(FERRY_ERROR_TYPE,
                 "options.type is %s, but the host data holds %s, and the array %s",
@@ -95,7 +101,7 @@ static ferry_status match_download(array_transfer *self, const array_request *re
     if (request->host->read_only || self->source)
         return FAIL(FERRY_ERROR_ARGUMENT,
                     "the host data is const, so nothing can be downloaded to it");
-    TRY(match_types(self, request->options));
+    TRY(match_types(self, request));
     return request->is_part ? match_part(part, self->array, &self->data, request->origin)
                             : match_whole(part, self->array, &self->data);
 }
@@ -153,7 +159,7 @@ static ferry_status match_refresh(array_transfer *self, const array_request *req
                                   array_part *part) {
     const ferry_array *array = self->array;
     const plan *data = &self->data;
-    TRY(match_types(self, request->options));
+    TRY(match_types(self, request));
     self->is_text = holds_text(self) && array->layout.element.size == 1;
     if (request->is_part || self->gate) self->is_text &= array->text;
     if (request->is_part) return match_part(part, array, data, request->origin);

@@ -71,11 +71,40 @@ static void pinned_steps(void) {
     check(ferry_free(item.array));
 }
 
+static void pinned_halos(void) {
+    const int n = 1, m = 2;
+    double cells[3][4] = {{0}, {0, 1, 2, 0}}, messages[4] = {0};
+    double *to_left = messages, *to_right = messages + 1, *from_left = messages + 2,
+           *from_right = messages + 3;
+    ferry_array *grid = uploaded(&(ferry_host[]){ferry_dense2(&cells[0][0], 3, 4)}[0], 12);
+    ferry_pinned *outgoing, *incoming;
+    /* [halos] */
+    /* The first and last inner columns, as messages. The grid's ghost cells are at 0 and m + 1. */
+    ferry_item edges[] = {
+        {.host = ferry_dense2(to_left, n, 1), .array = grid, .origin = (int64_t[]){1, 1}},
+        {.host = ferry_dense2(to_right, n, 1), .array = grid, .origin = (int64_t[]){1, m}}};
+    ferry_item ghosts[] = {
+        {.host = ferry_dense2(from_left, n, 1), .array = grid, .origin = (int64_t[]){1, 0}},
+        {.host = ferry_dense2(from_right, n, 1), .array = grid, .origin = (int64_t[]){1, m + 1}}};
+    check(ferry_pin(&outgoing, edges, 2, NULL));
+    check(ferry_pin(&incoming, ghosts, 2, NULL));
+
+    check(ferry_pull(outgoing, NULL)); /* each step: then send, receive, and push */
+    /* [/halos] */
+    *from_left = *to_right;
+    *from_right = *to_left;
+    check(ferry_push(incoming, NULL));
+    check(ferry_unpin(outgoing));
+    check(ferry_unpin(incoming));
+    EXPECT_AND_FREE(grid, double, 0, 0, 0, 0, 2, 1, 2, 1, 0, 0, 0, 0);
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     a_batch();
     images();
     device_rows();
     pinned_steps();
+    pinned_halos();
     return test_finish();
 }

@@ -218,6 +218,11 @@ static void parts_of_one_array(void) {
     top[1] = side[1] = 0;
     CHECK_OK(ferry_download_all(items, 3, NULL));
     CHECK(top[1] == 2 && side[1] == 8 && !memcmp(grid, expected, sizeof grid));
+    ferry_item wrong = {.host = ferry_crop(whole, 1, 0, 1), .array = array};
+    CHECK_FAILS(ferry_download_all(&wrong, 1, NULL), FERRY_ERROR_SHAPE, "or an item's is_part");
+    wrong = (ferry_item){.host = ferry_dense1(&top[0], 3), .array = array, .is_part = 1};
+    CHECK_FAILS(ferry_refresh_all(&wrong, 1, NULL), FERRY_ERROR_SHAPE,
+                "has rank 2; a part has every axis, so give a face one of length 1");
     CHECK_FAILS(ferry_upload_all(items, 2, NULL), FERRY_ERROR_ARGUMENT,
                 "items[0]: an upload makes a whole");
     CHECK_OK(ferry_free(array));
@@ -231,11 +236,11 @@ static void wrong_calls(void) {
     CHECK_FAILS(ferry_upload_all(NULL, 1, NULL), FERRY_ERROR_ARGUMENT, "items is NULL");
     CHECK_FAILS(ferry_upload_all(items, -1, NULL), FERRY_ERROR_ARGUMENT, "count of items");
     CHECK_FAILS(ferry_refresh_all(items, 2, NULL), FERRY_ERROR_ARGUMENT,
-                "items[0]: the argument array is NULL");
+                "items[0]: its array is NULL: set it, or make one with ferry_upload_all");
     ferry_context *other = test_context(&(ferry_context_options){0});
     CHECK_OK(ferry_upload_all(items, 1, NULL));
     CHECK_FAILS(ferry_download_all(items, 2, NULL), FERRY_ERROR_ARGUMENT,
-                "items[1]: the argument array is NULL");
+                "items[1]: its array is NULL");
     CHECK_OK(ferry_upload_all(items + 1, 1, &(ferry_options){.context = other}));
     CHECK_FAILS(ferry_download_all(items, 2, NULL), FERRY_ERROR_ARGUMENT,
                 "items[1]: the array is not in the context");
