@@ -61,7 +61,13 @@ Fields = Field | dict[Any, "Fields"]
 
 def _integers(data: Any, name: str) -> NDArray[Any]:
     if not isinstance(data, list | tuple | range | int) and type(data) is not np.ndarray:
-        (array,) = _ferry.upload_all((Field(plain_rows(data)),), None, "cpu", None)
+        try:
+            rows = plain_rows(data)
+        except TypeError as error:
+            raise TypeError(
+                f"{name} must be integers in a list, range or array, not {type(data).__name__}"
+            ) from error
+        (array,) = _ferry.upload_all((Field(rows),), None, "cpu", None)
         data = array.download()
     numbers = np.asarray(data)
     if numbers.ndim != 1 or (numbers.dtype.kind not in "iu" and numbers.size):

@@ -177,7 +177,8 @@ def plain_rows(rows: Any) -> Any:
         return rows
     if isinstance(rows, Iterator | Sequence | ValuesView) and not isinstance(rows, str):
         return list(rows)
-    raise TypeError(f"rows must be a list of rows or one array, not {type(rows).__name__}")
+    name = type(rows).__name__
+    raise TypeError(f"rows must be a list of rows, one array or a table in memory, not {name}")
 
 
 def check_shareable(data: Any) -> None:

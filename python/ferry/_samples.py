@@ -21,8 +21,23 @@ class _Role(Enum):
     OTHER = auto()
 
 
+def _refuse_arrow(cls: type, *names: str) -> None:
+    arrow = sys.modules.get("pyarrow")
+    if arrow and issubclass(cls, tuple(getattr(arrow, name) for name in names)):
+        raise TypeError(
+            f"samples cannot be read from pyarrow's {cls.__name__}; take a batch of a table with "
+            "ferry.upload(table, indices=..., pad=True), or make samples with its to_pylist()"
+        )
+
+
+def refuse_table(samples: Any) -> None:
+    """Its items are its columns."""
+    _refuse_arrow(type(samples), "Table", "RecordBatch")
+
+
 @lru_cache(maxsize=1024)
 def _role_of(cls: type) -> _Role:
+    _refuse_arrow(cls, "Scalar")  # a row of them would pass for a list of fields
     if issubclass(cls, np.ndarray | np.generic):
         return _Role.NUMPY
     if issubclass(cls, list):
@@ -53,7 +68,8 @@ _NUMBERS = (int, float, np.bool_, Number)
 
 def _is_column(column: Sequence[Any]) -> bool:
     """A list of numbers is a row, and one of strings is kept whole. Others are containers."""
-    if not isinstance(column[0], list):
+    cls: type = type(column[0])
+    if _role_of(cls) is not _Role.LIST:
         return False
     first = _first_filled(column)
     return _holds_only(first, _NUMBERS) or _holds_only(first, (str, bytes))
@@ -85,6 +101,7 @@ def read_samples(samples: Iterable[Any]) -> Columns:
     if type(samples) is not list:
         if isinstance(samples, Mapping):
             raise TypeError("collate takes a list of samples; for a mapping of lists, use upload")
+        refuse_table(samples)
         samples = list(samples)
     if not samples:
         raise ValueError("there are no samples")

@@ -6,6 +6,7 @@ from enum import IntEnum, auto
 from functools import lru_cache, partial
 from itertools import chain
 from operator import attrgetter, is_
+from types import GeneratorType
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ class _Leaf(IntEnum):
     NUMPY = auto()
     TENSOR = auto()
     ARRAY = auto()
+    HOLDER = auto()  # of tensors, which would stay behind unnoticed if it were passed through
     OTHER = auto()
 
 
@@ -34,12 +36,21 @@ def _kind_of(cls: type) -> _Leaf:
         return _Leaf.TORCH
     if (torch and issubclass(cls, torch.Tensor)) or is_tensor_dict(cls):
         return _Leaf.TORCH_CUSTOM
+    if cls is GeneratorType or (torch and issubclass(cls, torch.nn.Module | torch.optim.Optimizer)):
+        return _Leaf.HOLDER
     if issubclass(cls, np.ndarray):
         return _Leaf.NUMPY
     return _Leaf.TENSOR if cls is Tensor else _Leaf.ARRAY if cls is Array else _Leaf.OTHER
 
 
-def _sort_leaves(leaves: list[Any]) -> dict[_Leaf, Sequence[int]]:
+def _refuse_holder(leaf: Any, name: str) -> None:
+    cls: type = type(leaf)
+    if _kind_of(cls) is _Leaf.HOLDER:
+        remedy = "a list of its items" if cls is GeneratorType else "its state_dict()"
+        raise TypeError(f"{name}: {cls.__name__} is not a tree of tensors; pass {remedy}")
+
+
+def _sort_leaves(leaves: list[Any], name_of: NameOf) -> dict[_Leaf, Sequence[int]]:
     """The numbers of the leaves that move, by their kind."""
     kinds = {cls: _kind_of(cls) for cls in set(map(type, leaves))}
     present = dict.fromkeys(kinds.values())
@@ -50,6 +61,8 @@ def _sort_leaves(leaves: list[Any]) -> dict[_Leaf, Sequence[int]]:
         for kind in present
         if kind is not _Leaf.OTHER
     }
+    for number in numbers.get(_Leaf.HOLDER, ()):
+        _refuse_holder(leaves[number], name_of(number))
     if _Leaf.NUMPY in numbers:  # arrays of objects, strings and times are not for a GPU
         numeric = [n for n in numbers[_Leaf.NUMPY] if leaves[n].dtype.kind not in "OUSTMm"]
         numbers[_Leaf.NUMPY] = numeric
@@ -118,7 +131,7 @@ class _Move:
                 self.results.made[number] = connected[id(source)]
 
     def run(self) -> list[Any]:
-        sorted_leaves = _sort_leaves(self.leaves)
+        sorted_leaves = _sort_leaves(self.leaves, self.name_of)
         for kind, numbers in sorted_leaves.items():
             if kind is _Leaf.TORCH and not _may_have_tangents():
                 self._plan(numbers, TorchMaker(self.device), may_stay=True)
@@ -156,7 +169,7 @@ def _refuse_gradients(leaves: list[Any], tensors: Sequence[int], name_of: NameOf
 
 def _write(leaves: list[Any], outs: list[Any], device: object, name_of: NameOf) -> list[Any]:
     place = None if device is None else _ferry.resolve_device(device)
-    groups = _sort_leaves(leaves)
+    groups = _sort_leaves(leaves, name_of)
     alone = list(groups.pop(_Leaf.ARRAY, ()))
     tensors = [*groups.get(_Leaf.TORCH, ()), *groups.get(_Leaf.TORCH_CUSTOM, ())]
     _refuse_gradients(leaves, tensors, name_of)
@@ -202,6 +215,19 @@ def _write_alone(target: Any, source: Any) -> None:
         target.copy_(source)
 
 
+def _leaves_of_out(whole: Tree, out: Any) -> list[Any]:
+    _refuse_holder(out, "out")
+    try:
+        return whole.leaves_of(out, "out")
+    except ValueError as error:
+        if "['state'][" in str(error):
+            error.args = (
+                f"{error}; an optimiser has no state before its first step, so save it then "
+                "without out, and restore it with load_state_dict",
+            )
+        raise
+
+
 def to(tree: Any, device: object, out: Any = None, *, copy: bool = False) -> Any:
     """Moves every tensor and array in a tree to a device, in one transfer.
 
@@ -210,12 +236,13 @@ def to(tree: Any, device: object, out: Any = None, *, copy: bool = False) -> Any
     comes to "cpu" as NumPy. Other leaves pass through, and tied weights stay tied.
 
     What is on the device already stays as it is, unless `copy` is true. With `out`, a tree with the
-    same keys, the elements are written into its tensors and arrays.
+    same keys, the elements are written into its tensors and arrays. Keep the result even then, as
+    only it has the tree's other leaves, such as a learning rate.
     """
     whole = Tree(tree)
     name_of = partial(whole.name_leaf, "tree")
     if out is None:
         return whole.rebuild(_Move(whole.leaves, device, copy, name_of).run())
-    outs = whole.leaves_of(out, "out")
+    outs = _leaves_of_out(whole, out)
     results = _write(whole.leaves, outs, device, name_of)
     return out if all(map(is_, results, outs)) else whole.rebuild(results)

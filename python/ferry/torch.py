@@ -17,6 +17,7 @@ from ferry._batches import Batcher, Uploaded, to_tensor
 from ferry._collate import assemble, upload_samples
 from ferry._packets import Inbox, Outbox
 from ferry._plan import Settings
+from ferry._samples import refuse_table
 
 __all__ = ["DataLoader", "collate"]
 
@@ -109,6 +110,7 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
     ) -> None:
         given = {name: keywords.pop(name) for name in Settings._fields if name in keywords}
         super().__init__(*arguments, **keywords)
+        refuse_table(self.dataset)
         self.device, self.stream = device, stream
         self._settings = Settings(**given)
         self._inbox: Inbox | None = None  # of persistent workers

@@ -190,6 +190,39 @@ def test_arrow_tables_and_parquet(tmp_path: Path) -> None:
     assert listed(everything)["tokens"] == TOKENS
 
 
+def test_training_from_parquet(tmp_path: Path, torch: Any, device: str) -> None:
+    path, seen = tmp_path / "table.parquet", {}
+    lists = [list(range(1, 2 + number % 7)) for number in range(70)]
+    pq.write_table(pa.table({"tokens": lists, "label": range(70)}), path, row_group_size=9)
+    stream = None if device == "cpu" else torch.cuda.current_stream()
+
+    def train(tokens: Any, labels: Any, mask: Any) -> None:
+        for row, label, used in zip(tokens, labels.tolist(), mask, strict=True):
+            seen[label] = row[used].tolist()
+
+    # [epoch]
+    table = pq.read_table(path, columns=["tokens", "label"])
+    for rows in torch.randperm(len(table)).split(32):
+        batch = ferry.upload(table, indices=rows, pad=True, dtype="int64", stream=stream)
+        tokens, labels = batch["tokens"].to_torch(), batch["label"].to_torch()
+        train(tokens, labels, mask=tokens != 0)
+    # [/epoch]
+    assert seen == dict(enumerate(lists))
+    with pytest.raises(TypeError, match=r"from pyarrow's Table; take a batch .* ferry.upload"):
+        ferry.torch.DataLoader(table)
+
+
+def test_mistakes_with_tables() -> None:
+    column = pa.array([[1, 2], [3, 4]])
+    for samples in (TABLE, column, [{"tokens": row} for row in column], column.flatten()):
+        with pytest.raises(TypeError, match=r"cannot be read from pyarrow's .* ferry.upload"):
+            ferry.collate(samples, pad=True)
+    with pytest.raises(TypeError, match="or a table in memory, not str"):
+        ferry.upload("table.parquet")
+    with pytest.raises(TypeError, match=r"indices must be integers in a list, range .* not slice"):
+        ferry.upload(TABLE, indices=slice(2))
+
+
 def test_pandas() -> None:
     pandas = pytest.importorskip("pandas")
     assert_table(TABLE.to_pandas().set_axis([9, 7, 5, 3]))

@@ -2,6 +2,7 @@
 
 import io
 import re
+from copy import deepcopy
 from typing import Any
 
 import ferry
@@ -24,20 +25,54 @@ def there(tree: Any, device: str) -> Any:
 def test_checkpoint_example(torch: Any, device: str) -> None:
     model = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.BatchNorm1d(4)).to(device)
     optimizer = torch.optim.Adam(model.parameters())
-    model(torch.rand(3, 4, device=device)).square().sum().backward()
-    optimizer.step()
+    history = []
+
+    def train() -> None:
+        model(torch.rand(3, 4, device=device)).square().sum().backward()
+        optimizer.step()
+        optimizer.param_groups[0]["lr"] /= 2
+        history.append(deepcopy({"model": model.state_dict(), "optimizer": optimizer.state_dict()}))
+
+    train()
+
     # [checkpoint]
-    state = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
-    saved = ferry.to(state, "cpu", copy=True)  # the same tree, in new tensors
-    ferry.to(state, "cpu", out=saved)  # next time, into those
-    ferry.to(saved["model"], device, out=model.state_dict())  # and back into the model
+    def state():
+        return {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
+
+    saved = ferry.to(state(), "cpu", copy=True)  # the same tree, in new tensors
+    train()
+    saved = ferry.to(state(), "cpu", out=saved)  # next time, into those
+    train()
+    restored = ferry.to(saved, None, out=state())  # back into the model and the optimiser
+    optimizer.load_state_dict(restored["optimizer"])  # for the learning rate, which is no tensor
     # [/checkpoint]
-    assert saved["model"]._metadata == state["model"]._metadata
-    assert saved["optimizer"]["param_groups"] == state["optimizer"]["param_groups"]
+    assert saved["model"]._metadata == state()["model"]._metadata
+    assert_same_state(state(), history[1], torch)
+    train()
+    assert_same_state(saved, history[1], torch)
+
+
+def assert_same_state(got: Any, expected: Any, torch: Any) -> None:
+    assert got["optimizer"]["param_groups"] == expected["optimizer"]["param_groups"]
     for part in (lambda tree: tree["model"], lambda tree: tree["optimizer"]["state"]):
-        torch.testing.assert_close(part(saved), part(state), check_device=False, rtol=0, atol=0)
-    optimizer.load_state_dict(saved["optimizer"])
-    model.load_state_dict(saved["model"])
+        torch.testing.assert_close(part(got), part(expected), check_device=False, rtol=0, atol=0)
+
+
+def test_mistaken_checkpoints(torch: Any, device: str) -> None:
+    model = torch.nn.Linear(4, 4).to(device)
+    optimizer = torch.optim.Adam(model.parameters())
+    before_any_step = optimizer.state_dict()
+    model(torch.rand(4, device=device)).sum().backward()
+    optimizer.step()
+    for tree, out, message in (
+        (model, None, "tree: Linear is not a tree of tensors; pass its state_dict()"),
+        ({"step": 1, "optimizer": optimizer}, None, "tree['optimizer']: Adam is not a tree"),
+        (model.parameters(), None, "tree: generator is not a tree of tensors; pass a list"),
+        (model.state_dict(), model, "out: Linear is not a tree"),
+        (optimizer.state_dict(), before_any_step, "missing; an optimiser has no state before"),
+    ):
+        with pytest.raises((TypeError, ValueError), match=re.escape(message)):
+            ferry.to(tree, None, out, copy=True)
 
 
 @pytest.fixture
