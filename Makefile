@@ -10,8 +10,9 @@
 #   make coverage                                 fails under 90% of the lines of src/ and libs/
 #   make gpucheck [TOOL=name] [ONLY=test] [LIST=1]
 #                                                 after make test: compute-sanitizer over GPU tests
+#   make soak [DURATION=seconds]                  mixed calls from C and Python, with memory flat
 
-COMMANDS = run test bench figures install lint types coverage gpucheck
+COMMANDS = run test bench figures install lint types coverage gpucheck soak
 export BUILD_DIR ?= build
 
 .PHONY: $(COMMANDS)
