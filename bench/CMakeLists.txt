@@ -25,6 +25,8 @@ if(NOT TARGET ferry_rows_file)
 endif()
 add_executable(bench_native harness/main.cpp ${cases})
 target_link_libraries(bench_native PRIVATE bench_harness ferry_rows_file)
+# OpenMP's target passes its flags to C++ files alone, and nvcc would ignore the pragmas in silence.
+target_compile_options(bench_native PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${OpenMP_CXX_FLAGS}>)
 
 if(TARGET ferry::fft)
   target_link_libraries(bench_native PRIVATE ferry::fft)
