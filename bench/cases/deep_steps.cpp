@@ -19,14 +19,25 @@ FERRY_STRUCT(cell_type, cell) {
     FERRY_LINK(next, cell_type);
 }
 
-enum change { HEAT, SWAP, SHORTEN, EXTEND };
+namespace roomy {
+FERRY_STRUCT(cell_type, cell) {
+    FERRY_VALUES(u, FERRY_COUNT(n));
+    FERRY_VALUES(u_new, FERRY_COUNT(n));
+    FERRY_LINK(next, cell_type);
+    FERRY_ROOM(u, ferry_fixed(SAMPLES));
+    FERRY_ROOM(u_new, ferry_fixed(SAMPLES));
+}
+} // namespace roomy
+
+enum change { HEAT, SWAP, SWAP_FEW, SHORTEN, EXTEND };
 
 FERRY_KERNEL(change_cells, (i), (cell *)cells, (change)how, (int)step, (ferry_spare)spare) {
     cell &own = cells[i];
     own.heat = static_cast<double>(i + step);
     int *old = own.u;
-    if (how == SWAP) own.u = own.u_new, own.u_new = old;
-    if (how == SHORTEN && (i + step) % 100 == 0 && own.n > 1) own.n--;
+    const bool has_turn = (i + step) % 100 == 0;
+    if (how == SWAP || (how == SWAP_FEW && has_turn)) own.u = own.u_new, own.u_new = old;
+    if (how == SHORTEN && has_turn && own.n > 1) own.n--;
     if (how == EXTEND) own.next = ferry_new(spare, cell, 1);
     own.u[0] = step;
 }
@@ -40,12 +51,14 @@ namespace {
 /* An array of cells, each with two rows from malloc and a link to the next, and its copy. */
 class simulation {
 public:
-    explicit simulation(int64_t cells, bool relinks = false, size_t spare_bytes = 0)
+    explicit simulation(int64_t cells, bool relinks = false, size_t spare_bytes = 0,
+                        ferry_struct *type = cell_type)
         : count(cells), host(cells), graph(host) {
         for (int64_t i = 0; i < count; i++)
             host[i] = {1, SAMPLES, row(), row(), &host[(i + 1) % count]};
         if (relinks)
             for (cell &own : host) own.next = nullptr;
+        graph.type = type;
         graph.relink = relinks;
         graph.spare_bytes = spare_bytes;
         copy = ferry::deep(graph);
@@ -148,8 +161,8 @@ void time_scattered_cells() {
 
 /* ---- Relinking ---- */
 
-void time_relinking(change how) {
-    simulation all(million(), true);
+void time_relinking(change how, ferry_struct *type = cell_type) {
+    simulation all(million(), true, 0, type);
     measure(FERRY, all.bytes(), all.download(all.graph, 1, true, how));
     all.graph.relink = 0;
     measure({"plain", 1 / 1.5}, all.bytes(), all.download(all.graph, 1, true));
@@ -244,8 +257,11 @@ void time_objects_upload(const method &who, int64_t count) {
 const table steps([] {
     run_case("deep parts: one double of each cell", time_one_double);
     run_case("deep parts: 1,000 scattered cells", time_scattered_cells);
+    run_case("deep relinking: one cell in 100 swaps its rows", [] { time_relinking(SWAP_FEW); });
     run_case("deep relinking: every cell swaps its rows", [] { time_relinking(SWAP); });
     run_case("deep relinking: one cell in 100 drops a value", [] { time_relinking(SHORTEN); });
+    run_case("deep relinking: the same within a room",
+             [] { time_relinking(SHORTEN, roomy::cell_type); });
     run_case("deep growth: an upload of objects", [] { time_growth(time_objects_upload); });
     run_case("deep growth: a relinking download", [] { time_growth(time_relinking_download); });
     run_case("deep growth: a relinking refresh", [] { time_growth(time_relinking_refresh); });

@@ -23,7 +23,7 @@ FOLDED int64_t length_in(const edge *way, const ferry_length_rule *rule, const c
                          uint64_t pointer) {
     if (way->kind == EDGE_FIXED) return rule->count;
     const int64_t counted =
-        way->is_counted ? counted_length(way, element, pointer, way->target->size) : -1;
+        way->is_counted ? counted_length(rule, element, pointer, way->target->size) : -1;
     if (counted >= 0) return counted;
     const char *row = (const char *)pointer;
     const row_site site = {.entry = element,
@@ -63,7 +63,9 @@ FOLDED bool is_live(const element_check *self, host_row row) {
                      row.type->room_for != NULL);
 }
 
-FOLDED void note_row(element_check *self, const edge *way, int64_t offset, host_row row) {
+/* `row` is all that travels, and `length` is less only within a room. */
+FOLDED void note_row(element_check *self, const edge *way, int64_t offset, host_row row,
+                     int64_t length) {
     if (!way->is_counted || row.count <= 0 || !row.first) {
         self->has_other_changes = true;
         return;
@@ -72,6 +74,10 @@ FOLDED void note_row(element_check *self, const edge *way, int64_t offset, host_
     self->has_other_changes |= !old.count;
     summary_add_row(&self->before, self->host + offset, old.first, old.count, old.type);
     summary_add_row(&self->after, self->host + offset, row.first, row.count, row.type);
+    if (!way->room_type) return;
+    summary_add_detail(&self->before, self->host + offset,
+                       (uint64_t)length_in(way, &way->rule, self->host, old.first));
+    summary_add_detail(&self->after, self->host + offset, (uint64_t)length);
 }
 
 FOLDED bool row_is_sound(element_check *self, const edge *way, int64_t offset) {
@@ -89,14 +95,15 @@ FOLDED bool row_is_sound(element_check *self, const edge *way, int64_t offset) {
     if (!way->pointer.follow && !way->room_type && on_host == old &&
         row.count == length_in(way, &way->rule, self->host, old))
         return true;
-    note_row(self, way, offset, row);
+    const host_row room = !way->room_type || !pointer
+                              ? row
+                              : (host_row){way->room_type, row.first,
+                                           length_in(way, &way->room_rule, self->twin, pointer)};
+    note_row(self, way, offset, room, row.count);
     if (!pointer) return way->is_optional || !row.count;
     if (row.count < 0 ||
         (row.count && (pointer + start_bytes) & (uint64_t)(row.type->alignment - 1)))
         return false;
-    if (!way->room_type) return is_live(self, row);
-    const host_row room = {way->room_type, row.first,
-                           length_in(way, &way->room_rule, self->twin, pointer)};
     return row.count <= room.count && is_live(self, room) &&
            (room.type == row.type || is_live(self, row));
 }

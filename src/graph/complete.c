@@ -54,13 +54,17 @@ static bool edge_is_local(const edge *way) {
            rule_is_local(&way->room_rule);
 }
 
-static bool edge_is_counted(const edge *way) {
-    const ferry_length_rule *rule = &way->rule;
-    return way->kind == EDGE_RULE && way->is_indirect && !way->depth && !way->pointer.follow &&
-           !way->lower && !way->room_type && !way->target->is_traversed &&
-           way->target->size <= INT32_MAX && length_reads_entry(rule) && !rule_far_struct(rule) &&
-           (uint64_t)rule->times <= 1 && !rule->longest &&
+static bool rule_is_counted(const ferry_length_rule *rule) {
+    return (rule->kind == FERRY_LENGTH_FIXED || length_reads_entry(rule)) &&
+           !rule_far_struct(rule) && (uint64_t)rule->times <= 1 && !rule->longest &&
            (uint64_t)rule->plus <= (rule->kind == FERRY_LENGTH_FIELD);
+}
+
+static bool edge_is_counted(const edge *way) {
+    return way->kind == EDGE_RULE && way->is_indirect && !way->depth && !way->pointer.follow &&
+           !way->lower && !way->target->is_traversed && way->target->size <= INT32_MAX &&
+           rule_is_counted(&way->rule) &&
+           (!way->room_type || (way->room_type == way->target && rule_is_counted(&way->room_rule)));
 }
 
 static bool are_kin(const row_type *a, const row_type *b);

@@ -4,10 +4,6 @@
 #include <inttypes.h>
 
 /* For what says nothing of which rows there are. */
-FOLDED void add_detail(visitor *self, const char *at, uint64_t detail) {
-    self->found.fingerprint += fold_hash((uintptr_t)at, detail);
-}
-
 /* ---- Reaching a row ---- */
 
 path_text visitor_name_row(const visitor *self, const path_step *step) {
@@ -141,7 +137,7 @@ static ferry_status reach_room(visitor *self, const path_step *step, const char 
         return FAIL(FERRY_ERROR_ARGUMENT, "%s has length %" PRId64 ", but room for only %" PRId64,
                     visitor_name_row(self, step).text, *count, room.count);
     if (via->room_type != via->target) return follow(self, step, at, via->room_type, room.count);
-    add_detail(self, at, (uint64_t)*count);
+    summary_add_detail(&self->found, at, (uint64_t)*count);
     *count = room.count;
     return FERRY_OK;
 }
@@ -165,7 +161,7 @@ static ferry_status follow_rule(visitor *self, path_step step) {
     if (via->room_type && row) TRY(reach_room(self, &step, row, &count));
     if (!via->buffer.bytes || row != step.from + via->buffer.offset)
         return follow(self, &step, at, via->target, count);
-    add_detail(self, at, (uint64_t)count);
+    summary_add_detail(&self->found, at, (uint64_t)count);
     return FERRY_OK;
 }
 
@@ -205,7 +201,7 @@ static ferry_status follow_other(visitor *self, path_step step) {
     case EDGE_CHOSEN: return follow_choice(self, step);
     case EDGE_CASE:
         return is_in_case(step.from, via) ? follow(self, &step, at, via->target, 1) : FERRY_OK;
-    default: add_detail(self, at, LOAD_AS(uint64_t, at)); return FERRY_OK;
+    default: summary_add_detail(&self->found, at, LOAD_AS(uint64_t, at)); return FERRY_OK;
     }
 }
 
@@ -226,13 +222,16 @@ follow_edge(visitor *self, const edge *via, const char *element, const path_step
 FOLDED bool follow_counted(visitor *self, const edge *via, const char *element) {
     const char *at = element + via->pointer.offset, *row = LOAD_AS(const char *, at);
     const row_type *target = via->target;
-    const int64_t count = counted_length(via, element, (uintptr_t)row, target->size);
+    const int64_t length = counted_length(&via->rule, element, (uintptr_t)row, target->size);
+    const int64_t count =
+        via->room_type ? counted_length(&via->room_rule, element, (uintptr_t)row, target->size)
+                       : length;
     const int64_t bytes = size_product(count, target->size);
-    if (count <= 0 || bytes >= LONG_RECORD_BYTES || !visitor_can_read(self, row, bytes) ||
-        (uintptr_t)row & (uintptr_t)(target->alignment - 1))
+    if (count <= 0 || length < 0 || length > count || bytes >= LONG_RECORD_BYTES ||
+        !visitor_can_read(self, row, bytes) || (uintptr_t)row & (uintptr_t)(target->alignment - 1))
         return false;
     if (via->buffer.bytes && row == element + via->buffer.offset) {
-        add_detail(self, at, (uint64_t)count);
+        summary_add_detail(&self->found, at, (uint64_t)count);
         return true;
     }
     if (self->keeps_records) {
@@ -240,6 +239,7 @@ FOLDED bool follow_counted(visitor *self, const edge *via, const char *element) 
         if (!kept) return false;
         *kept = (record){record_key((uintptr_t)row, target->number), (uint64_t)bytes};
     }
+    if (via->room_type) summary_add_detail(&self->found, at, (uint64_t)length);
     summary_add_row(&self->found, at, (uintptr_t)row, count, target);
     return true;
 }

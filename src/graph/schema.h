@@ -82,7 +82,8 @@ typedef struct edge {
     const struct row_type *target;
     const struct row_type *length_marker; /* a head count or sentinel that is not in the target */
     bool is_link;                         /* EDGE_FIXED, to one element that is traversed */
-    bool is_counted; /* a plain pointer to plain values, whose length counted_length can read */
+    bool is_counted; /* a plain pointer to plain values, whose length and room counted_length can
+                        read */
     bool is_indirect, is_optional;
     int depth; /* among the member's levels, from 0 */
     int64_t lower;
@@ -99,10 +100,13 @@ typedef struct edge {
     _Atomic(struct choice *) choices; /* the targets that it has given so far */
 } edge;
 
-/* The length of the row of an edge that `is_counted`, or -1 if it takes a closer look. */
-FOLDED int64_t counted_length(const edge *self, const char *element, uint64_t row, int64_t size) {
-    const char *at = element + self->rule.offset_bytes;
-    if (self->rule.kind == FERRY_LENGTH_END_POINTER) {
+/* The length or the room of the row of an edge that `is_counted`, or -1 if it takes a closer look.
+ */
+FOLDED int64_t counted_length(const ferry_length_rule *rule, const char *element, uint64_t row,
+                              int64_t size) {
+    if (rule->kind == FERRY_LENGTH_FIXED) return rule->count;
+    const char *at = element + rule->offset_bytes;
+    if (rule->kind == FERRY_LENGTH_END_POINTER) {
         const uint64_t bytes = LOAD_AS(uint64_t, at) - row;
         if (bytes > SIZE_LIMIT) return -1;
         if (!is_power_of_two((uint64_t)size))
@@ -111,8 +115,8 @@ FOLDED int64_t counted_length(const edge *self, const char *element, uint64_t ro
                                             : (int64_t)bytes >> __builtin_ctzll((uint64_t)size);
     }
     const int64_t count =
-        self->rule.type == FERRY_INT32 ? LOAD_AS(int32_t, at) : load_integer(at, self->rule.type);
-    return (uint64_t)count > INT32_MAX ? -1 : count + self->rule.plus;
+        rule->type == FERRY_INT32 ? LOAD_AS(int32_t, at) : load_integer(at, rule->type);
+    return (uint64_t)count > INT32_MAX ? -1 : count + rule->plus;
 }
 
 /* One pointer of an edge that `is_link`, with just what the traversal's inner loop reads. */

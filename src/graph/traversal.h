@@ -71,6 +71,11 @@ FOLDED void summary_add_row(traversal_summary *self, const char *at, uint64_t fi
     self->fingerprint += fold_hash(row, (uintptr_t)at);
 }
 
+/* Part of the structure that is no row of its own, such as a length within a room. */
+FOLDED void summary_add_detail(traversal_summary *self, const char *at, uint64_t detail) {
+    self->fingerprint += fold_hash((uintptr_t)at, detail);
+}
+
 /* Unless `records` is NULL, also makes the sorted records of all that it found. */
 ferry_status traverse(traversal_summary *summary, record_list *records, const traversal_job *job);
 

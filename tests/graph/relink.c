@@ -115,6 +115,39 @@ static void moved_particles(void) {
     close_scene(&self);
 }
 
+struct neighbours {
+    int count, capacity;
+    int *ids;
+};
+
+FERRY_STRUCT(neighbours_type, struct neighbours) {
+    FERRY_VALUES(ids, FERRY_COUNT(count));
+    FERRY_ROOM(ids, FERRY_COUNT(capacity));
+}
+
+/* After each relinking download, a plain one must find both sides in agreement. */
+static void values_within_room(void) {
+    struct neighbours own[] = {{1, 4, MAKE(int, 4)}, {0, 4, MAKE(int, 4)}};
+    const ferry_graph plain = ferry_graph_of(own, 2, neighbours_type);
+    ferry_graph graph = plain;
+    graph.relink = 1;
+    ferry_deep *copy = upload(&graph);
+    struct neighbours *twin = ferry_deep_root(copy, struct neighbours);
+    for (int count = 4; count >= 0; count--) {
+        POKE(&twin[count % 2].count, count);
+        POKE(PEEK(&twin[count % 2].ids) + count % 4, 10 + count);
+        CHECK_OK(ferry_deep_download(&graph, copy, NULL));
+        CHECK(own[count % 2].count == count && own[count % 2].ids[count % 4] == 10 + count);
+        CHECK_OK(ferry_deep_download(&plain, copy, NULL));
+    }
+    own[1].count = 2;
+    CHECK_FAILS(ferry_deep_refresh(copy, &plain, NULL), FERRY_ERROR_SHAPE, "own[1].");
+    POKE(&twin[1].count, 5);
+    CHECK_FAILS(ferry_deep_download(&graph, copy, NULL), FERRY_ERROR_SHAPE,
+                "on the device, own[1].ids has length 5, but room for only 4");
+    CHECK_OK(ferry_deep_free(copy));
+}
+
 /* The sanitizers see any touch of the child once it has been freed. */
 static void removed_child(bool by_kernel) {
     const scene self = open_scene();
@@ -277,6 +310,7 @@ int main(int argc, char **argv) {
     test_start(argc, argv);
     swapped_buffers();
     moved_particles();
+    values_within_room();
     removed_child(true);
     removed_child(false);
     shrunk_and_grown();
