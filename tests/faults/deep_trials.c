@@ -210,7 +210,8 @@ static void verify_download_new(scene *self, ferry_status status) {
     CHECK((self->made_copy != NULL) == (status == FERRY_OK));
     const scene_node *node = status ? NULL : ferry_deep_root(self->made_copy, scene_node);
     for (int i = 0; node && i < self->rows; i++, node = node->next)
-        CHECK(!memcmp(node->values, self->old_rows[i], (size_t)node->count * sizeof(int)));
+        CHECK(!node->count ||
+              !memcmp(node->values, self->old_rows[i], (size_t)node->count * sizeof(int)));
     drop_copy(&self->made_copy);
 }
 
