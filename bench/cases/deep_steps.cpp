@@ -101,7 +101,7 @@ public:
     }
 
     int64_t bytes() const {
-        return count * int64_t{sizeof(cell) + 2 * SAMPLES * sizeof(int)};
+        return count * int64_t{sizeof(cell) + sizeof(int) * SAMPLES * 2};
     }
 
     const int64_t count;

@@ -23,8 +23,7 @@ static ferry_status list_values(row_type *self) {
 static ferry_status list_links(row_type *self) {
     size_t count = 0;
     self->has_only_links = true;
-    for (int i = 0; i < self->edge_count; i++) {
-        edge *way = &self->edges[i];
+    for (edge *way = self->edges; way && way < self->edges + self->edge_count; way++) {
         way->is_link = way->kind == EDGE_FIXED && way->rule.count == 1 &&
                        way->target->is_traversed && !way->target->needs_holder;
         count += way->is_link ? (size_t)way->repeat : 0;
@@ -34,8 +33,7 @@ static ferry_status list_links(row_type *self) {
     }
     link_rule *next = self->links = calloc(count + 1, sizeof *next);
     if (!next) return FAIL_DESCRIPTION();
-    for (int i = 0; i < self->edge_count; i++) {
-        const edge *way = &self->edges[i];
+    for (const edge *way = self->edges; way && way < self->edges + self->edge_count; way++) {
         for (int64_t k = 0; way->is_link && k < way->repeat; k++)
             *next++ =
                 (link_rule){way->pointer.offset + k * POINTER_BYTES, way->target,
@@ -91,7 +89,7 @@ static bool are_kin(const row_type *a, const row_type *b) {
         !a->room_for != !b->room_for)
         return false;
     return a->room_for ? are_kin(a->room_for, b->room_for)
-                       : !a->edge_count || tables_are_kin(a->edges, b->edges);
+                       : !a->edge_count || !a->edges || tables_are_kin(a->edges, b->edges);
 }
 
 /* A struct with no lines is plain values, which can be read beyond their length after all. */

@@ -12,7 +12,10 @@ ferry_status copy_enter_new(ferry_work *work, ferry_deep **created, const ferry_
     TRY(options_settle(&options, OPTIONS_GRAPH, NULL));
     TRY(work_enter(work, NULL, options, STREAM_QUEUE));
     ferry_deep *self = *created = calloc(1, sizeof *self);
-    if (!self) return work_leave(work, FAIL_HOST_MEMORY("a deep copy"));
+    if (!self) {
+        work_leave(work, FERRY_OK);
+        return FAIL_HOST_MEMORY("a deep copy");
+    }
     atomic_init(&self->owners, 1);
     pthread_mutex_init(&self->lock, NULL);
     self->live = &self->map;

@@ -173,7 +173,7 @@ static ferry_status follow_choice(visitor *self, path_step step) {
     if (!target.type && !target.element.size && !target.element.type) return FERRY_OK;
     const char *at = step.first;
     /* In a mirror, it is the inspector that makes the pointer one of the host's. */
-    if (job->mirror) TRY(job->inspect(job->user, step.via->target, at, 1, &step));
+    if (job->mirror && job->inspect) TRY(job->inspect(job->user, step.via->target, at, 1, &step));
     TRY(follow(self, &step, at, step.via->target, 1));
 
     step.first = LOAD_AS(const char *, at);

@@ -63,7 +63,7 @@ static ferry_status report(overrun *self, mirror *shown, const ferry_work *work,
         graph || !self->copy->types.has_callbacks ? marks_create(heap, shown->size) : NULL;
     shown->graph_user = graph ? graph->user : NULL;
     if (shown->marks) mirror_follow(shown, work);
-    if (self->distance > 2 * GUARD_BYTES)
+    if (self->distance > (int64_t)2 * GUARD_BYTES)
         return FAIL(FERRY_ERROR_RANGE,
                     "a kernel wrote outside the objects under %s, at byte %" PRId64 " of the copy",
                     self->copy->root_name, (int64_t)self->offset);

@@ -28,7 +28,7 @@ static uint64_t past_bytes(const tile_record *row, uint64_t held) {
     if (!row->type->is_traversed)
         return first <= held && first + row->bytes > held ? first + row->bytes : held;
     for (uint64_t rest = row->elements; rest && first + step_to(rest) <= held; rest &= rest - 1)
-        held = max64(held, first + step_to(rest) + row->type->size);
+        held = (uint64_t)max64((int64_t)held, (int64_t)first + step_to(rest) + row->type->size);
     return held;
 }
 

@@ -82,10 +82,11 @@ static void add_reach(const planner *self, const selected_member *member, bool *
     take_holder(self, member->type, false);
     for (int number = 0; number < self->count; number++) {
         const row_type *type = schema_type(self->types, number);
+        bool *follows = guides ? (bool *)guides[number].follows : NULL;
         for (int i = 0; self->is_part[number] && i < type->edge_count; i++) {
             if (!is_chosen(self, &type->edges[i], member->run)) continue;
             visit_targets(self, &type->edges[i], is_whole, true);
-            if (guides) ((bool *)guides[number].follows)[i] = true;
+            if (follows) follows[i] = true;
         }
     }
     spread(self, is_whole, false, false);

@@ -39,7 +39,7 @@ static ferry_status add_piece(piece_list *self, char *host, int64_t offset, int6
         last->bytes += bytes;
         return FERRY_OK;
     }
-    if (self->count == self->room) {
+    if (!self->items || self->count == self->room) {
         self->room = max64(2 * self->room, 64);
         piece_of_copy *items = realloc(self->items, (size_t)self->room * sizeof *items);
         if (!items) return FAIL_HOST_MEMORY("a pin");

@@ -145,6 +145,7 @@ difference tile_compare(const tile *shared, const char *image) {
 difference tile_compare_record(tile *self, const char *image, record item) {
     const row_type *own = record_type(item, self->map->types);
     self->bytes = record_bytes(item, own);
+    self->waiting = NULL;
     return compare_record(self, image,
                           &(tile_record){.type = own,
                                          .first = (const char *)record_address(item),

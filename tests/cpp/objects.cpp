@@ -352,7 +352,7 @@ static void one_member() {
     CHECK(events[4].id == expected[4].id);
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char **argv) try {
     test_start(argc, argv);
     for (uint64_t seed = 0; seed < 20; seed++) random_events(seed, 1 + static_cast<int>(seed));
     random_events(20, 1500);
@@ -364,4 +364,6 @@ int main(int argc, char **argv) {
     relinked_owners();
     one_member();
     return test_finish();
+} catch (const std::exception &error) {
+    test_fail(__FILE__, __LINE__, "%s", error.what());
 }

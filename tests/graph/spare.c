@@ -27,7 +27,10 @@ FERRY_KERNEL(fill_bins, (i), (struct bin *)bins, (ferry_spare)spare) {
     struct wide *wide = ferry_new(spare, struct wide, 1);
     short **rows = ferry_new(spare, short *, n), *block = ferry_new(spare, short, n *n);
     if (!added || !wide || !rows || !block) return;
-    for (int j = 0; j < n; j++) (rows[j] = block + (ptrdiff_t)j * n)[j] += (short)(j + 1);
+    for (int j = 0; j < n; j++) {
+        rows[j] = block + (ptrdiff_t)j * n;
+        rows[j][j] = (short)(rows[j][j] + j + 1);
+    }
     wide->value += (int)i;
     added->n = n;
     added->rows = rows;

@@ -143,6 +143,7 @@ constexpr size_t highest_count() {
     if constexpr (!Step)
         return Known;
     else if constexpr (Known + Step > Most)
+        /* NOLINTNEXTLINE(bugprone-branch-clone): the next test must not be instantiated */
         return highest_count<Counted, Most, Known, Step / 2, false>();
     else if constexpr (!Counted::template holds<Known + Step>)
         return highest_count<Counted, Most, Known, Step / 2, false>();
@@ -245,8 +246,7 @@ constexpr auto takes_braces_between(std::index_sequence<Before...>, std::index_s
                 true) {
     return true;
 }
-template <class T, class Before, class After>
-constexpr bool takes_braces_between(Before, After, ...) {
+template <class T, class Before, class After> constexpr bool takes_braces_between(Before, After) {
     return false;
 }
 
@@ -268,9 +268,11 @@ inline constexpr size_t most_specimen_bytes = size_t{16} << 20;
 
 /* The names that a structured binding of T takes, or 0 if it might not compile. */
 template <class T> constexpr size_t binding_count() {
+    /* NOLINTBEGIN(bugprone-branch-clone): the second test compiles only for an aggregate */
     if constexpr (!std::is_aggregate_v<T> || !std::is_class_v<T> || std::is_empty_v<T> ||
                   is_tuple<T> || sizeof(T) > most_specimen_bytes) {
         return 0;
+        /* NOLINTEND(bugprone-branch-clone) */
     } else if constexpr (may_have_member<T, bars_binding<T>>()) {
         return 0;
     } else {

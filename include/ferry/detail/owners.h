@@ -99,7 +99,7 @@ template <owner Wanted, class... Members> constexpr size_t unfilled_among(type_l
 /* Those of them that fill_member leaves with no line. */
 template <class T, owner Wanted> constexpr size_t unfilled_in() {
     if constexpr (std::is_trivial_v<T>)
-        return 0;
+        return 0; /* NOLINT(bugprone-branch-clone): it spares the later tests */
     else if constexpr (std::is_array_v<T>)
         return std::extent_v<T> * unfilled_in<bare<std::remove_extent_t<T>>, Wanted>();
     else if constexpr (is_automatic<T>)
