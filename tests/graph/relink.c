@@ -33,10 +33,10 @@ typedef struct scene {
     ferry_deep *copy;
 } scene;
 
-/* The room holds what malloc might, which must not be followed. One more element keeps it from
+/* The room holds what malloc might, which must not be followed. Extra elements keep each row from
  * touching the next object, whatever the allocator. */
 static struct patch make_patch(int first_id) {
-    struct patch made = {4, 2, 5, MAKE(double, 4), MAKE(double, 4), MAKE(struct particle, 6), NULL};
+    struct patch made = {4, 2, 5, MAKE(double, 6), MAKE(double, 6), MAKE(struct particle, 6), NULL};
     memset(made.particles, 0x5a, 5 * sizeof(struct particle));
     for (int i = 0; i < 2; i++) made.particles[i] = (struct particle){first_id + i, MAKE(float, 2)};
     return made;
