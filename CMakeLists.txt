@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(ferry VERSION 0.1.0 LANGUAGES C
+project(ferry VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Carries nested data to a CUDA GPU and back in one call")
 
 option(FERRY_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})

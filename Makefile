@@ -1,6 +1,6 @@
 # Short commands over CMake. Each installs what it lacks where it can; docs/installing.md has more.
 #
-#   make run [INPUT=file]                         the transactions example
+#   make run [EXAMPLE=name] [INPUT=file]          an example; by default, transactions
 #   make test [LABEL=regex]                       every test, on every backend present
 #   make bench [INPUT=file] [CSV=file] [ONLY=start,...] [FULL=1]
 #   make figures CSV=file                         puts a benchmark's results into the docs

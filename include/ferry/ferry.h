@@ -26,7 +26,7 @@
 #include "host.h"
 #include "shape.h"
 
-#define FERRY_VERSION "0.1.0"
+#define FERRY_VERSION "0.2.0"
 
 #ifdef __cplusplus
 extern "C" {

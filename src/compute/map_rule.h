@@ -24,7 +24,7 @@ typedef struct map_operands {
  * counting fill counts the positions of an `a` that has no values. */
 typedef struct map_job {
     ferry_shape result, a, b;
-    bool b_is_one_a_row; /* and more: b.values[r] belongs to row r of the last axis */
+    bool b_is_one_a_row; /* so that b.values[r] serves all of row r of the last axis */
     map_operation operation;
     ferry_type type; /* one of ARITHMETIC_TYPES */
     map_operands operands;

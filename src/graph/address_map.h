@@ -20,7 +20,7 @@ typedef struct region {
 typedef struct block_reach {
     uint64_t own;     /* in this block of records */
     uint64_t so_far;  /* in all the blocks up to it */
-    uint64_t ahead;   /* in the blocks_ahead from it on */
+    uint64_t ahead;   /* in the next blocks_ahead(block) blocks, starting with this one */
     uint64_t longest; /* the bytes of this block's longest record */
 } block_reach;
 

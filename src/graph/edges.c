@@ -44,7 +44,8 @@ COLD static ferry_status refuse_null(const visitor *self, const path_step *step,
                 visitor_name_row(self, step).text, is_named ? rule->member : "its length", count);
 }
 
-/* Whether another holder has led to the same row. If that cannot be known yet, it has not. */
+/* Whether another holder has led to the same row. While the visited table is full the
+ * answer is no, which only costs a second look at the row. */
 COLD static bool is_known_row(visitor *self, pending_row row) {
     return claim_row(self, &row, row.count) == CLAIM_LOST;
 }

@@ -133,7 +133,8 @@ typedef struct pass_range {
 
 static ferry_status move_tiles(void *host, const host_range *range) {
     const pass_range *self = host;
-    /* A tile is too large for a small thread's stack. Without one, gathering is only slower. */
+    /* The scratch for a tile is too large for a small stack. If there is no memory for it, the tile
+     * is gathered straight into the ring, which is only slower. */
     char *scratch = self->pass->kind == PASS_SEND && range->streaming
                         ? aligned_alloc(CACHE_LINE, TILE_BYTES)
                         : NULL;

@@ -12,7 +12,8 @@ enum {
     TYPE_BITS = 16,
     ADDRESS_BITS = 64 - TYPE_BITS,
     LOWEST_ADDRESS = 4096,
-    BIT_BYTES = 8, /* of a card, for each of its bits */
+    /* A card is a 64-bit mask over host memory, with a bit for every 8 bytes. */
+    BIT_BYTES = 8,
     CARD_BYTES = 64 * BIT_BYTES,
     /* Objects that lie this close on the host stay so on the device, with zeros between them. A
      * heap then moves as a few blocks, whose pointers all change by the same amount. */

@@ -103,7 +103,9 @@ ferry_status copy_match_root(const ferry_deep *self, const ferry_work *work,
     if (graph->root != self->host_root || graph->count != self->root_count)
         return FAIL(FERRY_ERROR_SHAPE, "%s has another address or count than was uploaded",
                     path_of_row(graph, NULL, NULL).text);
-    uint64_t on_device; /* such a region has been freed since, which the traversal will report */
+    /* This waits for managed memory. A region that is now the device's has been freed since the
+     * upload; the traversal reports that, so the address is not needed here. */
+    uint64_t on_device;
     return work->waits ? FERRY_OK : reach_regions(&on_device, &self->map, work);
 }
 

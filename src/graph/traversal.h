@@ -60,7 +60,7 @@ typedef struct traversal_summary {
     uint64_t contents;
     int64_t elements, entries;
     bool has_repeats, has_misaligned;
-    bool is_cut_short; /* by its mode, so that the rest means nothing */
+    bool is_cut_short; /* the graph does not suit the mode, so the other results are incomplete */
 } traversal_summary;
 
 /* `at` is where the pointer to the row lies. */

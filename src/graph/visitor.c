@@ -86,7 +86,8 @@ static ferry_status read_elements(visitor *self, pending_row row) {
     return FERRY_OK;
 }
 
-/* The `count` of a piece whose first element has this number. */
+/* The `count` to store for a piece that starts at element `number`. It is negated to mark an
+ * aligned block, which is claimed as a whole. */
 static int64_t piece_count(int64_t number, int64_t count) {
     const bool is_block = count >= CLAIMED_BLOCK_ELEMENTS && is_power_of_two((uint64_t)count) &&
                           !(number & (count - 1));
