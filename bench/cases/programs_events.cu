@@ -77,14 +77,6 @@ struct fit_objects {
     }
 };
 
-void run_selected(std::vector<batch> &batches) {
-    for (batch &events : batches) {
-        const ferry::deep copy(events);
-        launch(static_cast<int>(events.size()), fit_objects{copy.root()});
-        copy.download(ferry::graph(events).only(&track::fit).only(&event::good_tracks));
-    }
-}
-
 void run_with_ferry(std::vector<batch> &batches) {
     for (batch &events : batches) {
         const ferry::deep copy(events);
@@ -238,7 +230,6 @@ void time_events() {
     const std::vector<float> expected = results_of(batches);
     const outcome same = {forget, [&] { return results_of(batches) == expected; }};
     measure(FERRY, bytes, {[&] { run_with_ferry(batches); }, same, forget});
-    measure({"selected"}, bytes, {[&] { run_selected(batches); }, same, forget});
     measure({"by hand", 2, 2, true}, bytes, {[&] { run_by_hand(batches, room); }, same, forget});
 }
 
