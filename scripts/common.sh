@@ -83,7 +83,12 @@ build() { cmake --build "$@" --parallel "$JOBS"; }
 run_tests() { ctest --test-dir "$@" --parallel "$JOBS" --output-on-failure --no-tests=error; }
 
 # run_programs <folder> <argument>... is for a second build. It leaves out the tests that only
-# compile or read the sources, whose results are the same in every build.
+# compile or read the sources, whose results are the same in every build, and any in $LEFT_OUT.
 run_programs() {
-    run_tests "$@" --exclude-regex '^(headers\.|(cpp_)?refuses_|docs_)|_(warnings|miswritten)\.'
+    local no_programs='^(headers\.|(cpp_)?refuses_|docs_)|_(warnings|miswritten)\.'
+    run_tests "$@" --exclude-regex "$no_programs${LEFT_OUT:+|$LEFT_OUT}"
 }
+
+# These take one path over many inputs or large ones, which is slow in an instrumented build.
+# shellcheck disable=SC2034 # for the scripts that read this one
+slow_tests='^(faults_(ranks|limits)|layouts_rearranged|fft_chirps|deep_growth|mpi_huge)'

@@ -11,7 +11,7 @@ CC=gcc CXX=g++ configure "$folder" -DFERRY_CUDA=OFF -DFERRY_COVERAGE=ON -DCMAKE_
 build "$folder"
 
 find "$folder" -name '*.gcda' -delete
-run_programs "$folder"
+LEFT_OUT=$slow_tests run_programs "$folder"
 for path in avx2 portable; do
     FERRY_SIMD=$path run_programs "$folder" --label-regex '^core$'
 done

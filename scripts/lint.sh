@@ -19,6 +19,7 @@ not_for_cuda=-bugprone-narrowing-conversions,-bugprone-implicit-widening-of-mult
 not_for_cuda+=,-misc-misplaced-const,-misc-unused-parameters,-bugprone-branch-clone
 not_for_cuda+=,-bugprone-exception-escape,-bugprone-macro-parentheses
 not_for_cuda+=,-readability-inconsistent-declaration-parameter-name
+not_for_cuda+=',-clang-analyzer-*' # it would follow each of a kernel's hundreds of instances
 
 # A second configuration, without CUDA, supplies the commands for C files that nvcc would compile.
 run_clang_tidy() {

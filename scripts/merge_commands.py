@@ -22,7 +22,8 @@ def for_clang(entry: dict[str, str], output: Path) -> dict[str, str]:
     )
     words = shlex.split(re.sub(r"-isystem[ =]", "-isystem", command))
     toolkit = Path(words[0]).resolve().parents[1]
-    kept = [word for word in words if word.startswith(("-I", "-D", "-isystem", "-std="))]
+    kept = [word for word in words if word.startswith(("-I", "-D", "-isystem"))]
+    kept += ["-std=c++17"]  # in CUDA files, clang 14 crashes on C++20's std::optional
     # clang 14 expects texture references, which CUDA 12 removed.
     (output / "texture_fetch_functions.h").touch()
     no_textures = ["-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__", f"-idirafter{output}"]
@@ -41,7 +42,8 @@ def main(output: str, *builds: str) -> None:
             if file.suffix == ".cu":
                 commands.setdefault(file, for_clang(entry, Path(output).resolve()))
             elif " -x cu " not in entry["command"]:
-                commands.setdefault(file, entry)
+                without_gcc_offload = re.sub(r" -foffload\S*", "", entry["command"])
+                commands.setdefault(file, entry | {"command": without_gcc_offload})
     Path(output, NAME).write_text(json.dumps(list(commands.values())))
     files = sorted(commands, key=lambda file: (file.suffix != ".cu", -file.stat().st_size))
     print(*files, sep="\n")

@@ -83,6 +83,7 @@ static bool choose_floors(sorter *self, int64_t total) {
     sort_item *samples = self->sorted;
     for (int64_t i = 0, passed = 0; i < count; i++) {
         const int64_t wanted = i * total / count;
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): runs hold the total */
         for (; wanted >= passed + run->count; run++) passed += run->count;
         samples[i] = run->first[wanted - passed];
     }

@@ -181,6 +181,7 @@ ferry_status plan_find_overlap(bool *overlaps, const plan *self, const workers *
     if (!status) status = sort_array(sorted, memory, end - memory, pool);
     *overlaps = plan_is_strided(self) && abs64(leaf_step(self)) < self->item_bytes;
     for (int64_t i = 1; !status && i < end - memory; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the sort wrote it */
         *overlaps |= sorted[i].key < sorted[i - 1].value;
     free(memory);
     return status;

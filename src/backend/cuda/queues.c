@@ -51,7 +51,7 @@ void cuda_event_destroy(device *self, event *unused) {
 /* An event can be recorded only in a stream of its own context, but any stream can wait for it. So
  * an event of the stream's context is passed on through a stream of the primary one. */
 static ferry_status record_across_contexts(device *self, event *mark, queue *in, CUcontext owner) {
-    queue *relay;
+    queue *relay = NULL;
     TRY(cuda_queue_create(self, &relay));
     event *foreign = NULL;
     cudaError_t error = create_event_in(owner, &foreign);

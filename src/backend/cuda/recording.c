@@ -11,10 +11,11 @@ static _Thread_local cudaGraphNode_t last_node;
 
 ferry_status cuda_copy(device *self, void *to, const void *from, size_t bytes, queue *in) {
     (void)self;
-    const cudaGraphNode_t before = last_node;
-    return cuda_status(graph ? cudaGraphAddMemcpyNode1D(&last_node, graph, &before, before != NULL,
-                                                        to, from, bytes, cudaMemcpyDefault)
-                             : cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, in),
+    if (!graph)
+        return cuda_status(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, in), "copying");
+    cudaGraphNode_t before = last_node;
+    return cuda_status(cudaGraphAddMemcpyNode1D(&last_node, graph, &before, before != NULL, to,
+                                                from, bytes, cudaMemcpyDefault),
                        "copying");
 }
 
@@ -25,7 +26,7 @@ int launch_or_record(const void *code, unsigned blocks, unsigned threads, void *
                                               .blockDim = {threads, 1, 1},
                                               .kernelParams = arguments};
     if (!graph) return cudaLaunchKernel(code, node.gridDim, node.blockDim, arguments, 0, in);
-    const cudaGraphNode_t before = last_node;
+    cudaGraphNode_t before = last_node;
     return cudaGraphAddKernelNode(&last_node, graph, &before, before != NULL, &node);
 }
 

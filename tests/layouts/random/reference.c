@@ -209,6 +209,7 @@ void reference_check(const reference *self, const model *data, const ferry_array
     CHECK_EQUAL(state.shape.count, model_count(data));
     CHECK_EQUAL(ferry_row_count(state.shape), data->longest[0]);
     for (int axis = 0; axis < data->rank; axis++) check_axis(&state, axis);
+    CHECK(state.shape.starts || state.shape.starts_axis < 0);
     if (state.shape.starts) state.shape.starts = in_copy(&state, (uintptr_t)state.shape.starts, 8);
     visit(&state, 0, 0, 0, (uintptr_t)ferry_typed_pointer(array, self->element, info.depth));
     CHECK(device_equals(state.values, state.expected, (size_t)slots * self->element.size));
