@@ -58,7 +58,7 @@ failed=()
 for tool in ${TOOL:-memcheck racecheck initcheck}; do
     tests=${ONLY:-$(tests_for "$tool")}
     start=$SECONDS
-    xargs -n 1 -P 3 bash -c 'check "$@"' check "$tool" <<<"$tests" || failed+=("$tool")
+    xargs -n 1 -P $((JOBS < 8 ? JOBS : 8)) bash -c 'check "$@"' check "$tool" <<<"$tests" || failed+=("$tool")
     [ -n "${LIST:-}" ] || say "$tool took $((SECONDS - start)) s"
 done
 [ ${#failed[@]} = 0 ] || die "these found faults: ${failed[*]}; see $BUILD_DIR/gpucheck"
