@@ -13,6 +13,10 @@ left_out=('faults_.*' '.*streams.*' '.*_(large|trap|contexts|lifetimes?)' deep_k
 # Kernels with shared memory, which is all that racecheck watches: scans, narrowing, tiles and sums.
 with_shared_memory=(round_trip narrow_bus ops_reduce layouts_rearranged layouts_images)
 
+# These copy bytes that nothing wrote and nothing reads: the gaps between arrays that cross the bus
+# together, or a refused download's. So initcheck watches only their kernels.
+copies_unused_bytes='core_kept|cpp_many|many_(copies|items|page|sharing)|pinned_changes'
+
 # This one copies whole allocations, with the gaps between their parts, which initcheck reports.
 for_memcheck_alone=layouts_random:1:120
 
@@ -37,12 +41,16 @@ tests_for() {
 # check <tool> <test>[:<argument>...] prints one line, and after a failure the start of the log.
 check() {
     local program words log=$BUILD_DIR/gpucheck/$1-$2.log start=$SECONDS status=0
+    local checks_copies=yes
+    [[ $1 != initcheck || ! $2 =~ ^($copies_unused_bytes)$ ]] || checks_copies=no
     IFS=: read -ra words <<<"$2"
     program=$(program_of "${words[0]}") || { echo "$1 $2: not built" && return 1; }
     [ -z "${LIST:-}" ] || { echo "$1 $2" && return; }
     # Some tests make CUDA calls fail on purpose.
     timeout "${LIMIT:-120}" compute-sanitizer --tool "$1" --error-exitcode 1 --print-limit 5 \
-        --report-api-errors no "$program" cuda "${words[@]:1}" >"$log" 2>&1 || status=$?
+        --report-api-errors no --check-api-memory-access "$checks_copies" \
+        "$program" cuda "${words[@]:1}" >"$log" 2>&1 || status=$?
+    [ "$status" != 77 ] || { echo "$1 $2: skipped" && return; }
     echo "$1 $2: exit code $status after $((SECONDS - start)) s"
     [ "$status" = 0 ] || { grep -m 8 -E '^=====|on cuda: ' "$log" | cut -c 1-160 && false; }
 }
@@ -52,7 +60,7 @@ PATH=$PATH:/usr/local/cuda/bin
 [ -d "$BUILD_DIR/tests" ] || die "there are no tests in $BUILD_DIR: run make test first"
 mkdir -p "$BUILD_DIR/gpucheck"
 export -f check program_of
-export BUILD_DIR
+export BUILD_DIR copies_unused_bytes
 
 failed=()
 for tool in ${TOOL:-memcheck racecheck initcheck}; do

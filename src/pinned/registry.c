@@ -47,12 +47,18 @@ static ferry_status insert(registered **link, registered model) {
     return FERRY_OK;
 }
 
+/* If it can, it ends on a word: compute-sanitizer reports a read that spans two registrations. */
+static void halve(registered *range) {
+    const uintptr_t middle = range->end - (range->end - range->first) / 2, word = middle & -4UL;
+    range->end = word > range->first ? word : middle;
+}
+
 /* CUDA cannot say where the program's next pinned block starts, so the range is halved until it
  * stops short of that. */
 static bool register_start(registered *range) {
     for (registration outcome; (outcome = try_register(range)) != REGISTERED;) {
         if (outcome == REGISTRATION_OVERLAPS && range->end - range->first > 1)
-            range->end -= (range->end - range->first) / 2;
+            halve(range);
         else if (outcome == REGISTRATION_REFUSED && !range->is_read_only)
             range->is_read_only = true;
         else

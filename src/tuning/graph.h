@@ -7,9 +7,9 @@
 /* ---- Deep copy: the traversal ---- */
 enum {
     /* A smaller graph is done before another thread would wake. */
-    ONE_THREAD_ELEMENTS = 2048,
+    ONE_THREAD_ELEMENTS = 512,
     /* Threads add to the shared count of elements this seldom, as its cache line is contended. */
-    REPORTED_ELEMENTS = 4096,
+    REPORTED_ELEMENTS = 1024,
     /* Rows that are read together, and claims that wait together: enough for their cache misses to
      * overlap. Each row is fetched this many rows before its turn. */
     BATCH_ROWS = 64,
@@ -51,9 +51,10 @@ enum {
 
 /* ---- Deep copy: records and the address map ---- */
 enum {
-    /* One thread's share of a parallel loop: some tens of microseconds. */
-    SHARE_ENTRIES = 8192,
-    SHARE_RECORDS = 16384,
+    /* One thread's share of a parallel loop: about ten microseconds, so that a graph of a few
+       megabytes keeps every core busy. */
+    SHARE_ENTRIES = 1024,
+    SHARE_RECORDS = 2048,
     SHARE_CARDS = 1024,
     SHARE_LOOKUPS = 128,
     SHARE_TILE_BYTES = 256 * KIB,

@@ -196,16 +196,6 @@ static ferry_status download_new(scene *self) {
     return ferry_deep_download_new(&self->made_copy, self->copy, &self->options);
 }
 
-/* With a union, it follows the device's structure. */
-static ferry_status upload_and_download_new(scene *self) {
-    ferry_deep *copy;
-    ferry_status status =
-        upload_old(self, &copy, growing_graph_of(self, chosen_type), &self->options);
-    if (!status) status = ferry_deep_download_new(&self->made_copy, copy, &self->options);
-    self->copy = copy;
-    return status;
-}
-
 static void verify_download_new(scene *self, ferry_status status) {
     CHECK((self->made_copy != NULL) == (status == FERRY_OK));
     const scene_node *node = status ? NULL : ferry_deep_root(self->made_copy, scene_node);
@@ -215,8 +205,10 @@ static void verify_download_new(scene *self, ferry_status status) {
     drop_copy(&self->made_copy);
 }
 
-static void prepare_no_copy(scene *self) {
+/* With a union, a download of new nodes follows the device's structure. */
+static void prepare_with_union(scene *self) {
     drop_copy(&self->copy);
+    CHECK_OK(upload_old(self, &self->copy, growing_graph_of(self, chosen_type), NULL));
 }
 
 static void verify_with_union(scene *self, ferry_status status) {
@@ -307,7 +299,7 @@ const trial deep_trials[] = {
     {"ferry_deep_refresh, relinking", 0, prepare_growing, refresh_relinked,
      verify_refresh_relinked},
     {"ferry_deep_download_new", IS_SLOW, prepare_copy, download_new, verify_download_new},
-    {"ferry_deep_download_new, with a union", IS_SLOW, prepare_no_copy, upload_and_download_new,
+    {"ferry_deep_download_new, with a union", IS_SLOW, prepare_with_union, download_new,
      verify_with_union},
     {"ferry_deep_pin", IS_SLOW | FREES_QUIETLY, prepare_pin, pin, verify_pin},
     {"ferry_deep_free", HAS_NO_STREAM, prepare_copy, free_copy, verify_host_untouched},
