@@ -196,7 +196,7 @@ enum {
 /* ---- Sorting ---- */
 enum {
     /* A bucket and its spare fit a core's second cache, and a digit's counts its first. */
-    SORT_BUCKET_ITEMS = 2048,
+    SORT_BUCKET_ITEMS = 4096,
     SORT_DIGIT_BITS = 9,
     /* Enough to keep most buckets within twice their size. */
     SORT_SAMPLES_PER_BUCKET = 8,

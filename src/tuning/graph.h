@@ -9,7 +9,7 @@ enum {
     /* A smaller graph is done before another thread would wake. */
     ONE_THREAD_ELEMENTS = 512,
     /* Threads add to the shared count of elements this seldom, as its cache line is contended. */
-    REPORTED_ELEMENTS = 1024,
+    REPORTED_ELEMENTS = 4096,
     /* Rows that are read together, and claims that wait together: enough for their cache misses to
      * overlap. Each row is fetched this many rows before its turn. */
     BATCH_ROWS = 64,
