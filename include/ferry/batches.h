@@ -37,7 +37,7 @@ typedef struct ferry_progress {
     int64_t rows, bytes; /* in all; the bytes are those of the host's elements */
     /* From the start: the work on these rows has ended, and they are written back if asked. */
     int64_t rows_done, bytes_done;
-    /* A device error stopped a write-back part way in this many rows after those. All later rows
+    /* An error stopped a write-back part way in this many rows after those. All later rows
      * are untouched. */
     int64_t rows_undefined;
     uint64_t reserved[4];

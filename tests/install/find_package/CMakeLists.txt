@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(user C)
 
 # [core]
-find_package(ferry 0.1 REQUIRED)
+find_package(ferry 0.2 REQUIRED)
 add_executable(rows ../programs/rows.c)
 target_link_libraries(rows PRIVATE ferry::ferry)
 # [/core]
