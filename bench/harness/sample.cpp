@@ -143,6 +143,10 @@ sample &long_rows(const row_writer &expected) {
     return refilled(data, expected);
 }
 
+sample &long_rows() {
+    return long_rows(any_ints());
+}
+
 sample &short_rows() {
     static sample data = allocated(1, 19, large_bytes());
     return refilled(data, any_ints());

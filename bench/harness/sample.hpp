@@ -67,7 +67,8 @@ sample block_of(char *block, int64_t bytes);
 
 /* 256 MB of rows of 58 to 1211 ints, and of 1 to 19. Each is made once, and filled anew here. */
 int64_t large_bytes();
-sample &long_rows(const row_writer &expected = any_ints());
+sample &long_rows();
+sample &long_rows(const row_writer &expected);
 sample &short_rows();
 
 #endif

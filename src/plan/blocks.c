@@ -65,7 +65,7 @@ ferry_status blocks_read_lengths(const plan *data, int axis, int64_t first, int 
         int64_t rows = min64(entries_in(data, 1, axis, block) - passed, end - lengths), extent = 0;
         const length_fault fault = rows > 0 ? read_extent(data, axis, block, &extent) : LENGTH_OK;
         if (fault) {
-            char name[sizeof(ferry_row_name) + 16];
+            char name[sizeof(ferry_row_name) + 24];
             snprintf(name, sizeof name, "axis %d of %s", axis, name_block(data, block).text);
             return length_report(fault, &data->form.axes[axis].rule, extent, name);
         }

@@ -1,5 +1,6 @@
 /* Runs seeded chains. Further arguments give the first seed and the number of chains. */
 #include "chains.h"
+#include "../fft/availability.h"
 
 #include "late_backend.h"
 
@@ -17,7 +18,8 @@ static void run_chain(uint64_t seed, struct CUstream_st *stream) {
         if (link) make_next(&self);
         check_every_reader(&self, self.array, &self.data);
 #ifdef HAS_FFT
-        if (!test_backend_is("late") && (test_backend_is("cpu") || one_in(&self, 16)))
+        if (test_has_fft() && !test_backend_is("late") &&
+            (test_backend_is("cpu") || one_in(&self, 16)))
             check_transforms(&self);
 #endif
     }
