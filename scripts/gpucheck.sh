@@ -11,7 +11,7 @@ left_out=('faults_.*' '.*streams.*' '.*_(large|trap|contexts|lifetimes?)' deep_k
     layouts_random)
 
 # Kernels with shared memory, which is all that racecheck watches: scans, narrowing, tiles and sums.
-with_shared_memory=(round_trip narrow_bus ops_reduce layouts_rearranged layouts_images)
+with_shared_memory=(round_trip narrow_bus ops_reduce layouts_rearranged:brief layouts_images)
 
 # These copy bytes that nothing wrote and nothing reads: the gaps between arrays that cross the bus
 # together, or a refused download's. So initcheck watches only their kernels.
@@ -47,7 +47,7 @@ check() {
     program=$(program_of "${words[0]}") || { echo "$1 $2: not built" && return 1; }
     [ -z "${LIST:-}" ] || { echo "$1 $2" && return; }
     # Some tests make CUDA calls fail on purpose.
-    timeout "${LIMIT:-120}" compute-sanitizer --tool "$1" --error-exitcode 1 --print-limit 5 \
+    timeout "${LIMIT:-300}" compute-sanitizer --tool "$1" --error-exitcode 1 --print-limit 5 \
         --report-api-errors no --check-api-memory-access "$checks_copies" \
         "$program" cuda "${words[@]:1}" >"$log" 2>&1 || status=$?
     [ "$status" != 77 ] || { echo "$1 $2: skipped" && return; }

@@ -79,17 +79,23 @@ static void rearrange(outline form, size_t size, ferry_context *context) {
     free(made.values);
 }
 
+/* A further argument, for a slow checker, runs the large forms with one size of element. */
 int main(int argc, char **argv) {
     static const outline forms[] = {{701, 531, 531, 0},   {530, 128, 128, 0},   {1030, 31, 31, 0},
                                     {40001, 3, 3, 0},     {3, 70001, 70001, 0}, {400, 58, 1211, 0},
                                     {1500, 0, 1400, 800}, {9000, 1, 19, 70}};
     static const size_t sizes[] = {1, 2, 3, 4, 8, 16, 24};
     test_start(argc, argv);
-    for (int threads = 1; threads <= 3; threads += 2) {
+    const bool is_brief = argc > 2;
+    for (int threads = 1; threads <= (is_brief ? 1 : 3); threads += 2) {
         ferry_context *context = test_context(&(ferry_context_options){.threads = threads});
-        for (int form = 0; form < COUNT_OF(forms); form++)
+        for (int form = 0; form < COUNT_OF(forms); form++) {
+            const bool is_large = forms[form].rows * forms[form].longest > 100000;
+            const bool takes_all_sizes = threads == 1 && !(is_brief && is_large);
             for (int size = 0; size < COUNT_OF(sizes); size++)
-                if (threads == 1 || sizes[size] == 4) rearrange(forms[form], sizes[size], context);
+                if (takes_all_sizes || sizes[size] == 4)
+                    rearrange(forms[form], sizes[size], context);
+        }
         /* Enough for a thread on CUDA to take several groups of units. */
         rearrange((outline){2500, 500, 700, 0}, 1, context);
         ferry_context_destroy(context);

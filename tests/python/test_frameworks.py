@@ -1,5 +1,6 @@
 """Against PyTorch, CuPy and JAX. Each test skips where its library is not installed."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import ferry
@@ -202,11 +203,12 @@ def test_cupy_managed_memory(device: str) -> None:
 
 
 @pytest.fixture
-def jax(device: str) -> Any:
+def jax(device: str) -> Iterator[Any]:
     module = pytest.importorskip("jax")
     if device != "cpu" and module.default_backend() != "gpu":
         pytest.skip("this JAX has no CUDA")
-    return module
+    with module.default_device(module.devices("cpu" if device == "cpu" else "gpu")[0]):
+        yield module
 
 
 def test_jax_computes_on_any_view(jax: Any) -> None:
