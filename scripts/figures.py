@@ -70,8 +70,8 @@ def filled_page(page: str, results: Results) -> str:
     def fill(found: re.Match[str]) -> str:
         start, request, body, end = found.groups()
         if request == "the machine":
-            machines = dict.fromkeys(rows[0]["machine"] for rows in results.values())
-            return f"{start}Measured on: {'; '.join(machines)}.\n{end}"
+            facts = (fact for rows in results.values() for fact in rows[0]["machine"].split(", "))
+            return f"{start}Measured on: {', '.join(dict.fromkeys(facts))}.\n{end}"
         group, _, columns = request.partition(": ")
         head, rule, *lines = body.splitlines(keepends=True)
         lines = [filled_line(line, group, columns.split(", "), results) for line in lines]
