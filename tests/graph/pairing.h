@@ -1,4 +1,5 @@
-/* A walker of the tests' own, which pairs a random graph's knots with their twins in a copy. */
+/* A walker of the tests' own, which pairs a random graph's knots with their twins in a copy; and
+ * the series of graphs that the random tests try. */
 #ifndef TESTS_DEEP_PAIRING_H
 #define TESTS_DEEP_PAIRING_H
 
@@ -57,6 +58,26 @@ static inline pairing pair_with(const tangle *graph, mirror all, struct knot *ro
 
 static inline pairing pair_copy(const tangle *graph, const ferry_deep *copy) {
     return pair_with(graph, mirror_of(copy), ferry_deep_root(copy, struct knot));
+}
+
+typedef struct graph_series {
+    uint64_t random;       /* chooses the sizes of the small graphs */
+    uint64_t small, large; /* how many there are of each */
+    int64_t large_knots;
+} graph_series;
+
+/* The last 20 small graphs have up to 1,000 knots, and the others up to 30. Every fourth of them,
+ * and each large one, goes through a context with five threads and a small ring. */
+static inline void try_graphs(void (*try_one)(uint64_t seed, int64_t knots, ferry_context *context),
+                              graph_series series) {
+    ferry_context *crowd =
+        test_context(&(ferry_context_options){.threads = 5, .ring_bytes = (size_t)256 * 1024});
+    for (uint64_t seed = 0; seed < series.small; seed++)
+        try_one(seed, test_between(&series.random, 1, seed + 20 < series.small ? 30 : 1000),
+                seed % 4 ? NULL : crowd);
+    for (uint64_t seed = 200; seed < 200 + series.large; seed++)
+        try_one(seed, series.large_knots, crowd);
+    ferry_context_destroy(crowd);
 }
 
 #endif

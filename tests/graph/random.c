@@ -52,12 +52,8 @@ static void try_graph(uint64_t seed, int64_t count, ferry_context *context) {
 
 int main(int argc, char **argv) {
     test_start(argc, argv);
-    ferry_context *crowd =
-        test_context(&(ferry_context_options){.threads = 5, .ring_bytes = (size_t)256 * 1024});
-    uint64_t random = 1;
-    for (uint64_t seed = 0; seed < 120; seed++)
-        try_graph(seed, test_between(&random, 1, seed < 100 ? 30 : 1000), seed % 4 ? NULL : crowd);
-    for (uint64_t seed = 200; seed < 204; seed++) try_graph(seed, 15000, seed < 203 ? crowd : NULL);
-    ferry_context_destroy(crowd);
+    try_graphs(try_graph,
+               (graph_series){.random = 1, .small = 120, .large = 3, .large_knots = 15000});
+    try_graph(203, 15000, NULL);
     return test_finish();
 }

@@ -109,12 +109,7 @@ static void try_graph(uint64_t seed, int64_t count, ferry_context *context) {
 
 int main(int argc, char **argv) {
     test_start(argc, argv);
-    ferry_context *crowd =
-        test_context(&(ferry_context_options){.threads = 5, .ring_bytes = (size_t)256 * 1024});
-    uint64_t random = 3;
-    for (uint64_t seed = 0; seed < 80; seed++)
-        try_graph(seed, test_between(&random, 1, seed < 60 ? 30 : 1000), seed % 4 ? NULL : crowd);
-    for (uint64_t seed = 200; seed < 203; seed++) try_graph(seed, 12000, crowd);
-    ferry_context_destroy(crowd);
+    try_graphs(try_graph,
+               (graph_series){.random = 3, .small = 80, .large = 3, .large_knots = 12000});
     return test_finish();
 }
