@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-/* For what says nothing of which rows there are. */
 /* ---- Reaching a row ---- */
 
 path_text visitor_name_row(const visitor *self, const path_step *step) {

@@ -22,8 +22,7 @@ ferry_status votes_create(row_type *type, void (*find_padding)(unsigned char *by
 ferry_status unlisted_find_pointers(row_type *type, const description *source);
 
 /* These bytes have a line, so their words need no guessing. If the line applies only to some
- * objects
- * (`always` is false), ferry_deep_check still looks at them. */
+ * objects (`always` is false), ferry_deep_check still looks at them. */
 void votes_exclude(row_type *type, int64_t offset, int64_t bytes, bool always);
 
 /* Shows each word that ferry_deep_check looks at: its number in its element, and its place in the
