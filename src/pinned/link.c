@@ -65,13 +65,12 @@ ferry_status link_add(pinned_link *self, char *host, char *on_device, int64_t by
         self->buffered[self->buffered_count++] =
             (linked_span){at | (next - at) << SPAN_ADDRESS_BITS, on_device + (at - first)};
     }
-    return bytes
-               ? stretch_finder_add(&self->stretches, (stretch){first, end, true, self->is_written})
-               : FERRY_OK;
+    const stretch range = {first, end, true, self->is_written};
+    return bytes ? stretch_finder_add(&self->stretches, &range) : FERRY_OK;
 }
 
 ferry_status link_cover(pinned_link *self, uintptr_t first, uintptr_t end) {
-    return stretch_finder_add(&self->stretches, (stretch){.first = first, .end = end});
+    return stretch_finder_add(&self->stretches, &(stretch){.first = first, .end = end});
 }
 
 ferry_status link_watch_device(pinned_link *self, watched_run run, int64_t count) {

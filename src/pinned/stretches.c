@@ -20,11 +20,12 @@ ferry_status stretch_list_add(stretch_list *self, stretch added) {
     return FERRY_OK;
 }
 
-static void absorb(stretch *self, stretch other) {
-    if (other.first < self->first) self->first = other.first;
-    if (other.end > self->end) self->end = other.end;
-    self->has_rows |= other.has_rows;
-    self->is_written |= other.is_written;
+/* With |=, gcc loads both flags at once, and that stalls just after they were stored apart. */
+static void absorb(stretch *self, const stretch *other) {
+    if (other->first < self->first) self->first = other->first;
+    if (other->end > self->end) self->end = other->end;
+    if (other->has_rows) self->has_rows = true;
+    if (other->is_written) self->is_written = true;
 }
 
 static int by_address(const void *a, const void *b) {
@@ -38,7 +39,7 @@ void stretch_list_join(stretch_list *self, uintptr_t gap_bytes) {
     stretch *last = self->all;
     for (const stretch *next = last + 1; next < self->all + self->count; next++) {
         if (next->first < last->end + gap_bytes)
-            absorb(last, *next);
+            absorb(last, next);
         else
             *++last = *next;
     }
@@ -57,18 +58,18 @@ static ferry_status set_aside(stretch_finder *self, stretch range) {
     stretch *last = self->found.count ? &self->found.all[self->found.count - 1] : NULL;
     if (!last || range.first < last->first || range.first >= last->end + PAGE_BYTES)
         return stretch_list_add(&self->found, range);
-    absorb(last, range);
+    absorb(last, &range);
     return FERRY_OK;
 }
 
-ferry_status stretch_finder_add(stretch_finder *self, stretch range) {
-    stretch *slot = &self->by_page[range.first / PAGE_BYTES & self->page_mask];
-    if (slot->end && slot->first / PAGE_BYTES == range.first / PAGE_BYTES) {
+ferry_status stretch_finder_add(stretch_finder *self, const stretch *range) {
+    stretch *slot = &self->by_page[range->first / PAGE_BYTES & self->page_mask];
+    if (slot->end && slot->first / PAGE_BYTES == range->first / PAGE_BYTES) {
         absorb(slot, range);
         return FERRY_OK;
     }
     if (slot->end) TRY(set_aside(self, *slot));
-    *slot = range;
+    *slot = *range;
     return FERRY_OK;
 }
 

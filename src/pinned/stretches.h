@@ -32,7 +32,8 @@ typedef struct stretch_finder {
 
 /* `ranges` is about how many will be added. Close it whatever the status. */
 ferry_status stretch_finder_open(stretch_finder *self, int64_t ranges);
-ferry_status stretch_finder_add(stretch_finder *self, stretch range);
+/* It runs once a row. Passed by value, the range would stall the core as it is copied. */
+ferry_status stretch_finder_add(stretch_finder *self, const stretch *range);
 /* Leaves the stretches in `found`, in address order. */
 ferry_status stretch_finder_finish(stretch_finder *self);
 void stretch_finder_close(stretch_finder *self);
