@@ -110,8 +110,12 @@ template <class T> struct graph : ferry_graph {
     /* For a graph of <ferry/deep.h>, whose type must describe T. */
     explicit graph(const ferry_graph &described) : ferry_graph(described) {}
 
-    /* ferry_only_member: graph.only(&track::hits). */
-    template <class Struct, class Member> graph only(Member Struct::*member) const {
+    /* ferry_only_member: graph.only(&track::hits), or for a member that `muon` inherits,
+     * graph.only<muon>(&muon::hits). */
+    template <class Derived = void, class Base, class Member>
+    graph only(Member Base::*member) const {
+        using Struct = std::conditional_t<std::is_void_v<Derived>, Base, Derived>;
+        detail::require_selectable<T, Struct>();
         const auto *at = std::addressof(detail::nowhere<Struct>()->*member);
         const size_t offset = reinterpret_cast<uintptr_t>(at) -
                               reinterpret_cast<uintptr_t>(detail::nowhere<Struct>());

@@ -69,9 +69,10 @@ typedef struct ferry_line {
     ferry_chooser *chooser; /* CHOSEN */
     ferry_type tag_type;    /* CASE */
     int64_t tag_value;
-    uint64_t tag_mask;    /* the bits of the tag that count; 0 for all */
-    ferry_ownership owns; /* DATA */
-    uint64_t reserved[2];
+    uint64_t tag_mask;                  /* the bits of the tag that count; 0 for all */
+    ferry_ownership owns;               /* DATA */
+    const unsigned char *pointer_marks; /* DATA: those of a plain element, as in ferry_lines */
+    uint64_t reserved[1];
 } ferry_line;
 
 struct ferry_lines {

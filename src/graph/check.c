@@ -47,11 +47,17 @@ static ferry_status refuse_first(pointer_search *self) {
     for (int64_t i = self->first; i < self->map->records.count; i++) {
         const record item = self->map->records.items[i];
         const int64_t offset = find_host_address(self, item);
-        if (offset >= 0)
+        if (offset < 0) continue;
+        const row_type *type = record_type(item, self->map->types);
+        if (!type->described)
             return FAIL(FERRY_ERROR_ARGUMENT,
-                        "%s holds a host address at offset %" PRId64 ", but has no line for it: "
-                        "give that pointer one, such as FERRY_VALUES or FERRY_HOST_ONLY",
-                        record_type(item, self->map->types)->struct_name, offset);
+                        "the elements of %s in %s hold a host address at offset %" PRId64
+                        ", but are described as plain values: use FERRY_STRUCTS",
+                        type->member, type->struct_name, offset);
+        return FAIL(FERRY_ERROR_ARGUMENT,
+                    "%s holds a host address at offset %" PRId64 ", but has no line for it: "
+                    "give that pointer one, such as FERRY_VALUES or FERRY_HOST_ONLY",
+                    type->struct_name, offset);
     }
     return FERRY_OK;
 }

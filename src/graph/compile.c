@@ -47,7 +47,7 @@ static ferry_status find_struct(schema *self, const row_type **found, ferry_stru
     *found = made;
     if (lines->is_complete) return FERRY_OK;
     TRY(votes_create(made, lines->find_padding));
-    return unlisted_find_pointers(made, made->source);
+    return unlisted_find_pointers(made, lines->pointer_marks, made->source);
 }
 
 /* ---- One line ---- */
@@ -162,6 +162,7 @@ static ferry_status set_last_target(const line_compiler *self, edge *way) {
     }
     row_type *made;
     TRY(schema_add_plain(self->schema, &made, &self->member, self->whole->struct_name, element));
+    TRY(unlisted_find_pointers(made, self->line->pointer_marks, NULL));
     way->target = made;
     if (way->rule.kind != FERRY_LENGTH_SENTINEL) return FERRY_OK;
     way->rule.keep_end = true;
@@ -207,6 +208,7 @@ static ferry_status add_axis(const line_compiler *self, row_type **from, int k, 
                     is_indirect && is_plain_fixed(data, k) && !self->room ? EDGE_FIXED : EDGE_RULE,
                 .repeat = repeat ? repeat : 1,
                 .pointer = pointer_to(data, repeat ? 1 : k),
+                .extent = *from == self->part ? self->member.extent : (byte_run){0, (*from)->size},
                 .is_indirect = is_indirect,
                 .is_optional = self->member.is_optional || axis->rule.kind == FERRY_LENGTH_FIXED ||
                                length_reads_row(&axis->rule),
@@ -326,6 +328,7 @@ static ferry_status add_line(line_compiler *self) {
     slot own = {SLOT_HOST_ONLY, (int64_t)line->offset_bytes, (int64_t)line->bytes,
                 .name = line->member};
     self->member = (edge){.pointer = {.offset = own.offset},
+                          .extent = {own.offset, own.bytes},
                           .is_optional = description_has(source, line->member, FERRY_LINE_OPTIONAL),
                           .is_constant = description_holds_constant(source, line->member),
                           .holder = self->whole->described,

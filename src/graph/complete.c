@@ -135,8 +135,6 @@ static void summarise_edge(schema *self, const edge *way) {
         self->needs_ancestors = self->has_callbacks = self->has_far_lengths = true;
     self->has_unions |= way->kind == EDGE_CHOSEN || way->kind == EDGE_CASE;
     self->has_struct_rooms |= way->room_type && way->target->is_traversed;
-    self->has_growing_slots |= way->kind == EDGE_RULE && !way->is_indirect &&
-                               way->target->is_traversed && way->rule.kind != FERRY_LENGTH_FIXED;
     self->has_loose_pointers |= way->kind == EDGE_INTERIOR;
     self->overhang = max64(self->overhang, abs64(way->pointer.start_bytes));
 }

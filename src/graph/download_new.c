@@ -5,35 +5,20 @@
 
 #include <inttypes.h>
 
-/* Whether kernels can have put a pointer where the upload had none, or the reverse. */
-static bool marks_may_be_old(const ferry_deep *copy, int64_t used_bytes) {
-    const schema *types = &copy->types;
-    return copy->has_original && (used_bytes > copy->bytes || types->has_unions ||
-                                  types->has_struct_rooms || types->has_growing_slots);
-}
-
-static ferry_status follow(mirror *own, const ferry_work *work) {
-    memset(own->marks, 0, (size_t)divide_up(own->size, 8));
-    return mirror_follow(own, work);
-}
-
+/* A copy that was received has marks, but no descriptions by which to follow it. */
 static ferry_status fill(ferry_deep *made, const ferry_deep *copy, const ferry_work *work) {
     mirror own = {copy, made->image, made->bytes, made->marks, .graph_user = copy->user};
+    const size_t mark_bytes = (size_t)divide_up(own.size, 8);
     TRY(work_fetch(work, own.bytes, copy->image, own.size));
-    if (marks_may_be_old(copy, own.size)) return follow(&own, work);
-    if (copy->has_original)
-        image_find_marks(own.marks, copy, work, 0, divide_up(own.size, 8));
-    else
-        memcpy(own.marks, copy->marks, (size_t)divide_up(own.size, 8));
+    if (copy->has_original) {
+        memset(own.marks, 0, mark_bytes);
+        return mirror_follow(&own, work);
+    }
+    memcpy(own.marks, copy->marks, mark_bytes);
     const int64_t stray = mirror_move_marked(&own, copy->overhang, work->context->workers);
     if (stray < 0) return FERRY_OK;
-    if (!copy->has_original)
-        return FAIL(FERRY_ERROR_SHAPE,
-                    "on the device, the pointer at byte %" PRId64 " points outside the copy",
-                    stray);
-    /* That does no harm if the root no longer leads to it, and otherwise it needs a path. */
-    mirror_move_back(&own, work->context->workers);
-    return follow(&own, work);
+    return FAIL(FERRY_ERROR_SHAPE,
+                "on the device, the pointer at byte %" PRId64 " points outside the copy", stray);
 }
 
 static ferry_status download(ferry_deep **on_host, const ferry_deep *copy, const ferry_work *work) {

@@ -15,7 +15,8 @@ typedef struct diagnosis {
 static const char *const problems[] = {
     [CHANGED_NOWHERE] = "points outside everything that the other members bring",
     [CHANGED_ON_HOST] = "has changed on the host since the upload",
-    [CHANGED_ON_DEVICE] = "was changed on the device, but a download carries back only values",
+    [CHANGED_ON_DEVICE] =
+        "was changed on the device, but only values travel unless the graph has relink",
     [CHANGED_BEYOND_MAP] = "leads outside the objects that were uploaded",
     [CHANGED_ON_EITHER] = "is not the same on the host and on the device"};
 
@@ -49,9 +50,12 @@ static ferry_status inspect_row(void *user, const row_type *own, const char *fir
     if (!own->is_traversed && !own->is_constant)
         return FAIL(status, "the length of %s %s", path_of_row(self->graph, root, step).text,
                     problems[self->side]);
+    /* The fingerprint leaves out tags and constants, so the host may have changed one too. */
+    const bool is_unsure =
+        self->side == CHANGED_ON_DEVICE && (own->is_constant || found.slot->is_fixed);
     return FAIL(status, "%s %s",
                 path_of_slot(self->graph, root, step, found.element, found.slot, found.offset).text,
-                problems[self->side]);
+                problems[is_unsure ? CHANGED_ON_EITHER : self->side]);
 }
 
 /* Returns the failure that it finds, or FERRY_OK. */

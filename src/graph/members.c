@@ -70,9 +70,44 @@ static bool lies_in(byte_run run, int64_t offset) {
     return offset >= run.offset && offset < run.offset + max64(run.bytes, 1);
 }
 
+static bool covers(byte_run run, byte_run part) {
+    return lies_in(run, part.offset) && part.offset + part.bytes <= run.offset + run.bytes;
+}
+
+static bool overlaps(byte_run run, byte_run other) {
+    return lies_in(run, other.offset) || lies_in(other, run.offset);
+}
+
+/* Whether some bytes of an element hold a pointer by way of this edge. */
+static bool has_pointer_in(const edge *way, byte_run run) {
+    if (!way->target || (way->kind != EDGE_CASE && !overlaps(run, way->extent))) return false;
+    if (!is_inward(way)) return true;
+    const row_type *inner = way->target;
+    const int64_t into = run.offset - way->extent.offset;
+    const bool is_in_one = into >= 0 && into % inner->size + run.bytes <= inner->size;
+    run = is_in_one ? (byte_run){into % inner->size, run.bytes} : (byte_run){0, inner->size};
+    for (int i = 0; i < inner->edge_count; i++)
+        if (has_pointer_in(&inner->edges[i], run)) return true;
+    return false;
+}
+
+/* A traversal follows a line's pointers all or none, so `out.p` and `rows[1]` cannot be moved. */
+static ferry_status refuse_part_of_line(const selected_member *self) {
+    for (int i = 0; i < self->type->edge_count; i++) {
+        const edge *way = &self->type->edges[i];
+        if (way->kind != EDGE_CASE && !covers(self->run, way->extent) &&
+            has_pointer_in(way, self->run))
+            return FAIL(FERRY_ERROR_ARGUMENT,
+                        "the selected pointer is only part of %s in %s: select all of that, or a "
+                        "range of what the pointer leads to",
+                        way->member, self->type->struct_name);
+    }
+    return FERRY_OK;
+}
+
 /* Whether an edge of the holder, or of one of its cases, brings values of the member. */
 static bool is_chosen(const planner *self, const edge *way, byte_run run) {
-    return way->target && way->kind != EDGE_CASE && lies_in(run, way->pointer.offset) &&
+    return way->target && way->kind != EDGE_CASE && covers(run, way->extent) &&
            !visit_targets(self, way, self->leads, false);
 }
 
@@ -95,9 +130,7 @@ static void add_reach(const planner *self, const selected_member *member, bool *
 static bool holds_values(const selected_member *self) {
     const row_type *type = self->type;
     for (int i = 0; i < type->value_count; i++)
-        if (lies_in(type->values[i], self->run.offset) ||
-            lies_in(self->run, type->values[i].offset))
-            return self->run.bytes > 0;
+        if (overlaps(type->values[i], self->run)) return self->run.bytes > 0;
     return !type->is_traversed && self->run.bytes > 0;
 }
 
@@ -109,6 +142,7 @@ ferry_status member_find(selected_member *member, member_reach *reach, const fer
         part->bytes > (size_t)type->size - part->offset_bytes)
         return FAIL(FERRY_ERROR_ARGUMENT, "the selected member lies outside %s", type->struct_name);
     *member = (selected_member){type, {(int64_t)part->offset_bytes, (int64_t)part->bytes}};
+    TRY(refuse_part_of_line(member));
     planner plan;
     TRY(planner_open(&plan, copy));
     bool *is_whole = spare_set(&plan, 0);
@@ -143,20 +177,30 @@ static ferry_status allocate(member_group *self, const ferry_deep *copy) {
 }
 
 /* `on_way` has the types that lead to a member's holder, and `is_opened` those whose every edge is
- * followed. */
-static void choose_edges(member_group *self, const planner *plan, bool *on_way,
-                         const bool *is_opened) {
+ * followed. The members' own edges are set already. Every row that is found of a whole type moves,
+ * so no other edge may be followed to one. */
+static ferry_status choose_edges(member_group *self, const planner *plan, bool *on_way,
+                                 const bool *is_opened) {
     self->follows_all = true;
     for (int number = 0; number < plan->count; number++) {
         const row_type *type = schema_type(plan->types, number);
         bool *follows = (bool *)self->guides[number].follows;
         for (int i = 0; i < type->edge_count; i++) {
             const edge *way = &type->edges[i];
-            follows[i] |= is_opened[number] || way->kind == EDGE_INTERIOR || is_inward(way) ||
-                          visit_targets(plan, way, on_way, false);
+            if (follows[i] |= is_opened[number]) continue;
+            const bool is_on_way = visit_targets(plan, way, on_way, false);
+            const bool strays = visit_targets(plan, way, (bool *)self->choice.is_whole, false);
+            if (is_on_way && strays)
+                return FAIL(FERRY_ERROR_UNSUPPORTED,
+                            "%s of %s leads both to the structs that have the selected member and "
+                            "to those that it leads to: select a list of objects",
+                            way->member, type->struct_name);
+            follows[i] = is_on_way || way->kind == EDGE_INTERIOR || (is_inward(way) && !strays);
             self->follows_all &= follows[i];
+            self->shares_types |= strays;
         }
     }
+    return FERRY_OK;
 }
 
 ferry_status member_group_plan(member_group *self, bool *applies, const ferry_deep *copy,
@@ -180,9 +224,9 @@ ferry_status member_group_plan(member_group *self, bool *applies, const ferry_de
         self->is_moved[number] |= is_whole[number] || !self->choice.count;
         if (!self->choice.count) is_opened[number] = !is_list;
     }
-    choose_edges(self, &plan, on_way, is_opened);
+    const ferry_status status = choose_edges(self, &plan, on_way, is_opened);
     free(plan.leads);
-    return FERRY_OK;
+    return status;
 }
 
 void member_group_free(member_group *self) {

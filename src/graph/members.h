@@ -11,6 +11,7 @@ typedef struct member_group {
     type_guide *guides; /* for each type */
     bool *is_moved;     /* for each type: it has any of the values */
     bool follows_all;
+    bool shares_types; /* other members lead to rows of the types that these lead to */
 } member_group;
 
 /* What a member leads to. */

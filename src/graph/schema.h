@@ -79,6 +79,7 @@ typedef struct edge {
     edge_kind kind;
     int repeat;
     row_pointer pointer; /* for a row that lies within the element, just its offset */
+    byte_run extent;     /* of the member in the element; for a table, the whole entry */
     const struct row_type *target;
     const struct row_type *length_marker; /* a head count or sentinel that is not in the target */
     bool is_link;                         /* EDGE_FIXED, to one element that is traversed */
@@ -172,7 +173,6 @@ typedef struct schema {
     bool has_unions;      /* cases, or choosers */
     bool has_far_lengths; /* a length may depend on any struct */
     bool has_struct_rooms, has_owners;
-    bool has_growing_slots;  /* the length of a struct's own array says which bytes are slots */
     bool has_loose_pointers; /* that may point one past an object, and belong to no row there */
     pthread_mutex_t lock;
     saved_error failure; /* which left a type half made */

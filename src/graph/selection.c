@@ -61,8 +61,9 @@ static bool is_much_of_map(const member_group *members, const address_map *map) 
 }
 
 /* Members that are much of the graph are found sooner in the live map than by a traversal with
- * records. That takes a structure that is unchanged throughout, and a map whose plain rows still
- * have the types of the members that lead to them. Otherwise `*is_taken` stays false. */
+ * records, if a row's type says whether it moves. That takes a structure that is unchanged
+ * throughout, and a map whose plain rows still have the types of the members that lead to them.
+ * Otherwise `*is_taken` stays false. */
 static ferry_status try_live_map(bool *is_taken, selection *self, portion *whole) {
     ferry_deep *copy = self->copy;
     traversal_summary now;
@@ -172,7 +173,8 @@ static ferry_status take_traversed(selection *self, portion *found, const ferry_
     record_list *records = &found->submap.records;
     if (suits_columns) TRY(columns_find(&found->columns, records, &found->members, copy, job));
     bool is_taken = false;
-    if (!scope && !found->columns.count && is_much_of_map(&found->members, copy->live))
+    if (!scope && !found->columns.count && !found->members.shares_types &&
+        is_much_of_map(&found->members, copy->live))
         TRY(try_live_map(&is_taken, self, found));
     if (is_taken) return FERRY_OK;
     traversal_summary summary;

@@ -17,6 +17,10 @@ ferry_status spare_place(int64_t *room_bytes, ferry_deep *self, size_t spare_byt
     if (spare_bytes > SIZE_LIMIT)
         return FAIL(FERRY_ERROR_ARGUMENT, "graph.spare_bytes is %zu; it must be at most 2^48",
                     spare_bytes);
+    /* Kernels may make objects of a type that the upload met none of. */
+    for (int number = 0; number < self->types.count; number++)
+        self->map.alignment =
+            max64(self->map.alignment, schema_type(&self->types, number)->alignment);
     self->spare_offset = round_up(self->bytes, DEVICE_ALIGNMENT) + COUNTER_BYTES;
     self->spare_bytes = (int64_t)spare_bytes;
     *room_bytes = self->spare_offset + self->spare_bytes;

@@ -36,11 +36,13 @@ ferry_status votes_create(row_type *type, void (*find_padding)(unsigned char *by
     return FERRY_OK;
 }
 
-ferry_status unlisted_find_pointers(row_type *type, const description *source) {
-    const unsigned char *marks = source->lines.pointer_marks, *at = marks;
-    for (; marks && (at = memchr(at, 1, (size_t)(marks + type->size - at))); at++) {
+ferry_status unlisted_find_pointers(row_type *type, const unsigned char *marks,
+                                    const description *source) {
+    for (const unsigned char *at = marks;
+         marks && (at = memchr(at, 1, (size_t)(marks + type->size - at))); at++) {
         const int64_t offset = at - marks, count = type->unlisted_count;
-        if (offset > type->size - POINTER_BYTES || description_covers(source, (size_t)offset))
+        if (offset > type->size - POINTER_BYTES ||
+            (source && description_covers(source, (size_t)offset)))
             continue;
         if (!(count & (count - 1))) {
             int64_t *longer = realloc(type->unlisted, (size_t)(2 * count + 1) * sizeof *longer);

@@ -18,8 +18,10 @@
 /* Gives a type its `votes`, if it could hold a pointer. `find_padding` may be NULL. */
 ferry_status votes_create(row_type *type, void (*find_padding)(unsigned char *bytes));
 
-/* Lists the pointers that the compiler has found in a struct, and that have no line. */
-ferry_status unlisted_find_pointers(row_type *type, const description *source);
+/* Lists the pointers that the compiler has found in a struct, and that have no line. `source` is
+ * NULL for plain elements. */
+ferry_status unlisted_find_pointers(row_type *type, const unsigned char *marks,
+                                    const description *source);
 
 /* These bytes have a line, so their words need no guessing. If the line applies only to some
  * objects (`always` is false), ferry_deep_check still looks at them. */

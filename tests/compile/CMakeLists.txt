@@ -157,6 +157,7 @@ if(FERRY_WITH_CUDA)
   list(APPEND compilers nvcc)
   set(nvcc_command ${CMAKE_CUDA_COMPILER} -x cu -std=c++17 -I${PROJECT_SOURCE_DIR}/include -c)
 endif()
-set(count 15)
+set(count 19)
 refuse(owners_with_no_line
-       "ferry: (a member that owns|a struct with virtual|the length behind|the members of a class)" 1)
+       "ferry: (a member that owns|a struct with virtual|the length behind|the members of|this struct)"
+       1)

@@ -1,5 +1,5 @@
 /* Which C++ structs a description may be written for. As it stands, this must compile without a
- * warning. With -DWRONG it holds 15 mistakes, which must give one error each. */
+ * warning. With -DWRONG it holds 19 mistakes, which must give one error each. */
 #include <ferry/deep.hpp>
 
 #include <array>
@@ -149,7 +149,34 @@ template <class T> ferry_graph graph_of(const T *objects) {
 template ferry_graph graph_of(const holder<vector<named>> *);
 template ferry_graph graph_of(const holder<std::pair<derived, std::atomic<long>>> *);
 
+/* ---- Selections ---- */
+
+struct spot {
+    float x, y;
+};
+
+template <class Member> ferry_graph xs_of(const holder<Member> &own) {
+    return ferry::graph(own).only(&spot::x);
+}
+
+template ferry_graph xs_of(const holder<vector<spot>> &);
+
 #ifdef WRONG
+
+template ferry_graph xs_of(const holder<std::pair<spot, vector<spot>>> &);
+template ferry_graph xs_of(const holder<vector<holder<spot[2]>>> &);
+
+struct shares_base : virtual spot {
+    vector<int> more;
+};
+
+FERRY_STRUCT(shares_base_type, shares_base) {
+    FERRY_MEMBER(more);
+}
+
+struct only_base : virtual spot {};
+
+FERRY_STRUCT(holds_only_base_type, holder<only_base>) {}
 
 struct law {
     virtual double stress() const;

@@ -215,6 +215,35 @@ struct forgetful {
 
 FERRY_STRUCT(forgetful_type, forgetful) {}
 
+struct caption {
+    std::string_view text;
+};
+
+struct wrapped {
+    std::pair<int, float *> pair;
+    std::array<std::optional<float *>, 2> maybe;
+    caption *plain;
+};
+
+FERRY_STRUCT(wrapped_type, wrapped) {
+    FERRY_VALUES(plain, ferry_fixed(1));
+}
+
+static void wrapped_pointers_with_no_line() {
+    float value = 1;
+    caption empty, full = {"on the host"};
+    const auto refused_at = [](const wrapped &own, size_t offset) {
+        const std::string message =
+            "wrapped holds a host address at offset " + std::to_string(offset);
+        CHECK_THROWS(FERRY_ERROR_ARGUMENT, message.c_str(), ferry::deep(own));
+    };
+    const ferry::deep with_none(wrapped{{}, {}, &empty});
+    refused_at({{1, &value}, {}, &empty}, 8);
+    refused_at({{}, {std::nullopt, &value}, &empty}, 32);
+    CHECK_THROWS(FERRY_ERROR_ARGUMENT, "the elements of plain in wrapped hold a host address",
+                 ferry::deep(wrapped{{}, {}, &full}));
+}
+
 static void pointers_with_no_line() {
     float values[] = {1, 2};
     std::vector<c_struct> structs(3, {2, {0}, 1, {}, {}, values, values});
@@ -334,13 +363,14 @@ static void one_member() {
     std::vector<event> events = maker.events(20);
     events[4].tracks.assign(1, {1, {{1, 2}}, {}});
     const ferry::deep copy(events);
-    events[4].id = events[4].tracks[0].charge = -1;
-    copy.download(ferry::graph(events).only(&track::charge));
-    CHECK(events[4].id == -1 && events[4].tracks[0].charge == 1);
+    point &first = events[4].tracks[0].hits[0];
+    events[4].id = -1;
+    first = {-1, -1};
+    copy.download(ferry::graph(events).only(&point::y));
+    CHECK(events[4].id == -1 && first.x == -1 && first.y == 2);
 
     std::vector<event> expected = event_maker(8).events(20);
     for (event &each : events) std::fill(each.name.begin(), each.name.end(), '?');
-    events[4].tracks[0].hits[0].x = 9;
     const std::vector<event *> listed = {&events[4], &events[7]};
     copy.download(
         ferry::graph(events).only_objects(listed).only(&event::name).only(&event::tracks));
@@ -352,6 +382,36 @@ static void one_member() {
     CHECK(events[4].id == expected[4].id);
 }
 
+struct numbered {
+    int number;
+};
+
+struct record : numbered {
+    std::string in, out;
+    std::vector<std::vector<int>> old, now;
+};
+
+FERRY_STRUCT(record_type, record) {
+    FERRY_MEMBER(in);
+    FERRY_MEMBER(out);
+    FERRY_MEMBER(old);
+    FERRY_MEMBER(now);
+}
+
+static void members_of_one_type() {
+    record own = {{1}, "a", "a", {{1}}, {{1}}};
+    const ferry::deep copy(own);
+    own.number = own.old[0][0] = own.now[0][0] = 2;
+    own.in[0] = own.out[0] = 'b';
+    copy.download(ferry::graph(own).only(&record::out).only(&record::now));
+    CHECK(own.number == 2 && own.in == "b" && own.old[0][0] == 2);
+    CHECK(own.out == "a" && own.now[0][0] == 1);
+    copy.download(ferry::graph(own).only<record>(&record::number));
+    CHECK(own.number == 1 && own.in == "b");
+    own.in = "longer";
+    CHECK_THROWS(FERRY_ERROR_SHAPE, "on the host", copy.download(own));
+}
+
 int main(int argc, char **argv) try {
     test_start(argc, argv);
     for (uint64_t seed = 0; seed < 20; seed++) random_events(seed, 1 + static_cast<int>(seed));
@@ -360,9 +420,11 @@ int main(int argc, char **argv) try {
     errors();
     classes_with_lines();
     pointers_with_no_line();
+    wrapped_pointers_with_no_line();
     first_example();
     relinked_owners();
     one_member();
+    members_of_one_type();
     return test_finish();
 } catch (const std::exception &error) {
     test_fail(__FILE__, __LINE__, "%s", error.what());

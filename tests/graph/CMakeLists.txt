@@ -1,6 +1,6 @@
 foreach(name IN ITEMS user_cases members changes parts refusals random large parcels
                       unlisted lines small_stack relink random_relink random_parts spare far_lengths
-                      overruns)
+                      overruns siblings)
   ferry_add_test(deep_${name} LABEL deep SOURCES ${name}.c fixtures.c)
 endforeach()
 ferry_add_test(deep_pins LABEL deep SOURCES pins.c fixtures.c LIBRARIES ferry_test_fixtures)

@@ -177,7 +177,7 @@ static void length_rules(void) {
     CHECK_OK(ferry_deep_download(&graph, copy, NULL));
     CHECK_EQUAL(counted[3], 1);
 
-    CHECK_GUARDED(twin.lengths + 2, 9, "own.lengths[2] was changed on the device");
+    CHECK_GUARDED(twin.lengths + 2, 9, "own.lengths[2] is not the same on the host");
     CHECK_GUARDED(root->inline_lengths + 1, 9, "own.inline_lengths was changed on the device");
     CHECK_GUARDED(twin.counted, 9, "the length of own.counted was changed");
     CHECK_GUARDED(twin.argv + 2, argv[0], "the length of own.argv was changed");
@@ -283,7 +283,7 @@ static void tagged_union(void) {
     POKE(&round->as.radius, 3);
     CHECK_OK(ferry_deep_download(&graph, copy, NULL));
     CHECK(circle.as.radius == 3 && group.as.pair[0] == &circle);
-    CHECK_GUARDED(&round->form, GROUP, "group.as.pair[0]->form was changed");
+    CHECK_GUARDED(&round->form, GROUP, "group.as.pair[0]->form is not the same");
     CHECK_GUARDED(&angular->as.polygon.n, 1, "group.as.pair[1]->as.polygon.n was changed");
     CHECK_GUARDED(&root->as.pair[1], round, "group.as.pair[1] was changed");
     ferry_deep_free(copy);

@@ -138,11 +138,56 @@ static void with_no_spare_room(void) {
     CHECK_OK(ferry_deep_free(copy));
 }
 
+static void length_past_the_end(void) {
+    short value = 1, *rows[] = {&value};
+    struct bin own = {1, rows, NULL, NULL};
+    const ferry_graph graph = ferry_graph_of(&own, 1, bin_type);
+    ferry_deep *copy = upload(&graph), *on_host;
+    POKE(&ferry_deep_root(copy, struct bin)->n, 100000);
+    CHECK_FAILS(ferry_deep_download_new(&on_host, copy, NULL), FERRY_ERROR_SHAPE,
+                "own.rows runs past the end of the copy");
+    ferry_deep_free(copy);
+}
+
+struct page {
+    __attribute__((aligned(4096))) int value;
+};
+
+struct book {
+    struct page *page;
+};
+
+FERRY_STRUCT(book_type, struct book) {
+    FERRY_VALUES(page, ferry_fixed(1));
+}
+
+FERRY_KERNEL(add_page, (i), (struct book *)books, (ferry_spare)spare) {
+    books[i].page = ferry_new(spare, struct page, 1);
+}
+
+static void alignment_that_no_upload_had(void) {
+    struct book own = {NULL};
+    ferry_graph graph = ferry_graph_of(&own, 1, book_type);
+    graph.spare_bytes = 2 * sizeof(struct page);
+    ferry_deep *copy = upload(&graph), *on_host[3];
+    CHECK_OK(ferry_for_count(
+        1, add_page(ferry_deep_root(copy, struct book), ferry_deep_spare(copy)), NULL));
+    for (int i = 0; i < 3; i++) {
+        CHECK_OK(ferry_deep_download_new(&on_host[i], copy, NULL));
+        const uintptr_t page = (uintptr_t)ferry_deep_root(on_host[i], struct book)->page;
+        CHECK(page && page % sizeof(struct page) == 0);
+    }
+    for (int i = 0; i < 3; i++) ferry_deep_free(on_host[i]);
+    ferry_deep_free(copy);
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     grow(5);
     grow(20000);
     with_no_spare_room();
+    length_past_the_end();
+    alignment_that_no_upload_had();
     free_made();
     return test_finish();
 }

@@ -96,7 +96,7 @@ static void neural_network(void) {
     POKE(PEEK(twin.w + 2) + 7, -1);
     POKE(&twin.size[2], 40);
     CHECK_FAILS(ferry_deep_download(&graph, copy, NULL), FERRY_ERROR_SHAPE,
-                "net.size[2] was changed on the device");
+                "net.size[2] is not the same on the host and on the device");
     POKE(&twin.size[2], 4);
     CHECK_OK(ferry_deep_download(&graph, copy, NULL));
     CHECK(net.w[2][7] == -1 && net.w[2][6] == 206 && net.activate == halve);
@@ -295,7 +295,7 @@ static void payloads(void) {
                 "forests[1].first->next->p.data was changed on the device");
     POKE(&ferry_deep_address(copy, forests[1].first)->tag, HOLDS_BYTES);
     CHECK_FAILS(ferry_deep_download(&graph, copy, NULL), FERRY_ERROR_SHAPE,
-                "forests[1].first->tag was changed on the device");
+                "forests[1].first->tag is not the same on the host and on the device");
     ferry_deep_free(copy);
 }
 

@@ -205,6 +205,8 @@ static inline void add_axis(ferry_lines *lines, int indirect, size_t step_bytes,
                  ::ferry::detail::owners::hash_of(#member), ((role) < FERRY_LINE_CASE),            \
                  ::ferry::detail::owners::is_path(#member)>)
 
+#define FERRY_POINTER_MARKS_(x) ::ferry::detail::pointer_marks<FERRY_BARE_(x)>()
+
 /* Calls a function of objects.h with the member's type and place, and then any more arguments. */
 #define FERRY_OBJECT_(function, member, ...)                                                       \
     (FERRY_COUNT_LINE_(FERRY_LINE_DATA, member),                                                   \
@@ -223,6 +225,7 @@ static inline void add_axis(ferry_lines *lines, int indirect, size_t step_bytes,
     static void name##_lines_(FERRY_BLOCK_PARAMETERS_(name))
 #define FERRY_DECLARE_STRUCT_(name) __attribute__((unused)) static ferry_struct name
 #define FERRY_COUNT_LINE_(role, member) ((void)0)
+#define FERRY_POINTER_MARKS_(x) NULL
 
 #endif
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -265,7 +268,9 @@ static inline void add_axis(ferry_lines *lines, int indirect, size_t step_bytes,
     FERRY_REQUIRE_UNLESS_(FERRY_IS_REFUSED_(x), FERRY_HAS_TYPE_(x, type##_is_),                    \
                           "ferry: this does not lead to the struct that the type describes")
 
-#define FERRY_TO_VALUES_(x, type) ferry_set_target_(ferry_lines_, NULL, FERRY_CHECKED_ELEMENT_(x))
+#define FERRY_TO_VALUES_(x, type)                                                                  \
+    (ferry_last_line(ferry_lines_)->pointer_marks = FERRY_POINTER_MARKS_(x),                       \
+     ferry_set_target_(ferry_lines_, NULL, FERRY_CHECKED_ELEMENT_(x)))
 #define FERRY_TO_ROOM_(x, type) ferry_set_target_(ferry_lines_, NULL, FERRY_ELEMENT_OF_(x))
 #define FERRY_TO_STRUCTS_(x, type)                                                                 \
     (FERRY_REQUIRE_STRUCT_(x, type), ferry_set_target_(ferry_lines_, type, FERRY_ELEMENT_OF_(x)))

@@ -6,7 +6,7 @@
 #ifndef FERRY_DETAIL_OBJECTS_H
 #define FERRY_DETAIL_OBJECTS_H
 
-#include "standard.h"
+#include "pointers.h"
 
 namespace ferry::detail {
 
@@ -25,6 +25,24 @@ template <class T, class = void> inline constexpr bool is_atomic_number = false;
 template <class T>
 inline constexpr bool is_atomic_number<T, std::void_t<decltype(T::is_always_lock_free)>> =
     std::is_arithmetic_v<typename T::value_type>;
+
+template <class T> struct with_virtual_function : T {
+    virtual void ferry_probe_() = 0;
+
+protected:
+    ~with_virtual_function();
+};
+
+/* Whether T has virtual functions or virtual bases. No standard trait tells of the second, but such
+ * a class does not grow when it is given a virtual function. */
+template <class T> constexpr bool is_virtual() {
+    if constexpr (!std::is_class_v<T> || std::is_polymorphic_v<T> || std::is_final_v<T>)
+        return std::is_polymorphic_v<T>;
+    else if constexpr (std::is_aggregate_v<T> || std::is_standard_layout_v<T> || std::is_empty_v<T>)
+        return false;
+    else
+        return sizeof(with_virtual_function<T>) == sizeof(T);
+}
 
 template <class T> constexpr bool is_plain();
 
@@ -86,7 +104,7 @@ template <class T> constexpr auto survey_of() {
         return survey<obstacle::raw_pointer>{};
     else if constexpr (std::is_array_v<T>)
         return survey<obstacle::none, type_list<bare<std::remove_extent_t<T>>>>{};
-    else if constexpr (std::is_polymorphic_v<T>)
+    else if constexpr (is_virtual<T>())
         return survey<obstacle::virtual_functions>{};
     else if constexpr (is_described<T> || is_plain<T>())
         return survey<obstacle::none>{};
@@ -98,12 +116,6 @@ template <class T> constexpr auto survey_of() {
         return survey<obstacle::hidden_members>{};
 }
 
-template <class... Seen> constexpr obstacle worst_obstacle(type_list<Seen...>, type_list<>) {
-    obstacle worst = obstacle::none;
-    for (obstacle each : {decltype(survey_of<Seen>())::own...}) worst = each > worst ? each : worst;
-    return worst;
-}
-
 template <class... First, class... Second>
 constexpr type_list<First..., Second...> joined(type_list<First...>, type_list<Second...>) {
     return {};
@@ -113,31 +125,84 @@ template <class T, class... Others>
 inline constexpr bool is_among = (std::is_same_v<T, Others> || ...);
 
 /* Types may lead to each other, so each is surveyed once: the second list holds those to come. */
+template <class... Seen> constexpr type_list<Seen...> reach(type_list<Seen...>, type_list<>) {
+    return {};
+}
 template <class... Seen, class Next, class... Later>
-constexpr obstacle worst_obstacle(type_list<Seen...> seen, type_list<Next, Later...>) {
+constexpr auto reach(type_list<Seen...> seen, type_list<Next, Later...>) {
     if constexpr (is_among<Next, Seen..., Later...>)
-        return worst_obstacle(seen, type_list<Later...>{});
+        return reach(seen, type_list<Later...>{});
     else
-        return worst_obstacle(
-            type_list<Seen..., Next>{},
-            joined(typename decltype(survey_of<Next>())::parts{}, type_list<Later...>{}));
+        return reach(type_list<Seen..., Next>{},
+                     joined(typename decltype(survey_of<Next>())::parts{}, type_list<Later...>{}));
 }
 
-template <class T>
-inline constexpr obstacle obstacle_in = worst_obstacle(type_list<>{}, type_list<T>{});
+/* T, and the types that it holds or leads to, as far as those that are plain or described. */
+template <class T> using reached_from = decltype(reach(type_list<>{}, type_list<T>{}));
+
+template <class... T> constexpr obstacle worst_obstacle(type_list<T...>) {
+    obstacle worst = obstacle::none;
+    for (obstacle each : {decltype(survey_of<T>())::own...}) worst = each > worst ? each : worst;
+    return worst;
+}
+
+template <class T> inline constexpr obstacle obstacle_in = worst_obstacle(reached_from<T>{});
 
 /* Whether T, and all that it leads to, has a description or needs none. */
 template <class T> inline constexpr bool is_automatic = obstacle_in<T> == obstacle::none;
 
 template <class T> constexpr void require_automatic() {
     static_assert(obstacle_in<T> != obstacle::virtual_functions,
-                  "ferry: a struct with virtual functions cannot be copied to a device");
+                  "ferry: a struct with virtual functions or bases cannot be copied to a device");
     static_assert(obstacle_in<T> != obstacle::raw_pointer,
                   "ferry: the length behind a raw pointer cannot be known: give its struct a "
                   "FERRY_STRUCT with a line for it");
     static_assert(obstacle_in<T> != obstacle::hidden_members,
                   "ferry: the members of a class here cannot be listed: give it a FERRY_STRUCT, or "
                   "give its holder a FERRY_HOST_ONLY line for it");
+}
+
+/* ---- Which structs can be selected ----
+ * A struct with no description has no lines of its own where it lies within another, and so a
+ * selection of its type would miss it there. */
+
+template <class Inner> struct is_or_holds {
+    template <class... T> static constexpr bool is_any(type_list<T...>) {
+        return (is_one<T>() || ...);
+    }
+
+    template <class T> static constexpr bool is_within() {
+        constexpr kind is = standard<T>::is;
+        if constexpr (std::is_array_v<T>)
+            return is_one<bare<std::remove_extent_t<T>>>();
+        else if constexpr (is == kind::array || is == kind::pair || is == kind::optional)
+            return is_any(typename standard<T>::parts{});
+        else if constexpr (has_braces::holds<T>)
+            return may_have_member<T, is_or_holds>();
+        else
+            return false;
+    }
+
+    template <class T> static constexpr bool is_one() {
+        if constexpr (std::is_same_v<T, Inner>)
+            return true;
+        else
+            return is_within<T>();
+    }
+
+    template <class T> static constexpr bool holds = is_one<bare<T>>();
+};
+
+template <class... Reached, class Inner>
+constexpr bool is_embedded(type_list<Reached...>, type_tag<Inner>) {
+    return (is_or_holds<Inner>::template is_within<Reached>() || ...);
+}
+
+template <class Root, class Struct> constexpr void require_selectable() {
+    if constexpr (!is_described<Struct> && !std::is_same_v<Root, Struct>)
+        static_assert(!is_embedded(reached_from<Root>{}, type_tag<Struct>{}),
+                      "ferry: this struct also lies within another: to select a member of it, give "
+                      "it an empty FERRY_STRUCT; for an inherited member, write only<Derived>");
 }
 
 /* ---- Names for messages ---- */

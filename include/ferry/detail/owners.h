@@ -1,6 +1,6 @@
 /* Refuses, at compile time, a FERRY_STRUCT that would take host addresses to the device: one with
- * virtual functions, or with an owner that has no line and that objects.h cannot give one. An owner
- * is a member such as a vector, a map or a function. Not part of the API.
+ * virtual functions or bases, or with an owner that has no line and that objects.h cannot give one.
+ * An owner is a member such as a vector, a map or a function. Not part of the API.
  *
  * The struct's owners are counted. Each line adds the owners that it covers to a total, and the two
  * numbers are compared at the end of the file. */
@@ -40,10 +40,9 @@ inline constexpr bool has_use_count<T, std::void_t<decltype(std::declval<T &>().
 
 /* A class that holds an owner moves without throwing, but may throw when it is copied. */
 template <class T> constexpr owner owner_of() {
-    if constexpr (std::is_trivially_destructible_v<T> && !std::is_polymorphic_v<T>)
+    if constexpr (std::is_trivially_destructible_v<T> && !is_virtual<T>())
         return owner::none;
-    else if constexpr (std::is_polymorphic_v<T> || has_allocator<T> || has_deleter<T> ||
-                       has_use_count<T>)
+    else if constexpr (has_allocator<T> || has_deleter<T> || has_use_count<T> || is_virtual<T>())
         return owner::known;
     else
         return std::is_nothrow_move_constructible_v<T> && !std::is_nothrow_copy_constructible_v<T>
@@ -203,9 +202,10 @@ struct counted_line {
 /* Compilers instantiate a function's body at the end of the file, and so after the lines. */
 template <class Tag, class Described> void require_lines() {
     using T = bare<Described>;
-    if constexpr (std::is_polymorphic_v<T>) {
-        static_assert(!std::is_polymorphic_v<T>,
-                      "ferry: a struct with virtual functions cannot be copied to a device");
+    if constexpr (is_virtual<T>()) {
+        static_assert(
+            !is_virtual<T>(),
+            "ferry: a struct with virtual functions or bases cannot be copied to a device");
     } else {
         constexpr bool has_lines =
             entry_total<Tag, owner::known>() >= owners_to_cover<T, owner::known>() &&
