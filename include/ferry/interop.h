@@ -101,8 +101,8 @@ typedef struct ferry_selection {
  * item borrows the table, and needs no freeing.
  *
  * A NULL `column` means the only one, and NULL `rows` means all. With a NULL `fill`, a null in the
- * selected data is an error. With one, a null number becomes `*fill`, which the column's type must
- * hold, and a null list or string is empty. */
+ * selected data is an error. With one, a null number becomes `*fill`, and a null list or string is
+ * empty. The type of a column that has nulls must hold the fill. */
 FERRY_API ferry_status ferry_table_select(ferry_item *item, const ferry_table *table,
                                           const char *column, const ferry_selection *rows,
                                           const long double *fill);

@@ -110,5 +110,6 @@ class Batcher:
         fields = set(numbers)
         for number, leaf in enumerate(tree.leaves):
             if number not in fields and callable(getattr(leaf, "to", None)):
-                tree.leaves[number] = leaf.to(device)
+                moved = leaf.to(device)
+                tree.leaves[number] = leaf if moved is None else moved  # some work in place
         return assemble(tree, numbers, [array.to_torch()[0] for array in results], None)

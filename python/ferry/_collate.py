@@ -121,6 +121,11 @@ def unpad(
     if len(shape) < 2 or isinstance(values, list | tuple):
         raise ValueError(f"it must be one array of shape (rows, width, ...), not {shape}")
     if isinstance(lengths, Array) and len(lengths.shape) > 1:
+        if None in lengths.shape[2:]:
+            raise ValueError(
+                f"only a row's first axis can be unpadded, but the batch is {lengths.shape}; "
+                "pass the lengths of the tensor's second axis, such as a column of its shapes"
+            )
         pad = pad or ("left" if lengths.pads_left else "right")
         lengths = lengths.shapes[:, 0]
     elif isinstance(lengths, Array):

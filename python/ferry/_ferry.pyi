@@ -143,6 +143,7 @@ def copy_all(
     stream: object = None,
     is_surveyed: bool = False,
     is_new: bool = False,
+    only_checks: bool = False,
 ) -> None: ...
 
 # The numbers of the arrays that cannot be read where they lie, and of those that are on `device`.

@@ -159,7 +159,7 @@ def _from_csr(matrix: Any, indices: Any) -> Fields:
     return {name: _split(values, matrix.indptr, indices) for name, values in parts.items()}
 
 
-def _from_array(array: Array, indices: Any) -> Field:
+def field_of_array(array: Array, indices: Any = None) -> Field:
     levels = len(array.nested_offsets)
     if not levels:
         return _from_rows(array.values if indices is None else array.download(), indices)
@@ -207,6 +207,15 @@ def _from_data_frame(frame: Any, indices: Any) -> Fields:
     return _from_mapping(dict(frame.items()), indices)
 
 
+def _from_polars(data: Any, indices: Any) -> Fields:
+    """It would export the addresses of Python objects as binary values."""
+    objects = sys.modules["polars"].Object
+    for column in data.get_columns() if hasattr(data, "columns") else [data]:
+        if column.dtype == objects:
+            raise TypeError(f"the Polars column {column.name!r} holds objects; pass its to_list()")
+    return _from_arrow(data, indices)
+
+
 def _from_awkward(array: Any, indices: Any) -> Fields:
     return _from_arrow(sys.modules["awkward"].to_arrow(array, extensionarray=False), indices)
 
@@ -245,6 +254,8 @@ Reader = Callable[[Any, Any], Fields]
 _LIBRARY_READERS: list[tuple[str, str, Reader]] = [
     ("pandas", "Series", _from_series),
     ("pandas", "DataFrame", _from_data_frame),
+    ("polars", "Series", _from_polars),
+    ("polars", "DataFrame", _from_polars),
     ("awkward", "Array", _from_awkward),
     ("datasets.arrow_dataset", "Dataset", _from_dataset),
     ("datasets.arrow_dataset", "Column", _from_dataset_column),
@@ -254,7 +265,7 @@ _LIBRARY_READERS: list[tuple[str, str, Reader]] = [
 @lru_cache(maxsize=1024)
 def _reader_for(cls: type) -> Reader:
     if cls is Array:
-        return _from_array
+        return field_of_array
     for module, name, reader in _LIBRARY_READERS:
         if issubclass(cls, getattr(sys.modules.get(module), name, ())):
             return reader

@@ -52,13 +52,16 @@ def _first_filled(lists: Sequence[Any]) -> Any:
     return next((each for each in lists if not isinstance(each, list) or each), [])
 
 
+# A list of fields is short, and a row may be too long to look through for each batch.
+_TELLING_ITEMS = 32
+
+
 def _holds_only(items: Any, classes: Any) -> bool:
-    """Whether it is lists down to such objects, going by the first and last item of each."""
+    """Whether it is lists down to such objects, going by the first items and the last of each."""
     while isinstance(items, list) and items:
-        if isinstance(items[0], list) != isinstance(items[-1], list):
-            return False
-        if not isinstance(items[0], list):
-            return isinstance(items[0], classes) and isinstance(items[-1], classes)
+        kinds = {*map(type, items[:_TELLING_ITEMS]), type(items[-1])}
+        if not all(issubclass(cls, list) for cls in kinds):
+            return all(issubclass(cls, classes) for cls in kinds)
         items = _first_filled(items)
     return True
 

@@ -14,9 +14,10 @@ import numpy as np
 from ferry import _ferry
 from ferry._copies import NameOf, apart_from, blaming
 from ferry._ferry import Array, Tensor
+from ferry._fields import field_of_array
 from ferry._makers import Layout, Maker, NumpyMaker, Results, TensorMaker, TorchMaker, pick
 from ferry._tree import Tree, is_tensor_dict
-from ferry._upload import settings_of, upload, upload_like
+from ferry._upload import settings_of, upload_like
 
 
 class _Leaf(IntEnum):
@@ -82,6 +83,11 @@ def _records_gradients(tensors: Sequence[Any]) -> bool:
 # ---- Into new arrays ----
 
 
+def _copy_of_array(array: Array, device: str) -> Array:
+    copy: Array = upload_like(array, settings_of(array), device)
+    return copy
+
+
 class _Move:
     def __init__(self, leaves: list[Any], device: object, copy: bool, name_of: NameOf) -> None:
         self.leaves, self.copy, self.name_of = leaves, copy, name_of
@@ -101,7 +107,7 @@ class _Move:
     def _copy_of(self, leaf: Any) -> Any:
         if isinstance(leaf, Array):
             stays = leaf.device == self.device and not self.copy
-            return leaf if stays else upload_like(leaf, settings_of(leaf), self.device)
+            return leaf if stays else _copy_of_array(leaf, self.device)
         if isinstance(leaf, np.ndarray | Tensor):
             if self.gives_numpy and isinstance(leaf, np.ndarray):
                 return leaf.copy() if self.copy else leaf
@@ -170,28 +176,37 @@ def _refuse_gradients(leaves: list[Any], tensors: Sequence[int], name_of: NameOf
 def _write(leaves: list[Any], outs: list[Any], device: object, name_of: NameOf) -> list[Any]:
     place = None if device is None else _ferry.resolve_device(device)
     groups = _sort_leaves(leaves, name_of)
-    alone = list(groups.pop(_Leaf.ARRAY, ()))
+    arrays = groups.pop(_Leaf.ARRAY, ())
+    alone: list[int] = []
     tensors = [*groups.get(_Leaf.TORCH, ()), *groups.get(_Leaf.TORCH_CUSTOM, ())]
     _refuse_gradients(leaves, tensors, name_of)
     numbers = sorted(chain(*groups.values()))
     unread, settled, _ = _ferry.survey(pick(leaves, numbers), place)
     if unread or _may_have_tangents():  # PyTorch writes what Ferry cannot, such as sparse tensors
         left = tensors if _may_have_tangents() else {numbers[at] for at in unread} & {*tensors}
-        alone += sorted(number for number in left if hasattr(outs[number], "copy_"))
+        alone = sorted(number for number in left if hasattr(outs[number], "copy_"))
         numbers = sorted(set(numbers).difference(alone))
-    for number in alone:
+    for number in chain(arrays, alone):
         with blaming(name_of, number):
             _check_alone(outs[number], leaves[number], place)
     targets, sources = pick(outs, numbers), pick(leaves, numbers)
     if settled or not place:
-        sources = apart_from(targets, sources)
+        sources = apart_from((*targets, *(outs[number].values for number in arrays)), sources)
     name_pair = partial(_name_among, name_of, numbers)
-    _ferry.copy_all(targets, sources, name_pair, device=place, is_surveyed=not unread)
+    copy = partial(
+        _ferry.copy_all, targets, sources, name_pair, device=place, is_surveyed=not unread
+    )
+    if arrays:
+        copy(only_checks=True)
+        _write_arrays(
+            pick(outs, arrays), pick(leaves, arrays), partial(_name_among, name_of, arrays)
+        )
+    copy()
     for number in alone:
         with blaming(name_of, number):
-            _write_alone(outs[number], leaves[number])
+            outs[number].copy_(leaves[number])
     results = leaves.copy()
-    for number in numbers + alone:
+    for number in chain(numbers, arrays, alone):
         results[number] = outs[number]
     return results
 
@@ -208,11 +223,17 @@ def _check_alone(target: Any, source: Any, place: str | None) -> None:
         raise ValueError("out has shape {}, but the data has shape {}".format(*shapes))
 
 
-def _write_alone(target: Any, source: Any) -> None:
-    if isinstance(source, Array):
-        upload(source, out=target)
-    else:
-        target.copy_(source)
+def _write_arrays(targets: Sequence[Array], sources: Sequence[Array], name_of: NameOf) -> None:
+    """One upload for each device, so that all its Arrays are checked before any is written."""
+    written = set(map(id, targets))
+    fields = [
+        field_of_array(_copy_of_array(source, source.device) if id(source) in written else source)
+        for source in sources
+    ]
+    for device in dict.fromkeys(target.device for target in targets):
+        own = [at for at, target in enumerate(targets) if target.device == device]
+        refreshes = tuple(fields[at]._replace(out=targets[at]) for at in own)
+        _ferry.upload_all(refreshes, partial(_name_among, name_of, own), None, None)
 
 
 def _leaves_of_out(whole: Tree, out: Any) -> list[Any]:

@@ -99,7 +99,12 @@ def _join_named_tuple(model: Any, keys: Sequence[Any], items: list[Any]) -> Any:
 
 
 def _split_dataclass(instance: Any) -> tuple[Sequence[Any], list[Any]]:
-    names = [field.name for field in dataclasses.fields(instance) if hasattr(instance, field.name)]
+    """Its fields, and then any other attributes, such as those that __post_init__ sets."""
+    declared = [
+        field.name for field in dataclasses.fields(instance) if hasattr(instance, field.name)
+    ]
+    others = [name for name in getattr(instance, "__dict__", ()) if not name.startswith("__")]
+    names = dict.fromkeys(declared + others)
     return list(map(Attribute, names)), [getattr(instance, name) for name in names]
 
 
@@ -134,6 +139,8 @@ def _kind_of(cls: type) -> _Kind | None:
     if dataclasses.is_dataclass(cls):
         return _DATACLASS
     if not issubclass(cls, Sequence) or issubclass(cls, _FLAT_SEQUENCES):
+        return None
+    if cls is getattr(sys.modules.get("torch"), "Size", None):  # which can hold only integers
         return None
     rnn = sys.modules.get("torch.nn.utils.rnn")
     if rnn and issubclass(cls, rnn.PackedSequence):
@@ -196,6 +203,11 @@ def _items_like(model: Any, keys: Sequence[Any], other: Any, root: str, path: Pa
         expected, found = type(model).__name__, type(other).__name__
         raise TypeError(f"{name_path(root, path)} must be like a {expected}, not a {found}")
     own, items = kind.split(other)
+    if isinstance(other, list) and root == "samples" and len(own) != len(keys):
+        raise ValueError(
+            f"{name_path(root, path)} has length {len(own)}, and the first sample's {len(keys)}; "
+            "a list is a row only if it holds nothing but numbers, so make it an array"
+        )
     return items if own == keys else _in_order(keys, dict(zip(own, items, strict=True)), root, path)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from math import gcd
 from typing import Any
 
 import numpy as np
@@ -123,10 +124,19 @@ def upload(
 
 def upload_like(rows: Any, settings: dict[str, Any], device: object) -> Any:
     """With the settings of another Array."""
-    if settings.get("pad") != "left":
+    if settings.get("pad") != "left" and "multiple" not in settings:
         return upload(rows, **settings, device=device)
     rows = rows.download() if isinstance(rows, Array) else rows
-    return collate(rows, **settings, ragged=0, device=device)
+    return collate(rows, **{"ragged": 0, **settings}, device=device)
+
+
+def _rounding_of(array: Array) -> int:
+    """The `multiple` with which collate pads its blocks as they are; or 0, if none is needed."""
+    if len(array.ragged) < 2 or not len(array) or array.has_pointers:
+        return 0
+    widths = [array.values.shape[1 + axis] for axis in array.ragged]
+    longest = array.shapes.max(axis=0)[list(array.ragged)].tolist()
+    return 0 if widths[:-1] == longest[:-1] else gcd(*widths)
 
 
 def settings_of(array: Array) -> dict[str, Any]:
@@ -143,4 +153,6 @@ def settings_of(array: Array) -> dict[str, Any]:
         last_jagged = max(axis for axis, extent in enumerate(array.shape) if extent is None)
         width = array.values.shape[last_jagged] or None
         settings.update(pad="left" if array.pads_left else True, fill=array.fill, width=width)
+        if multiple := _rounding_of(array):
+            settings["multiple"] = multiple
     return settings

@@ -293,14 +293,16 @@ static void release(copy_job *job) {
 }
 
 PyObject *copy_all(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
-    static char *names[] = {"", "", "", "device", "stream", "is_surveyed", "is_new", NULL};
+    static char *names[] = {"",  "", "", "device", "stream", "is_surveyed", "is_new", "only_checks",
+                            NULL};
     PyObject *targets, *sources, *name_of, *device = Py_None;
-    int is_surveyed = 0, is_new = 0;
+    int is_surveyed = 0, is_new = 0, only_checks = 0;
     ferry_options place = {0};
     copy_job job = {.strided_end = &job.strided};
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!O!O|$OO&pp", names, &PyTuple_Type,
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!O!O|$OO&ppp", names, &PyTuple_Type,
                                      &targets, &PyTuple_Type, &sources, &name_of, &device,
-                                     parse_stream, &job.stream, &is_surveyed, &is_new) ||
+                                     parse_stream, &job.stream, &is_surveyed, &is_new,
+                                     &only_checks) ||
         !refuse_forked_loader() || !parse_device(&place, device))
         return NULL;
     if (PyTuple_GET_SIZE(targets) != PyTuple_GET_SIZE(sources))
@@ -309,8 +311,8 @@ PyObject *copy_all(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *k
     job.targets.use = is_new ? BLOCK_CHECKED : BLOCK_WRITTEN;
     job.sources.use = is_surveyed ? BLOCK_CHECKED : BLOCK_READ;
     job.owners = PyList_New(0);
-    const bool is_copied =
-        job.owners && read_pairs(&job, targets, sources, name_of) && run(&job, name_of);
+    const bool is_copied = job.owners && read_pairs(&job, targets, sources, name_of) &&
+                           (only_checks || run(&job, name_of));
     release(&job);
     return is_copied ? Py_NewRef(Py_None) : NULL;
 }

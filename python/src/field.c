@@ -179,10 +179,13 @@ static bool select_column(ferry_item *item, unsigned *jagged_axes, const field *
     ferry_selection rows = {.count = ferry_table_info_of(self->table).rows};
     long double fill = 0;
     *jagged_axes = column.jagged_axes;
-    return (self->indices == Py_None || (rows.indexes = integers_of(self->indices, &rows.count))) &&
-           (!self->fill || read_null_fill(&fill, self->fill)) &&
-           succeeded(ferry_table_select(item, self->table, column.name, &rows,
-                                        self->fill ? &fill : NULL));
+    if ((self->indices != Py_None && !(rows.indexes = integers_of(self->indices, &rows.count))) ||
+        (self->fill && !read_null_fill(&fill, self->fill)) ||
+        !succeeded(
+            ferry_table_select(item, self->table, column.name, &rows, self->fill ? &fill : NULL)))
+        return false;
+    if (column.text) item->host.element = ferry_element_of(FERRY_UINT8); /* as a str's bytes are */
+    return true;
 }
 
 /* ---- The item ---- */

@@ -153,6 +153,14 @@ static ferry_status lay_out_box(output *self, const ferry_work *work, array_spec
     return status;
 }
 
+/* An output's offsets are its source's, which has room for the packed rows alone. */
+static void share_offsets(layout *own, const layout *stored) {
+    memcpy(own->offsets_at, stored->offsets_at, sizeof own->offsets_at);
+    memcpy(own->offsets32_at, stored->offsets32_at, sizeof own->offsets32_at);
+    memcpy(own->rooms, stored->rooms, (size_t)layout_last_jagged(stored) * sizeof *own->rooms);
+    own->offsets_bytes = stored->offsets_bytes;
+}
+
 /* Options give the width of the last jagged axis alone, and a layout pads the others to their
  * longest rows. So it is made from a stand-in for the lengths, in which those are the widths. */
 static ferry_status lay_out_rows(output *self, const ferry_work *work, array_spec spec) {
@@ -168,6 +176,7 @@ static ferry_status lay_out_rows(output *self, const ferry_work *work, array_spe
     if (self->extra) spec.rank = last + 1;
     TRY(array_lay_out(&self->array, work, &spec, &options));
     self->array->outline = outline_retain(self->source->outline);
+    share_offsets(&self->array->layout, &self->source->layout);
     return FERRY_OK;
 }
 

@@ -76,7 +76,9 @@ static ferry_status measure_item(plan *data, outline *lengths, const ferry_host 
                                   : "it has the source of Arrow data, but another host");
     const ferry_axis *top = &host->axes[0];
     const selection rows = load_selection(&top->length, top->skip, lengths);
-    const ferry_host empty = empty_host(rows.column);
+    ferry_host empty = empty_host(rows.column);
+    if (rows.column->is_text && host->element.type == FERRY_UINT8)
+        empty.element = ferry_element_of(FERRY_UINT8);
     if (!has_same_form(host, &empty))
         return FAIL(FERRY_ERROR_ARGUMENT, "the host of Arrow data was changed, but only its axis 0 "
                                           "can be cropped");
@@ -113,7 +115,8 @@ static const struct ferry_source number_source = {measure_item, open_elements, f
 
 static ferry_status set_fill(selection *rows, long double fill) {
     const table_column *column = rows->column;
-    rows->fills_nulls = true;
+    for (int i = 0; i < column->step_count; i++) rows->fills_nulls |= column->steps[i].has_nulls;
+    if (!rows->fills_nulls) return FERRY_OK;
     /* Strings and binaries whose lengths vary have no use for the value. */
     const int last_axis = column->rank - 1;
     const step_kind above = last_axis ? column_step_above(column, last_axis)->kind : STEP_LIST;

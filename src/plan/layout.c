@@ -141,7 +141,10 @@ static ferry_status admit_axis(const layout *self, const outline *lengths, int a
                     own->total);
     if (self->starts_axis < 0) {
         int64_t width = self->widths[axis] - (self->kind == FERRY_FFT && axis == self->rank - 1);
-        if (own->longest <= width || !own->rows) return FERRY_OK;
+        if (own->longest <= width || !own->rows)
+            return own->total <= self->rooms[axis]
+                       ? FERRY_OK
+                       : refuse_room("rows", "row_capacity", own->total, self->rooms[axis]);
         if (axis == layout_row_axis(self) || !axis) return refuse_width(self, lengths, axis, width);
         const int64_t row = level_first_longer(own, width);
         ferry_set_needed(own->longest);

@@ -347,3 +347,54 @@ EDGES = [(np.ones(200), np.zeros(2, "int8")), (np.ones(1), np.zeros(1, "int8"))]
 def test_refusals(samples: Any, settings: dict[str, Any], error: Any, message: str) -> None:
     with pytest.raises(error, match=re.escape(message)):
         ferry.collate(samples, **settings)
+
+
+@pytest.mark.parametrize("settings", [{"pad": True}, {"multiple": 32}])
+@pytest.mark.parametrize("offsets32", [False, True])
+def test_padded_volumes_keep_their_offsets(settings: Any, offsets32: bool) -> None:
+    shapes = [(1, 17, 33), (40, 3, 1), *[(1, 2, 2)] * 10]
+    volumes = [np.arange(np.prod(shape)).reshape(shape) for shape in shapes]
+    batch = ferry.collate(volumes, ragged=(0, 1, 2), offsets32=offsets32, **settings)
+    lines = [line for volume in volumes for plane in volume for line in plane]
+    assert batch.offsets.download().tolist() == [0, *np.cumsum([len(line) for line in lines])]
+    for same in batch, ferry.to(batch, batch.device, copy=True), pickle.loads(pickle.dumps(batch)):
+        assert same.values.shape == batch.values.shape
+        assert [own.tolist() for own in same.download()] == [own.tolist() for own in volumes]
+
+    with pytest.raises(ValueError, match="has room for"):
+        ferry.upload([np.ones((40, 17, 33), "int64")] * len(volumes), out=batch)
+    ferry.upload(volumes[::-1], out=batch)
+    assert [own.tolist() for own in batch.download()] == [own.tolist() for own in volumes[::-1]]
+
+
+@dataclasses.dataclass
+class Doubled:
+    x: Any
+
+    def __post_init__(self) -> None:
+        self.twice = 2 * self.x
+
+
+def test_attributes_that_are_no_fields() -> None:
+    samples = [Doubled(np.array([1])), Doubled(np.array([5]))]
+    assert listed(ferry.collate(samples).twice) == [[2], [10]]
+    snapshot = ferry.to(samples[0], "cpu", copy=True)
+    samples[0].twice[0] = 0
+    assert snapshot.twice.tolist() == [2]
+
+
+def test_lists_whose_middle_items_differ() -> None:
+    first, middle, last = ferry.collate([["id", np.ones(2), "name"]] * 2)
+    assert (first, listed(middle), last) == (["id"] * 2, [[1, 1]] * 2, ["name"] * 2)
+    assert list(map(listed, ferry.collate([[7, [1, 2], 8]]))) == [[7], [[1, 2]], [8]]
+    with pytest.raises(ValueError, match=r"samples\[1\]\['spans'\] has length 1, .* make it an"):
+        ferry.collate([{"spans": [(0, 1), (1, 3)]}, {"spans": [(0, 2)]}], pad=True)
+
+
+def test_unpad_refuses_a_batch_that_is_ragged_in_another_axis() -> None:
+    batch = ferry.collate([np.ones((2, 3)), np.ones((2, 1))], pad=True, ragged=1)
+    output = np.arange(6).reshape(2, 3)
+    with pytest.raises(ValueError, match="only a row's first axis"):
+        ferry.unpad(output, batch)
+    rows = ferry.unpad(output, batch.shapes[:, 1]).download()
+    assert [row.tolist() for row in rows] == [[0, 1, 2], [3]]

@@ -1,6 +1,7 @@
 """Mappings, tables, and data that is packed already."""
 
 import collections
+import pickle
 import re
 from pathlib import Path
 from typing import Any
@@ -273,3 +274,27 @@ def test_scipy() -> None:
     for kind in (sparse.csc_array, sparse.coo_array, sparse.dok_array):
         with pytest.raises(TypeError, match="call its tocsr"):
             ferry.upload(kind(dense))
+
+
+def test_text_columns_are_unsigned_bytes() -> None:
+    column = pa.array(["café"])
+    assert ferry.upload(column, dtype="int64").values.download().tolist() == [*"café\0".encode()]
+    assert pickle.loads(pickle.dumps(ferry.upload(column))).download() == ["café"]
+
+
+def test_a_fill_need_not_fit_a_column_with_no_nulls(tmp_path: Path) -> None:
+    tokens = pa.array([[1, 2], [3]], pa.list_(pa.uint16()))
+    pq.write_table(pa.table({"tokens": tokens, "flag": [True, False]}), tmp_path / "rows.parquet")
+    table = pq.read_table(tmp_path / "rows.parquet")
+    batch = ferry.upload(table, pad=True, fill=-100, dtype={"tokens": "int64"})
+    assert batch["tokens"].values.download().tolist() == [[1, 2], [3, -100]]
+    with pytest.raises(ValueError, match="does not fit uint16"):
+        ferry.upload(pa.array([1, None], pa.uint16()), fill=-100, dtype="int64")
+
+
+def test_polars_objects_are_refused() -> None:
+    polars = pytest.importorskip("polars")
+    column = polars.Series("things", [np.ones(2), np.ones(3)], dtype=polars.Object)
+    for data in column, column.to_frame():
+        with pytest.raises(TypeError, match="'things' holds objects"):
+            ferry.upload(data)

@@ -273,3 +273,18 @@ def test_break(trouble: str) -> None:
             break
     assert eventually(lambda: leftovers() == (0, 0, 0))
     assert batch.tolist() == [[4, 4, 0], [5, 5, 5]]
+
+
+class MovedInPlace:
+    def to(self, device: str) -> None:
+        self.device = device
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_objects_that_a_collate_fn_returns(workers: int) -> None:
+    def collate(samples: list[int]) -> Any:
+        return MovedInPlace(), torch.tensor(samples).shape
+
+    ((moved, size),) = ferry.torch.DataLoader([1, 2], 2, collate_fn=collate, num_workers=workers)
+    assert moved.device == ferry.upload([1]).device
+    assert type(size) is torch.Size and size == (2,)

@@ -222,3 +222,18 @@ def test_devices(device: str) -> None:
             ferry.to(NUMBERS, "cuda")
     else:
         assert {ferry.to(NUMBERS, name).device for name in ("cuda", "cuda:0", 0)} == {device}
+
+
+def test_arrays_in_out_are_checked_before_any_leaf_is_written() -> None:
+    out = [np.zeros(2), ferry.upload([[0]]), ferry.upload([[0, 0]]), np.zeros(1)]
+    good = [np.ones(2), ferry.upload([[1]]), ferry.upload([[1, 1]]), np.ones(1)]
+    for at, wrong in (2, ferry.upload([[1, 1, 1]])), (3, np.ones(2)):
+        with pytest.raises(ValueError, match=rf"tree\[{at}\]"):
+            ferry.to([*good[:at], wrong, *good[at + 1 :]], None, out=out)
+        assert not out[0].any() and not out[1].values.download().any()
+
+
+def test_arrays_in_out_are_read_as_they_were() -> None:
+    first, second, seen = ferry.upload([[1]]), ferry.upload([[2]]), np.zeros(1, "int64")
+    ferry.to([first, second, first.values], None, out=[second, first, seen])
+    assert [first.values.download(), second.values.download(), seen] == [2, 1, 1]
