@@ -103,7 +103,8 @@ typedef struct ferry_host {
 
 /* T **blocks, where block i is a C array with a rule for each of its axes, outermost first. A rule
  * gives one length a block: ferry_blocks(images, n, ferry_fixed(3), ferry_lengths(heights),
- * ferry_lengths(widths)). A callback gets the block's subscript in index[0]. */
+ * ferry_lengths(widths)). A callback gets the block's subscript in index[0]. Each pointer points at
+ * its block's first element, whatever the lower bounds, and may be NULL if there is none. */
 #define ferry_blocks(blocks, n, ...)                                                               \
     ferry_with_blocks_(FERRY_POINTERS_(blocks, 2), 1 + FERRY_COUNT_(~, __VA_ARGS__),               \
                        FERRY_RULES_(ferry_fixed(n), __VA_ARGS__))

@@ -45,7 +45,8 @@ template <class Nested> struct item_of<with<Nested>> {
 template <class... Data, size_t... K>
 auto take_arrays(const ferry_item *items, std::index_sequence<K...>) {
     std::unique_ptr<ferry_array, free_array> made[] = {{items[K].array, {}}...};
-    return std::tuple<typename item_of<Data>::array...>(made[K].release()...);
+    return std::tuple<typename item_of<Data>::array...>{
+        typename item_of<Data>::array(made[K].release())...};
 }
 
 template <class T, int Rank, class Data>
@@ -76,7 +77,8 @@ void download_each(const Data &data, const Arrays &arrays, const ferry_options &
 
 } // namespace detail
 
-/* A tuple with an array for each argument. `options` serve those that have none of their own. */
+/* A tuple with an array for each argument, of its own element type. `options` serve those that have
+ * none of their own. */
 template <class... Data> auto upload_all(const ferry_options &options, const Data &...data) {
     ferry_item items[] = {detail::item_of<Data>::make(data)...};
     check(ferry_upload_all(items, sizeof...(Data), &options));

@@ -192,20 +192,21 @@ ferry_status index_fill(const index_builder *builder, queue *in) {
     return array_queue_guards(array, builder->work, in);
 }
 
-static bool has_padding(const ferry_array *array) {
+bool array_has_padding(const ferry_array *array) {
     const bool is_spare =
         array->layout.kind == FERRY_PACKED && array->shape.packed && !array->layout.guard_bytes;
     return !array->is_wrapped && !is_spare && array->layout.value_slots > array->shape.count;
 }
 
 ferry_status index_open(index_builder *builder, const ferry_work *work, const ferry_array *array,
-                        bool sends_offsets, bool fills_values) {
+                        bool sends_offsets, bool fills_values, bool is_one_block) {
     builder->work = work;
     builder->array = array;
-    builder->fills = fills_values || has_padding(array);
+    builder->fills = fills_values || array_has_padding(array);
     /* Elements with no padding between them may be in place before the fill runs. */
+    is_one_block |= array->shape.packed;
     builder->unfilled_bytes =
-        array->shape.packed && !fills_values ? array->shape.count * array->shape.element_size : 0;
+        is_one_block && !fills_values ? array->shape.count * array->shape.element_size : 0;
     builder->builds_tables = false;
     builder->segment_count = 0;
     builder->image = NULL;

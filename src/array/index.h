@@ -27,10 +27,14 @@ typedef struct index_builder {
     lengths_feed feeds[FERRY_MAX_RANK];
 } index_builder;
 
+/* Whether it has values besides its elements that must hold its fill. */
+bool array_has_padding(const ferry_array *array);
+
 /* It will fill the padding, or with `fills_values` every value. Without `sends_offsets`, an array
- * that shares them does that. Close the builder whatever the status. */
+ * that shares them does that. `is_one_block` says that one copy brings all the elements. Close the
+ * builder whatever the status. */
 ferry_status index_open(index_builder *builder, const ferry_work *work, const ferry_array *array,
-                        bool sends_offsets, bool fills_values);
+                        bool sends_offsets, bool fills_values, bool is_one_block);
 ferry_status index_fill(const index_builder *builder, queue *in);
 ferry_status index_build_tables(const index_builder *builder, queue *in);
 void index_close(index_builder *builder);

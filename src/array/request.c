@@ -148,7 +148,7 @@ static ferry_status admit_lengths(array_transfer *self) {
         return FAIL(FERRY_ERROR_SHAPE,
                     "the lengths cannot change while a graph that was captured with them exists: "
                     "destroy it, refresh, and capture it again");
-    if (!self->follows_previous) TRY(keep_fixed_axes(array, &self->data, self->lengths));
+    TRY(keep_fixed_axes(array, &self->data, self->lengths));
     /* A task may still be sending the starts that are about to be measured over. */
     if (array->layout.starts_at >= 0) TRY(array_wait_for_tasks(array, self->work));
     return layout_admit(&array->layout, &array->spare_starts, self->lengths,
@@ -163,6 +163,9 @@ static ferry_status match_refresh(array_transfer *self, const array_request *req
     self->is_text = holds_text(self) && array->layout.element.size == 1;
     if (request->is_part || self->gate) self->is_text &= array->text;
     if (request->is_part) return match_part(part, array, data, request->origin);
+    if (request->is_reset && array->is_wrapped && !array->shape.packed)
+        return FAIL(FERRY_ERROR_UNSUPPORTED,
+                    "wrapped memory with gaps or in another order cannot be reset: use ferry_fill");
     *part = (array_part){.shape = array->shape};
     TRY(match_bounds(array, data));
     self->is_reshaped = !has_same_lengths(array, data);

@@ -115,10 +115,10 @@ ferry_status array_transfer_prepare(array_transfer *self, array_part part, bool 
     self->is_prepared = true;
     if (!array_transfer_may_not_fit(self) || self->is_fresh || self->gate) return FERRY_OK;
     if (way == UPLOAD && self->is_on_device)
-        return FAIL(
-            FERRY_ERROR_UNSUPPORTED,
-            "%s on the device might not fit %s, and can be checked only on the way to a new array",
-            element_name(host).text, element_name(own).text);
+        return FAIL(FERRY_ERROR_UNSUPPORTED,
+                    "%s on the device might not fit %s, and can be checked only by an upload with "
+                    "no options.into",
+                    element_name(host).text, element_name(own).text);
     if (way == UPLOAD) return check_host_values(self);
     /* A queued download cannot wait for its check, so that is left to its transfer. */
     return self->work->is_queued && !self->is_on_device ? FERRY_OK : check_device_values(self);
@@ -149,12 +149,14 @@ static ferry_status scatter_if_all_fit(void *host, const host_range *range) {
     return rows_move(&self->data, range);
 }
 
-/* A whole array's values end in padding, unless they are in someone else's memory. */
+/* A copy may run on past a whole array's elements, unless its fill, a guard or someone else's
+ * memory lies there. */
 static const void *allocation_of(const array_transfer *self) {
     const ferry_array *array = self->array;
     const bool is_whole = self->place.part.shape.count == array->shape.count &&
                           self->elements.bytes == array->shape.count * array->shape.element_size;
-    return is_whole && !array->made_with.into && !array->is_wrapped && !array->layout.guard_bytes
+    return is_whole && !array->made_with.into && !array->is_wrapped && !array->layout.guard_bytes &&
+                   !array_has_padding(array)
                ? array->memory
                : NULL;
 }
@@ -184,7 +186,7 @@ ferry_status array_transfer_commit(array_transfer *self) {
         elements->host = self;
     }
     return self->builds_index ? index_open(&self->index, self->work, array, self->sends_offsets,
-                                           self->fills_values)
+                                           self->fills_values, elements->device != NULL)
                               : FERRY_OK;
 }
 

@@ -35,6 +35,10 @@ static int64_t entries_in(const plan *data, int first, int end, int64_t block) {
     return entries;
 }
 
+bool block_has_no_elements(const plan *data, int64_t block) {
+    return !entries_in(data, 1, data->form.rank, block);
+}
+
 int64_t block_step(const plan *data, int axis, int64_t block) {
     const form_axis *axes = data->form.axes;
     int known = axis;
@@ -81,7 +85,7 @@ static ferry_status settle_axis(plan *data, int axis) {
     int64_t shared = (int64_t)data->form.element.size;
     for (int64_t block = 0; block < data->outline->levels[0].total; block++) {
         const int64_t extent = extent_of(data, axis, block);
-        if (extent < 2 || !entries_in(data, 1, data->form.rank, block)) continue;
+        if (extent < 2 || block_has_no_elements(data, block)) continue;
         const int64_t step = own->steps[number_of(data, block)];
         if (step < -SIZE_LIMIT || size_product(extent, abs64(step)) > SIZE_LIMIT)
             return FAIL(FERRY_ERROR_ARGUMENT,

@@ -5,6 +5,7 @@
 
 #include "plan/plan.h"
 
+bool block_has_no_elements(const plan *data, int64_t block);
 int64_t block_step(const plan *data, int axis, int64_t block);
 
 /* Reads the lengths of rows of an axis, given that the axes above it are measured. */

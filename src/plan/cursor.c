@@ -42,7 +42,9 @@ static ferry_status open_row(cursor *self, int axis) {
     self->lengths[axis] = level_length(&data->outline->levels[axis], row);
     if (!self->lengths[axis]) return FERRY_OK;
     char *address = row_address(data, axis, entry_above(self, axis), row);
-    if (!address && data->form.root) return refuse_null(data, axis, row);
+    if (!address && data->form.root &&
+        !(data->form.has_blocks && axis && block_has_no_elements(data, self->rows[1])))
+        return refuse_null(data, axis, row);
     const form_axis *own = &data->form.axes[axis];
     self->firsts[axis] = address_plus(address, own->start_bytes);
     self->steps[axis] = !own->varies              ? own->step_bytes

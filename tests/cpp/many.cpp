@@ -60,11 +60,21 @@ static void an_error_names_its_item() {
     CHECK_THROWS(FERRY_ERROR_CAPACITY, "items[1]", ferry::upload_all(narrow, few, many));
 }
 
+/* test_finish would notice an array that was left. */
+static void another_type_leaves_no_array() {
+    const vector<double> values = {1, 2};
+    ferry_options single = {};
+    single.type = FERRY_FLOAT32;
+    CHECK_THROWS(FERRY_ERROR_TYPE, "float32",
+                 ferry::upload_all(values, ferry::with(values, single), values));
+}
+
 int main(int argc, char **argv) try {
     test_start(argc, argv);
     a_batch_each_way();
     pinned_vectors();
     an_error_names_its_item();
+    another_type_leaves_no_array();
     return test_finish();
 } catch (const std::exception &error) {
     test_fail(__FILE__, __LINE__, "%s", error.what());

@@ -103,6 +103,23 @@ static void test_contents(void) {
                         "row 0: its view");
 }
 
+static void test_fills(void) {
+    struct ArrowSchema *schema =
+        FIELD("+s", "", FIELDS(FIELD("i", "a"), FIELD("i", "full"), FIELD("u", "text")));
+    struct ArrowArray *numbers = ARRAY(1, .null_count = 1, BUFFERS("", OF(int, 0))),
+                      *text = ARRAY(1, .null_count = 1, BUFFERS("", OF(int, 0, 0), ""));
+    ferry_table *table;
+    CHECK_OK(ferry_table_open(&table, schema,
+                              ARRAY(1, BUFFERS(NULL), CHILDREN(numbers, NUMBERS(int, 1), text))));
+    ferry_item item = FERRY_DEFAULTS;
+    const long double fill = NAN;
+    CHECK_FAILS(ferry_table_select(&item, table, "a", NULL, &fill), FERRY_ERROR_RANGE,
+                "column \"a\": the fill, nan, does not fit int32");
+    CHECK_OK(ferry_table_select(&item, table, "full", NULL, &fill));
+    CHECK_OK(ferry_table_select(&item, table, "text", NULL, &fill));
+    ferry_table_close(table);
+}
+
 static void refuse_items(const ferry_table *table) {
     ferry_item item = FERRY_DEFAULTS;
     const ferry_status wrong = FERRY_ERROR_ARGUMENT;
@@ -114,9 +131,6 @@ static void refuse_items(const ferry_table *table) {
     CHECK_FAILS(ferry_table_select(&item, NULL, "a", NULL, NULL), wrong, "table is NULL");
     CHECK_FAILS(ferry_table_select(&item, table, "price", NULL, NULL), FERRY_ERROR_TYPE,
                 "column \"price\": Ferry cannot read Arrow's decimals");
-    CHECK_FAILS(ferry_table_select(&item, table, "a", NULL, &(long double){NAN}), FERRY_ERROR_RANGE,
-                "column \"a\": the fill, nan, does not fit int32");
-    CHECK_OK(ferry_table_select(&item, table, "text", NULL, &(long double){NAN}));
     const ferry_selection ranges[] = {
         {.count = 4}, {.count = -1}, {.count = 1, .first = 3}, {.first = -1}};
     for (int i = 0; i < 4; i++)
@@ -254,5 +268,6 @@ int main(int argc, char **argv) {
     test_contents();
     test_selections();
     test_streams();
+    test_fills();
     return test_finish();
 }

@@ -212,11 +212,33 @@ static void wrong_descriptions(void) {
     }
 }
 
+static void empty_blocks_with_no_memory(void) {
+    int first[] = {1, 2, 3, 4}, last[] = {5, 6}, *edges[] = {first, NULL, last};
+    int counts[] = {2, 0, 1}, seen[6];
+    const ferry_host hosts[] = {
+        ferry_blocks(edges, 3, ferry_fixed(2), ferry_lengths(counts)),
+        ferry_blocks(edges, 3, ferry_fixed(1), ferry_fixed(2), ferry_lengths(counts))};
+    for (int k = 0; k < COUNT_OF(hosts); k++) {
+        ferry_array *array;
+        CHECK_OK(ferry_upload(&array, &hosts[k], NULL));
+        test_read_device(seen, ferry_values(array), sizeof seen);
+        for (int i = 0; i < 6; i++) CHECK_EQUAL(seen[i], i + 1);
+        last[1] = 0;
+        CHECK_OK(ferry_download(&hosts[k], array, NULL));
+        CHECK_EQUAL(last[1], 6);
+        CHECK_OK(ferry_free(array));
+        counts[1] = 1;
+        CHECK_FAILS(ferry_upload(&array, &hosts[k], NULL), FERRY_ERROR_ARGUMENT, "rows[1] is NULL");
+        counts[1] = 0;
+    }
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     for (uint64_t seed = 0; seed < 300; seed++) random_album(seed, 5);
     for (uint64_t seed = 300; seed < 324; seed++) random_album(seed, 18);
     images_in_structs();
+    empty_blocks_with_no_memory();
     wrong_descriptions();
     return test_finish();
 }

@@ -146,6 +146,22 @@ static void sharers_get_different_lengths_together(void) {
     for (int k = 0; k < 3; k++) rows_free(&rows[k]);
 }
 
+static void each_field_keeps_its_fixed_axes(void) {
+    struct couple {
+        float a, b;
+    } couples[6] = {{0}};
+    const float zeros[8] = {0};
+    const int offsets[] = {0, 1, 2};
+    const ferry_host triples = ferry_split(ferry_csr(couples, 2, offsets), 3);
+    ferry_item items[] = {{.host = ferry_split(ferry_csr(zeros, 2, offsets), 3)},
+                          {.host = ferry_split(ferry_csr(zeros, 2, offsets), 4)}};
+    CHECK_OK(ferry_upload_all(items, 2, NULL));
+    items[0].host = ferry_field(triples, struct couple, a);
+    items[1].host = ferry_field(triples, struct couple, b);
+    CHECK_FAILS(ferry_refresh_all(items, 2, NULL), FERRY_ERROR_SHAPE, "items[1]");
+    for (int k = 0; k < 2; k++) CHECK_OK(ferry_free(items[k].array));
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     members_of_the_same_rows(20);
@@ -155,5 +171,6 @@ int main(int argc, char **argv) {
         sharers_part(9000, leaver);
     }
     sharers_get_different_lengths_together();
+    each_field_keeps_its_fixed_axes();
     return test_finish();
 }
