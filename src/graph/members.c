@@ -187,7 +187,8 @@ static ferry_status choose_edges(member_group *self, const planner *plan, bool *
         bool *follows = (bool *)self->guides[number].follows;
         for (int i = 0; i < type->edge_count; i++) {
             const edge *way = &type->edges[i];
-            if (follows[i] |= is_opened[number]) continue;
+            follows[i] |= is_opened[number];
+            if (follows[i]) continue;
             const bool is_on_way = visit_targets(plan, way, on_way, false);
             const bool strays = visit_targets(plan, way, (bool *)self->choice.is_whole, false);
             if (is_on_way && strays)
