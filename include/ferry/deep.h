@@ -193,6 +193,7 @@ typedef struct ferry_part {
     const void *first;
     int64_t count;
     size_t offset_bytes, bytes;
+    const char *member; /* as lines name it, to tell a union's members apart; may be NULL */
 } ferry_part;
 
 /* A plain value that borrows all that can be reached from `count` structs at `root`. */
@@ -224,19 +225,20 @@ typedef struct ferry_graph {
 
 /* A member, and what it leads to, unless that can lead back to a struct of this type. */
 #define ferry_only_member(graph, type, member)                                                     \
-    ferry_select_(graph, FERRY_PART_MEMBER, type, NULL, 0, FERRY_OFFSET_(type##_is_, member),      \
-                  FERRY_MEMBER_BYTES_(FERRY_MEMBER_(type##_is_, member)))
+    ferry_select_member_(graph, type, FERRY_OFFSET_(type##_is_, member),                           \
+                         FERRY_MEMBER_BYTES_(FERRY_MEMBER_(type##_is_, member)),                   \
+                         FERRY_TEXT_(member))
 
 /* The values in `count` elements from `first`: part of an array, a struct, or a member of one. */
 #define ferry_only_range(graph, first, count)                                                      \
-    ferry_select_(graph, FERRY_PART_RANGE, NULL, FERRY_ADDRESS_IN_(first), 0, 0,                   \
+    ferry_select_(graph, FERRY_PART_RANGE, NULL, FERRY_ADDRESS_IN_(first), 0,                      \
                   ferry_range_bytes_(FERRY_AS_COUNT_(count), sizeof(FERRY_BELOW_(first))))
 
 /* `count` structs at `first`, and all that they lead to. */
 #define ferry_only_subtree(graph, first, count, type)                                              \
     (FERRY_REQUIRE_STRUCT_(FERRY_BELOW_(first), type),                                             \
      ferry_select_(graph, FERRY_PART_SUBTREE, type, FERRY_ADDRESS_IN_(first),                      \
-                   FERRY_AS_COUNT_(count), 0, 0))
+                   FERRY_AS_COUNT_(count), 0))
 
 /* The structs that an array of `count` pointers lists, but not what they lead to. It is borrowed.
  */
@@ -244,7 +246,7 @@ typedef struct ferry_graph {
     (FERRY_REQUIRE_STRUCT_(FERRY_BELOW_2(pointers), type),                                         \
      FERRY_REQUIRE_POINTER_(FERRY_BELOW_(pointers)),                                               \
      ferry_select_(graph, FERRY_PART_OBJECTS, type, FERRY_ADDRESS_IN_(pointers),                   \
-                   FERRY_AS_COUNT_(count), 0, 0))
+                   FERRY_AS_COUNT_(count), 0))
 
 /* ---- There and back ---- */
 

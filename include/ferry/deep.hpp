@@ -119,7 +119,8 @@ template <class T> struct graph : ferry_graph {
         const auto *at = std::addressof(detail::nowhere<Struct>()->*member);
         const size_t offset = reinterpret_cast<uintptr_t>(at) -
                               reinterpret_cast<uintptr_t>(detail::nowhere<Struct>());
-        return with<Struct>(FERRY_PART_MEMBER, nullptr, 0, offset, sizeof(Member));
+        return graph(ferry_select_member_(*this, detail::checked_struct_of<Struct>(), offset,
+                                          sizeof(Member), nullptr));
     }
 
     /* ferry_only_range, ferry_only_subtree and ferry_only_objects. */
@@ -136,10 +137,9 @@ template <class T> struct graph : ferry_graph {
 
 private:
     template <class Struct>
-    graph with(ferry_part_kind kind, const void *first, int64_t objects, size_t offset = 0,
-               size_t bytes = 0) const {
-        return graph(ferry_select_(*this, kind, detail::checked_struct_of<Struct>(), first, objects,
-                                   offset, bytes));
+    graph with(ferry_part_kind kind, const void *first, int64_t objects) const {
+        return graph(
+            ferry_select_(*this, kind, detail::checked_struct_of<Struct>(), first, objects, 0));
     }
 };
 

@@ -154,7 +154,6 @@ static ferry_status allocate_blocks(address_map *self, counted_heap *heap) {
  * kept, and one thread joins all the records, as each decision depends on the one before. */
 ferry_status map_build(address_map *self, spacing spaces, counted_heap *heap, const workers *pool) {
     TRY(allocate_blocks(self, heap));
-    if (spaces.has_misaligned) spaces.gap_bytes = 0;
     const joiner job = {self, spaces.gap_bytes};
     const int64_t share = spaces.has_misaligned ? SIZE_LIMIT : SHARE_RECORDS;
     void *regions;

@@ -52,7 +52,7 @@ typedef struct address_map {
 typedef struct spacing {
     uint64_t gap_bytes;  /* records that are no further apart on the host stay as they are */
     int64_t apart_bytes; /* at least this much lies before and after each region in the image */
-    bool has_misaligned;
+    bool has_misaligned; /* `gap_bytes` must then be 0 */
 } spacing;
 
 /* Places the records that the map holds. Free it whatever the status. */

@@ -32,7 +32,7 @@ static void learn_from_tile(void *user, tile *part) {
         if (row.type != type) continue;
         if (!has_masks) {
             tile_mark_objects(part, &values);
-            tile_mark_slots(part, &structure, true);
+            tile_mark_slots(part, &structure, ALL_SLOTS);
             mask_subtract(&values, &structure, part->bytes);
             has_masks = true;
         }

@@ -1,6 +1,7 @@
 /* Turns checked descriptions into row types, with their edges and slots. */
 #include "describe/element.h"
 #include "graph/unlisted.h"
+#include "graph/visited.h"
 
 #include <stdlib.h>
 
@@ -30,15 +31,41 @@ ferry_status schema_add_plain(schema *self, row_type **made, const edge *member,
     return element.type == FERRY_OPAQUE ? votes_create(*made, NULL) : FERRY_OK;
 }
 
+static uint64_t hash_lines(const ferry_lines *lines) {
+    uint64_t hash = 0;
+    for (const ferry_line *each = lines->items; each < lines->items + lines->count; each++)
+        hash = fold_hash(fold_hash(hash, each->role), each->offset_bytes);
+    return hash;
+}
+
+/* The type that another file's function for the same FERRY_STRUCT has made, or NULL. A C++ type
+ * with no FERRY_STRUCT has just one function, and one name, which other types may share. */
+static const row_type *find_same(const schema *self, const ferry_lines *lines) {
+    for (int number = 0; number < self->count && lines->type_name != lines->struct_name; number++) {
+        const row_type *type = schema_type(self, number);
+        if (type_is_named(type, lines) && type->lines_hash == hash_lines(lines)) return type;
+    }
+    return NULL;
+}
+
 /* A new struct's lines wait in its `source`, so that a long chain of types needs no recursion. */
 static ferry_status find_struct(schema *self, const row_type **found, ferry_struct *described) {
     for (int number = 0; number < self->count; number++)
         if ((*found = schema_type(self, number))->described == described) return FERRY_OK;
-    row_type *made;
-    TRY(schema_add_type(self, &made, "", FERRY_ELEMENT(char)));
-    if (!(made->source = malloc(sizeof *made->source))) return FAIL_DESCRIPTION();
-    TRY(description_read(made->source, described));
-    const ferry_lines *lines = &made->source->lines;
+    description *source = malloc(sizeof *source);
+    if (!source) return FAIL_DESCRIPTION();
+    const ferry_lines *lines = &source->lines;
+    row_type *made = NULL;
+    ferry_status status = description_read(source, described);
+    if (!status && !(*found = find_same(self, lines)))
+        status = schema_add_type(self, &made, "", FERRY_ELEMENT(char));
+    if (!made) {
+        description_free(source);
+        free(source);
+        return status;
+    }
+    made->source = source;
+    made->lines_hash = hash_lines(lines);
     made->size = (int64_t)lines->element.size;
     made->alignment = (int64_t)lines->element.alignment;
     made->described = described;
@@ -83,6 +110,12 @@ static ferry_status add_bytes_type(const line_compiler *self, row_type **made, i
                                    int64_t alignment) {
     return schema_add_type(self->schema, made, self->whole->struct_name,
                            ferry_make_element((size_t)size, (size_t)alignment, FERRY_OPAQUE));
+}
+
+/* Part of an element can ask for no more than the element's place gives it, which in a packed
+ * struct is less than its own type would have. */
+static int64_t alignment_within(const row_type *whole, int64_t offset, int64_t alignment) {
+    return power_of_two_in((uint64_t)(whole->alignment | offset), (uint64_t)alignment);
 }
 
 /* The integer that a rule reads. */
@@ -227,6 +260,9 @@ static ferry_status add_axis(const line_compiler *self, row_type **from, int k, 
         table->needs_holder = reads_holder(data, k + 1) || reads_holder(self->room, k + 1);
         way.target = table;
     }
+    row_type *target = (row_type *)way.target;
+    if (!is_indirect && (table || !self->line->type))
+        target->alignment = alignment_within(*from, way.pointer.offset, target->alignment);
     TRY(add_length_marker(self, &way));
     if (self->room) TRY(add_room(self, &way, k));
     if (is_indirect)
@@ -262,7 +298,8 @@ static ferry_status add_data(const line_compiler *self) {
 /* Only some objects hold a pointer there, so the pointer is a row of its own. */
 static ferry_status add_chosen(line_compiler *self) {
     row_type *pointer;
-    TRY(add_bytes_type(self, &pointer, POINTER_BYTES, POINTER_BYTES));
+    TRY(add_bytes_type(self, &pointer, POINTER_BYTES,
+                       alignment_within(self->part, self->member.pointer.offset, POINTER_BYTES)));
     TRY(add_slot(pointer, (slot){.role = SLOT_POINTERS, .bytes = POINTER_BYTES}));
     self->member.kind = EDGE_CHOSEN;
     self->member.rule = ferry_fixed(1);
@@ -280,11 +317,12 @@ static ferry_status add_case(line_compiler *self) {
     TRY(add_rule_slot(self, &tag));
     TRY(add_bytes_type(self, &self->part, self->whole->size, self->whole->alignment));
     self->part->is_case = true;
+    self->part->tag_offset = (int64_t)line->offset_bytes;
     return add_edge(self->whole, &(edge){.kind = EDGE_CASE,
                                          .target = self->part,
                                          .rule = tag,
                                          .tag_mask = line->tag_mask ? line->tag_mask : UINT64_MAX,
-                                         .holder = self->whole->described});
+                                         .holder = self->whole});
 }
 
 /* The member's edge, and its slots, are the last that were added. */
@@ -331,7 +369,7 @@ static ferry_status add_line(line_compiler *self) {
                           .extent = {own.offset, own.bytes},
                           .is_optional = description_has(source, line->member, FERRY_LINE_OPTIONAL),
                           .is_constant = description_holds_constant(source, line->member),
-                          .holder = self->whole->described,
+                          .holder = self->whole,
                           .member = line->member};
     votes_exclude(self->whole, own.offset, own.bytes,
                   self->part == self->whole && line->role < FERRY_LINE_CHOSEN);

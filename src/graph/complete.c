@@ -123,7 +123,7 @@ ferry_status schema_complete(schema *self, int first) {
 
 static void summarise_rule(schema *self, const edge *way, const ferry_length_rule *rule) {
     ferry_struct *far = rule_far_struct(rule);
-    self->needs_ancestors |= far && far != way->holder;
+    self->needs_ancestors |= far && far != way->holder->described;
     self->has_callbacks |= rule->kind == FERRY_LENGTH_CALLBACK;
     self->has_far_lengths |= far || rule->kind == FERRY_LENGTH_CALLBACK;
 }

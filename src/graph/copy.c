@@ -54,6 +54,7 @@ void copy_release_host_side(ferry_deep *self) {
     if (self->has_original) {
         copy_set_live(self, NULL, self->mapped);
         heap_free(&self->heap, self->mirror);
+        heap_free(&self->heap, self->unlinked_slots);
         agreed_values_free(&self->agreed);
         map_free(&self->map, &self->heap);
         schema_close(&self->types);

@@ -18,10 +18,11 @@ struct ferry_deep {
 
     /* The marks of the first `marked_bytes` of the storage, if the map cannot give them. */
     char *marks;
-    int64_t marked_bytes, overhang; /* the second as in the schema */
+    int64_t marked_bytes;
     counted_heap heap;
 
-    /* A copy that was received has no original, and of what follows it, just `map.alignment`. */
+    /* A copy that was received has no original, and of what follows it, just `map.alignment`
+     * and `types.overhang`. */
     int64_t unpacked_bytes;
     uint64_t senders_image;
     bool has_original;
@@ -45,6 +46,10 @@ struct ferry_deep {
     const address_map *live;
     address_map live_submap;
     traversal_summary live_source; /* likewise */
+    bool is_live_unsent; /* the host has relinked, and no call has yet made the two sides agree */
+    /* An unlinked object may lie within a live one, as past the count of an array member. Until the
+     * next whole refresh, its slots on the device are not values. A bit for each byte; or NULL. */
+    char *unlinked_slots;
     /* What is known of `live`, once a call has needed it. */
     span_list structure_spans;
     struct column_facts *columns;
@@ -97,8 +102,8 @@ ferry_status copy_summarise(traversal_summary *now, const ferry_deep *self, cons
                             const ferry_graph *graph);
 
 /* Makes it safe to touch all of `live`. It refuses a structure that has changed; or if the call
- * `relinks`, one that has left the map. The caller sets `found` to `*now` once the device has it.
- */
+ * `relinks`, one that has left the map. Once the device has it, the caller sets `found` to `*now`,
+ * and clears `is_live_unsent`. */
 ferry_status copy_match(traversal_summary *now, ferry_deep *self, const ferry_work *work,
                         const ferry_graph *graph, bool relinks);
 

@@ -57,6 +57,10 @@ typedef enum pass_kind {
 ferry_status cutout_pass(cutout *self, pass_kind kind, ferry_deep *copy, const ferry_work *work,
                          void *user);
 
+/* Like tile_open, but with no record that lies wholly outside the cutout's range, as the host may
+ * have freed that. */
+tile cutout_open_tile(const cutout *self, uint64_t base, void *user, int64_t offset, int64_t bytes);
+
 /* Marks the values of one of the cutout's tiles. */
 void cutout_mark_values(const cutout *self, const ferry_deep *copy, tile *part, tile_mask *mask);
 

@@ -12,10 +12,12 @@ static ferry_status fill(ferry_deep *made, const ferry_deep *copy, const ferry_w
     TRY(work_fetch(work, own.bytes, copy->image, own.size));
     if (copy->has_original) {
         memset(own.marks, 0, mark_bytes);
-        return mirror_follow(&own, work);
+        TRY(mirror_follow(&own, work));
+        made->types.overhang = copy->types.overhang; /* choosers may have added types */
+        return FERRY_OK;
     }
     memcpy(own.marks, copy->marks, mark_bytes);
-    const int64_t stray = mirror_move_marked(&own, copy->overhang, work->context->workers);
+    const int64_t stray = mirror_move_marked(&own, copy->types.overhang, work->context->workers);
     if (stray < 0) return FERRY_OK;
     return FAIL(FERRY_ERROR_SHAPE,
                 "on the device, the pointer at byte %" PRId64 " points outside the copy", stray);
@@ -23,8 +25,8 @@ static ferry_status fill(ferry_deep *made, const ferry_deep *copy, const ferry_w
 
 static ferry_status download(ferry_deep **on_host, const ferry_deep *copy, const ferry_work *work) {
     TRY(guards_check(copy, work, NULL));
-    deep_image image = {NULL,          0, copy->map.alignment, copy->root_offset, copy->root_size,
-                        copy->overhang};
+    deep_image image = {
+        NULL, 0, copy->map.alignment, copy->root_offset, copy->root_size, copy->types.overhang};
     TRY(spare_measure(&image.bytes, copy, work));
     ferry_context *cpu;
     TRY(context_on_cpu(&cpu));

@@ -269,11 +269,10 @@ COLD ferry_status visitor_reach_unusual(visitor *self, const char *first, const 
 static ferry_status start_at_part(visitor *self, const ferry_part *part) {
     const traversal_job *job = &self->shared->job;
     const bool is_list = part->kind == FERRY_PART_OBJECTS;
-    self->shared->to_start =
-        (edge){.target = job->start_type,
-               .is_indirect = true,
-               .holder = job->graph->count == 1 ? job->types->root->described : NULL,
-               .member = "<selected>"};
+    self->shared->to_start = (edge){.target = job->start_type,
+                                    .is_indirect = true,
+                                    .holder = job->graph->count == 1 ? job->types->root : NULL,
+                                    .member = "<selected>"};
     for (int64_t i = 0; i < (is_list ? part->count : 1); i++) {
         const char *first = is_list ? ((const char *const *)part->first)[i] : part->first;
         const path_step step = {

@@ -7,7 +7,7 @@ enum { TILE_MARK_BYTES = TILE_BYTES / 8 };
 deep_image image_of(const ferry_deep *copy) {
     return (deep_image){copy->image,         copy->marks ? copy->marked_bytes : copy->bytes,
                         copy->map.alignment, copy->root_offset,
-                        copy->root_size,     copy->overhang};
+                        copy->root_size,     copy->types.overhang};
 }
 
 static ferry_status learn_marks(ferry_deep *copy, const ferry_work *work) {
@@ -24,9 +24,18 @@ static ferry_status learn_marks(ferry_deep *copy, const ferry_work *work) {
     return status;
 }
 
+/* Whether the device may have pointers where the upload had none, or the reverse. A callback may
+ * read what only the host has, so it is not shown the device's objects just in case. */
+static bool may_have_other_marks(const ferry_deep *copy) {
+    const schema *types = &copy->types;
+    if (!copy->has_original) return false;
+    return copy->marks || copy->spare_bytes || types->has_struct_rooms ||
+           (types->has_unions && (copy->live != &copy->map || !types->has_callbacks));
+}
+
 ferry_status image_prepare_source(const ferry_deep *copy) {
     TRY(copy_check(copy, NEEDS_VALUES));
-    if (!copy->spare_bytes && !copy->types.has_struct_rooms) return FERRY_OK;
+    if (!may_have_other_marks(copy)) return FERRY_OK;
     ferry_work work;
     TRY(image_enter_source(&work, copy, NULL));
     return copy_leave(&work, copy, learn_marks((ferry_deep *)copy, &work));
@@ -81,7 +90,7 @@ static ferry_status make_target(ferry_deep *self, const ferry_work *work, deep_i
     self->map.alignment = senders.alignment;
     self->root_offset = senders.root_offset;
     self->root_size = senders.root_size;
-    self->overhang = senders.overhang;
+    self->types.overhang = senders.overhang;
     self->valid = !senders.bytes;
     TRY(copy_allocate(self, work, senders.bytes, senders.alignment));
     self->marks = heap_allocate(&self->heap, divide_up(senders.bytes, 8));

@@ -70,45 +70,85 @@ static bool lies_in(byte_run run, int64_t offset) {
     return offset >= run.offset && offset < run.offset + max64(run.bytes, 1);
 }
 
+/* A flexible array has no bytes, so a run that has some and starts there is one of its elements. */
 static bool covers(byte_run run, byte_run part) {
-    return lies_in(run, part.offset) && part.offset + part.bytes <= run.offset + run.bytes;
+    return lies_in(run, part.offset) && part.offset + part.bytes <= run.offset + run.bytes &&
+           (part.bytes || !run.bytes || run.offset < part.offset);
 }
 
 static bool overlaps(byte_run run, byte_run other) {
     return lies_in(run, other.offset) || lies_in(other, run.offset);
 }
 
-/* Whether some bytes of an element hold a pointer by way of this edge. */
-static bool has_pointer_in(const edge *way, byte_run run) {
-    if (!way->target || (way->kind != EDGE_CASE && !overlaps(run, way->extent))) return false;
+/* Whether one name is the other, or that of a part of the other. */
+static bool names_meet(const char *first, const char *second) {
+    while (*first && *first == *second) first++, second++;
+    return (!*first && strchr(".[", *second)) || (!*second && strchr(".[", *first));
+}
+
+/* A union's members share their bytes, so only names tell which case is meant. A member that holds
+ * the tag as well, as a std::optional does, means them all. */
+static bool goes_by_name(const row_type *type, const selected_member *member) {
+    return type->is_case && !lies_in(member->run, type->tag_offset);
+}
+
+static bool may_mean(const selected_member *member, const row_type *type, const edge *way) {
+    return !goes_by_name(type, member) || !member->name || names_meet(member->name, way->member);
+}
+
+/* The member as part of an element of the row that an inward edge leads to. */
+static selected_member member_within(selected_member self, const edge *way) {
+    const int64_t size = way->target->size, into = self.run.offset - way->extent.offset;
+    if (into < 0 || into % size + self.run.bytes > size)
+        return (selected_member){way->target, {0, size}, NULL};
+    if (self.name && way->member) {
+        const size_t length = strlen(way->member);
+        const bool is_within = strncmp(self.name, way->member, length) == 0;
+        self.name = is_within ? strchr(self.name + length, '.') : NULL;
+        if (self.name) self.name++;
+    }
+    return (selected_member){way->target, {into % size, self.run.bytes}, self.name};
+}
+
+/* Whether the member's bytes hold a pointer by way of this edge of its type. */
+static bool has_pointer_in(const selected_member *member, const edge *way) {
+    if (!way->target || !may_mean(member, member->type, way)) return false;
+    if (way->kind != EDGE_CASE && !overlaps(member->run, way->extent)) return false;
     if (!is_inward(way)) return true;
-    const row_type *inner = way->target;
-    const int64_t into = run.offset - way->extent.offset;
-    const bool is_in_one = into >= 0 && into % inner->size + run.bytes <= inner->size;
-    run = is_in_one ? (byte_run){into % inner->size, run.bytes} : (byte_run){0, inner->size};
-    for (int i = 0; i < inner->edge_count; i++)
-        if (has_pointer_in(&inner->edges[i], run)) return true;
+    const selected_member inner = member_within(*member, way);
+    for (int i = 0; i < inner.type->edge_count; i++)
+        if (has_pointer_in(&inner, &inner.type->edges[i])) return true;
     return false;
 }
 
 /* A traversal follows a line's pointers all or none, so `out.p` and `rows[1]` cannot be moved. */
-static ferry_status refuse_part_of_line(const selected_member *self) {
-    for (int i = 0; i < self->type->edge_count; i++) {
-        const edge *way = &self->type->edges[i];
-        if (way->kind != EDGE_CASE && !covers(self->run, way->extent) &&
-            has_pointer_in(way, self->run))
+static ferry_status check_pointers(const selected_member *self) {
+    const row_type *type = self->type;
+    for (const edge *way = type->edges; way && way < type->edges + type->edge_count; way++) {
+        if (way->kind == EDGE_CASE) {
+            TRY(check_pointers(&(selected_member){way->target, self->run, self->name}));
+        } else if (!has_pointer_in(self, way)) {
+            continue;
+        } else if (goes_by_name(type, self) && !self->name) {
+            return FAIL(FERRY_ERROR_ARGUMENT,
+                        "the selected member shares its bytes with %s in a union of %s: select it "
+                        "by name, with ferry_only_member",
+                        way->member, type->struct_name);
+        } else if (!covers(self->run, way->extent)) {
             return FAIL(FERRY_ERROR_ARGUMENT,
                         "the selected pointer is only part of %s in %s: select all of that, or a "
                         "range of what the pointer leads to",
-                        way->member, self->type->struct_name);
+                        way->member, type->struct_name);
+        }
     }
     return FERRY_OK;
 }
 
 /* Whether an edge of the holder, or of one of its cases, brings values of the member. */
-static bool is_chosen(const planner *self, const edge *way, byte_run run) {
-    return way->target && way->kind != EDGE_CASE && covers(run, way->extent) &&
-           !visit_targets(self, way, self->leads, false);
+static bool is_chosen(const planner *self, const selected_member *member, const row_type *type,
+                      const edge *way) {
+    return way->target && way->kind != EDGE_CASE && covers(member->run, way->extent) &&
+           may_mean(member, type, way) && !visit_targets(self, way, self->leads, false);
 }
 
 /* Adds the types that the member leads to. `guides`, which may be NULL, get its own edges. */
@@ -119,7 +159,7 @@ static void add_reach(const planner *self, const selected_member *member, bool *
         const row_type *type = schema_type(self->types, number);
         bool *follows = guides ? (bool *)guides[number].follows : NULL;
         for (int i = 0; self->is_part[number] && i < type->edge_count; i++) {
-            if (!is_chosen(self, &type->edges[i], member->run)) continue;
+            if (!is_chosen(self, member, type, &type->edges[i])) continue;
             visit_targets(self, &type->edges[i], is_whole, true);
             if (follows) follows[i] = true;
         }
@@ -141,8 +181,9 @@ ferry_status member_find(selected_member *member, member_reach *reach, const fer
     if (part->offset_bytes > (size_t)type->size ||
         part->bytes > (size_t)type->size - part->offset_bytes)
         return FAIL(FERRY_ERROR_ARGUMENT, "the selected member lies outside %s", type->struct_name);
-    *member = (selected_member){type, {(int64_t)part->offset_bytes, (int64_t)part->bytes}};
-    TRY(refuse_part_of_line(member));
+    *member =
+        (selected_member){type, {(int64_t)part->offset_bytes, (int64_t)part->bytes}, part->member};
+    TRY(check_pointers(member));
     planner plan;
     TRY(planner_open(&plan, copy));
     bool *is_whole = spare_set(&plan, 0);
@@ -223,6 +264,7 @@ ferry_status member_group_plan(member_group *self, bool *applies, const ferry_de
     }
     for (int number = 0; number < plan.count; number++) {
         self->is_moved[number] |= is_whole[number] || !self->choice.count;
+        self->choice.leads_on |= is_whole[number];
         if (!self->choice.count) is_opened[number] = !is_list;
     }
     const ferry_status status = choose_edges(self, &plan, on_way, is_opened);

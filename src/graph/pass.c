@@ -34,17 +34,32 @@ static ferry_status refuse(ferry_status status, difference found, const char *pr
                 found.type->struct_name, problem);
 }
 
-/* A submap may lack a record whose pointers lie among its own values. */
+/* A submap may lack a record whose pointers or lengths lie among its own values. */
 static bool may_miss_slots(const cutout *self, const ferry_deep *copy) {
     return self->map != copy->live && copy->live->has_overlaps;
+}
+
+tile cutout_open_tile(const cutout *self, uint64_t base, void *user, int64_t offset,
+                      int64_t bytes) {
+    tile part = tile_open(self->map, base, user, offset, min64(bytes, self->last - offset));
+    if (offset < self->first) part.low = tile_open(self->map, 0, NULL, self->first, 0).low;
+    return part;
 }
 
 void cutout_mark_values(const cutout *self, const ferry_deep *copy, tile *part, tile_mask *mask) {
     tile_mark_values(part, mask, self->choice);
     mask->words[0] &= UINT64_MAX << max64(self->first - part->offset, 0);
+    tile_mask others;
+    if (copy->unlinked_slots) {
+        mask_clear(&others, part->bytes);
+        memcpy(&others, copy->unlinked_slots + part->offset / 8, (size_t)divide_up(part->bytes, 8));
+        mask_subtract(mask, &others, part->bytes);
+    }
     if (!may_miss_slots(self, copy)) return;
     tile all = tile_open(copy->live, 0, NULL, part->offset, part->bytes);
     tile_unmark_slots(&all, mask);
+    tile_mark_slots(&all, &others, STRUCTURE_SLOTS);
+    mask_subtract(mask, &others, part->bytes);
 }
 
 static tile_exchange exchange_of(pass *self, const char *image, const tile_mask *moved) {
@@ -83,8 +98,8 @@ static ferry_status scatter(pass *self, tile_job *job) {
     const cutout *shown = self->cutout;
     tile *part = &job->part;
     tile_mask mask, kept;
-    const bool is_partial =
-        shown->choice || part->offset < shown->first || may_miss_slots(shown, self->copy);
+    const bool is_partial = shown->choice || part->offset < shown->first ||
+                            self->copy->unlinked_slots || may_miss_slots(shown, self->copy);
     char *plain = is_partial ? NULL : tile_plain_source(part);
     bool has_mask = is_partial || (!plain && tile_has_overlaps(part));
     if (has_mask) cutout_mark_values(shown, self->copy, part, &mask);
@@ -110,8 +125,7 @@ static ferry_status act_on_tiles(pass *self, tile_job job, int64_t first, int64_
     for (int64_t at = first, bytes; at < last; at += bytes, own += at == own[1].packed) {
         const int64_t offset = own->offset + (at - own->packed);
         bytes = min64(TILE_BYTES, min64(own[1].packed, last) - at);
-        job.part = tile_open(shown->map, (uintptr_t)self->copy->image, self->user, offset,
-                             min64(bytes, shown->last - offset));
+        job.part = cutout_open_tile(shown, (uintptr_t)self->copy->image, self->user, offset, bytes);
         TRY(self->kind == PASS_SEND      ? gather(self, &job, NULL)
             : self->kind == PASS_MERGE   ? gather_masked(self, &job)
             : self->kind == PASS_COMPARE ? compare(&job)

@@ -27,7 +27,8 @@ typedef struct pinned_graph {
     ferry_graph graph;
     void *lists[FERRY_MAX_PARTS]; /* its own copies of the graph's lists of objects */
     piece_list values, structure;
-    char *staging; /* NULL if the link has the objects themselves */
+    bool moves_all_words; /* even those that look like pointers */
+    char *staging;        /* NULL if the link has the objects themselves */
     int64_t staged_bytes;
 } pinned_graph;
 
@@ -63,14 +64,25 @@ static ferry_status add_marked(piece_list *list, const tile *part, const tile_ma
     return FERRY_OK;
 }
 
+/* A word that was selected on its own is meant to move, whatever it holds. */
+static bool is_single_words(const cutout *shown) {
+    const member_choice *choice = shown->choice;
+    for (int i = 0; choice && i < choice->count; i++)
+        if (choice->members[i].run.bytes > POINTER_BYTES) return false;
+    return choice ? !choice->leads_on : shown->last - shown->first <= POINTER_BYTES;
+}
+
 /* A pointer that has no line is watched and not moved, as a pull could not tell an old one. */
 static ferry_status add_tile(pinned_graph *self, const cutout *shown, tile *part, bool is_moved) {
-    tile_mask values, structure;
-    tile_mark_slots(part, &structure, false);
-    unlisted_mark_pointers(part, &structure);
+    tile_mask values, structure, unlisted;
+    tile_mark_slots(part, &structure, STRUCTURE_SLOTS);
     if (!is_moved) return add_marked(&self->structure, part, &structure);
     cutout_mark_values(shown, self->copy, part, &values);
     mask_subtract(&values, &structure, part->bytes);
+    unlisted = values;
+    if (!self->moves_all_words && !is_single_words(shown)) unlisted_unmark_pointers(part, &values);
+    mask_subtract(&unlisted, &values, part->bytes);
+    TRY(add_marked(&self->structure, part, &unlisted));
     return add_marked(&self->values, part, &values);
 }
 
@@ -79,7 +91,7 @@ static ferry_status add_cutout(pinned_graph *self, const cutout *shown, bool is_
          own++) {
         const int64_t end = min64(own->offset + (own[1].packed - own->packed), shown->last);
         for (int64_t at = own->offset; at < end; at += TILE_BYTES) {
-            tile part = tile_open(shown->map, 0, NULL, at, min64(TILE_BYTES, end - at));
+            tile part = cutout_open_tile(shown, 0, NULL, at, min64(TILE_BYTES, end - at));
             TRY(add_tile(self, shown, &part, is_moved));
         }
     }
@@ -286,6 +298,11 @@ static ferry_status copy_lists(pinned_graph *self) {
 
 static ferry_status set_up(pinned_graph *self) {
     TRY(list_pieces(self));
+    if (!self->base.bytes) { /* then any such words are what the caller wants moved */
+        self->moves_all_words = true;
+        self->structure.count = self->staged_bytes = 0;
+        TRY(list_pieces(self));
+    }
     TRY(copy_lists(self));
     return self->base.obstacle || !self->base.bytes ? FERRY_OK : link_in_place_or_staged(self);
 }

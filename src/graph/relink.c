@@ -167,6 +167,7 @@ static ferry_status download(relinking *self) {
     TRY(status);
     TRY(copy_receive(copy, self->work, self->graph));
     copy->found = now;
+    copy->is_live_unsent = false;
     if (!changes.has_any) return FERRY_OK;
     workers_for(self->work->context->workers, self->map->records.count, SHARE_CARDS, write_records,
                 self);

@@ -21,7 +21,7 @@ static const char *member_array(const ferry_length_rule *rule, const char *holde
 /* The struct in which a FERRY_COUNT_IN finds its count, or NULL. `step` leads from the holder. */
 static const char *find_far_struct(const ferry_length_rule *rule, const path_step *step) {
     ferry_struct *type = rule_far_struct(rule);
-    const char *start = type == step->via->holder
+    const char *start = type == step->via->holder->described
                             ? step->from
                             : ferry_ancestor(&(ferry_site){.path = step->up}, type);
     return start && rule->depth ? LOAD_AS(const char *, start + rule->count) : start;

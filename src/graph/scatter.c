@@ -43,15 +43,17 @@ void tile_mark_objects(const tile *self, tile_mask *mask) {
         mark_in_elements(self, mask, &row, (byte_run){0, row.type->size});
 }
 
-void tile_mark_slots(const tile *self, tile_mask *mask, bool marks_all) {
+void tile_mark_slots(const tile *self, tile_mask *mask, unsigned roles) {
     mask_clear(mask, self->bytes);
     for (tile_record row = before_records(self); next_record(&row, self);) {
         const row_type *own = row.type;
-        if (own->is_constant) mark(self, mask, row.at, row.bytes, true);
-        mark(self, mask, row.at + row.bytes - own->size + own->marker.offset, own->marker.bytes,
-             true);
+        if (roles >> SLOT_CONSTANT & 1) {
+            if (own->is_constant) mark(self, mask, row.at, row.bytes, true);
+            mark(self, mask, row.at + row.bytes - own->size + own->marker.offset, own->marker.bytes,
+                 true);
+        }
         for (const slot *each = own->slots; each && each < own->slots + own->slot_count; each++)
-            if (marks_all || each->role < SLOT_CAPACITY || each->role == SLOT_CONSTANT)
+            if (roles >> each->role & 1)
                 mark_in_elements(self, mask, &row, (byte_run){each->offset, each->bytes});
     }
 }

@@ -7,6 +7,7 @@
 
 typedef struct choice {
     struct choice *next;
+    ferry_struct *described; /* as the chooser gave it */
     edge way;
 } choice;
 
@@ -56,15 +57,16 @@ int64_t schema_bytes(const schema *self) {
     return bytes;
 }
 
+bool type_is_named(const row_type *self, const ferry_lines *lines) {
+    return self->described && (size_t)self->size == lines->element.size &&
+           strcmp(self->type_name, lines->type_name) == 0 &&
+           strcmp(self->struct_name, lines->struct_name) == 0;
+}
+
 static ferry_status find_by_name(const row_type **found, const schema *self, int count,
                                  const ferry_lines *lines) {
-    for (int number = 0; number < count; number++) {
-        const row_type *type = *found = schema_type(self, number);
-        if (type->described && strcmp(type->type_name, lines->type_name) == 0 &&
-            strcmp(type->struct_name, lines->struct_name) == 0 &&
-            (size_t)type->size == lines->element.size)
-            return FERRY_OK;
-    }
+    for (int number = 0; number < count; number++)
+        if (type_is_named(*found = schema_type(self, number), lines)) return FERRY_OK;
     return FAIL(FERRY_ERROR_TYPE, "%s is no part of the graph that was uploaded", lines->type_name);
 }
 
@@ -88,7 +90,7 @@ const row_type *choice_take(const choice **list) {
 static const edge *find_choice(const edge *via, const ferry_target *target) {
     for (const choice *given = via->choices; given; given = given->next) {
         const row_type *known = given->way.target;
-        if (known->described == target->type &&
+        if (given->described == target->type &&
             (target->type || (known->size == (int64_t)target->element.size &&
                               known->alignment == (int64_t)target->element.alignment)))
             return &given->way;
@@ -112,6 +114,7 @@ static ferry_status add_choice(schema *self, const edge **chosen, edge *via,
     choice *added = malloc(sizeof *added);
     if (!added) return FAIL_DESCRIPTION();
     *added = (choice){via->choices,
+                      target->type,
                       {.kind = EDGE_RULE,
                        .repeat = 1,
                        .pointer = via->pointer,

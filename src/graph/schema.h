@@ -94,8 +94,8 @@ typedef struct edge {
     /* Of a FERRY_ROOM. Plain values travel with their room, so the type is then `target` itself. */
     ferry_length_rule room_rule;
     const struct row_type *room_type;
-    ferry_struct *holder; /* the struct whose line this is */
-    const char *member;   /* NULL below the member's first level, and for a case */
+    const struct row_type *holder; /* the struct whose line this is */
+    const char *member;            /* NULL below the member's first level, and for a case */
     ferry_chooser *chooser;
     bool is_constant;                 /* of the plain values that the chooser gives */
     _Atomic(struct choice *) choices; /* the targets that it has given so far */
@@ -137,6 +137,7 @@ typedef struct row_type {
     bool is_case;
     bool has_structure; /* it holds something that a download must compare with the host's */
     bool is_local; /* an element alone says which rows it leads to, and those depend on no other */
+    int64_t tag_offset;              /* of a case */
     const struct row_type *room_for; /* it is no data, but a place for elements of that type */
     int edge_count, slot_count, value_count, owner_count;
     owner *owners;
@@ -158,6 +159,7 @@ typedef struct row_type {
 
     ferry_struct *described; /* the struct that it is, if any */
     const char *struct_name, *member, *type_name;
+    uint64_t lines_hash; /* of its lines' roles and places */
     description *source; /* until its lines are compiled */
 } row_type;
 
@@ -167,7 +169,7 @@ typedef struct schema {
     const row_type *root;
     const row_type *far_counts[4]; /* of 1, 2, 4 and 8 bytes: what a FERRY_COUNT_IN reads */
     int64_t overhang; /* how far outside its row a lower bound or a head can put a pointer */
-    /* These are about the types that there were at the upload. */
+    /* These take in a chooser's types when the traversal that added them ends. */
     bool needs_ancestors; /* so that a traversal must keep its paths */
     bool has_callbacks;   /* choosers, or length callbacks */
     bool has_unions;      /* cases, or choosers */
@@ -187,8 +189,10 @@ static inline row_type *schema_type(const schema *self, int number) {
     return &self->pages[(unsigned)number / TYPES_PER_PAGE][(unsigned)number % TYPES_PER_PAGE];
 }
 
-/* A described struct among the first `count` types. Each file that includes a FERRY_STRUCT has its
- * own function for it, so one with the same names and size is the same. */
+/* Each file that includes a FERRY_STRUCT has its own function for it, so names must stand in. */
+bool type_is_named(const row_type *self, const ferry_lines *lines);
+
+/* A described struct among the first `count` types, from this file or another. */
 ferry_status schema_find(const row_type **found, const schema *self, int count,
                          ferry_struct *described);
 
@@ -212,7 +216,7 @@ ferry_status schema_add_plain(schema *self, row_type **made, const edge *member,
 /* Works out, in complete.c, what follows from the lines of the types from `first` on. */
 ferry_status schema_complete(schema *self, int first);
 
-/* Sets the schema's flags, once it has all the types of an upload. */
+/* Sets the schema's flags. No traversal may be under way. */
 void schema_summarise(schema *self);
 
 /* A described struct and all that it leads to, unless the schema has it already. */

@@ -76,9 +76,10 @@ static ferry_status try_live_map(bool *is_taken, selection *self, portion *whole
     status =
         cutout_pass(portion_compared(whole), PASS_COMPARE, copy, self->work, self->graph->user);
     if (status == FERRY_ERROR_SHAPE) {
+        status = cutout_release(&whole->compared, self->work, FERRY_OK);
         whole->compared = empty_cutout(self);
         whole->side = CHANGED_ON_EITHER;
-        return cutout_release(&whole->moved, self->work, FERRY_OK);
+        return cutout_release(&whole->moved, self->work, status);
     }
     TRY(status);
     *is_taken = whole->is_compared = true;

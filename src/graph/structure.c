@@ -1,6 +1,6 @@
 /* A deep copy's traversals: the first, which maps the graph, and those that see what has become
  * of its structure on the host. */
-#include "graph/copy.h"
+#include "graph/mirror.h"
 #include "plan/guards.h"
 
 #include <inttypes.h>
@@ -24,6 +24,10 @@ static ferry_status check_graph(const ferry_work *work, const ferry_graph *graph
     return FERRY_OK;
 }
 
+static int64_t gap_bytes_of(const ferry_deep *self) {
+    return self->has_guards || self->mapped.has_misaligned ? 0 : KEPT_GAP_BYTES;
+}
+
 /* Choosers may add to the schema in any traversal, even of a const copy; it has a lock for that. */
 traversal_job copy_job(const ferry_deep *self, const ferry_work *work, const ferry_graph *graph,
                        counted_heap *heap) {
@@ -33,7 +37,8 @@ traversal_job copy_job(const ferry_deep *self, const ferry_work *work, const fer
                            .pool = work->context->workers,
                            .most_bytes = min64(work_device(work)->memory_bytes, SIZE_LIMIT),
                            .most_elements = self->found.elements,
-                           .expected_entries = self->found.entries};
+                           .expected_entries = self->found.entries,
+                           .gap_bytes = gap_bytes_of(self)};
 }
 
 /* Calls work_reach_host on some regions, and gives the start of any that is device memory, or 0.
@@ -59,9 +64,9 @@ static ferry_status refuse_device_rows(const address_map *map, const ferry_work 
 
 /* On the way back, the end of one region must be told from the start of the next. */
 static spacing spacing_of(const ferry_deep *self, const ferry_graph *graph) {
-    if (self->has_guards) return (spacing){0, GUARD_BYTES, self->found.has_misaligned};
-    return (spacing){KEPT_GAP_BYTES, graph->relink || self->types.has_loose_pointers,
-                     self->found.has_misaligned};
+    const int64_t apart_bytes =
+        self->has_guards ? GUARD_BYTES : graph->relink || self->types.has_loose_pointers;
+    return (spacing){(uint64_t)gap_bytes_of(self), apart_bytes, self->mapped.has_misaligned};
 }
 
 ferry_status copy_map(ferry_deep *self, const ferry_work *work, const ferry_graph *graph) {
@@ -86,7 +91,6 @@ ferry_status copy_map(ferry_deep *self, const ferry_work *work, const ferry_grap
     self->type_count = self->types.count;
     self->schema_bytes = schema_bytes(&self->types);
     self->mapped = self->live_source = self->found;
-    self->overhang = self->types.overhang;
     if (!status) status = map_build(map, spacing_of(self, graph), job.heap, job.pool);
     if (!status) status = refuse_device_rows(map, work);
     return copy_explain(self, work, graph, CHANGED_NOWHERE, status);
@@ -135,9 +139,27 @@ static ferry_status refuse_change(const ferry_graph *graph, const char *change) 
 
 static const char LEAVES_MAP[] = "leads outside the objects that were uploaded";
 
+static void note_slots(void *marks, tile *part) {
+    tile_mask slots;
+    tile_mark_slots(part, &slots, TRANSLATED_SLOTS);
+    for (int64_t i = 0; i < divide_up(part->bytes, 8); i++)
+        ((unsigned char *)marks)[part->offset / 8 + i] |= ((unsigned char *)&slots)[i];
+}
+
+/* Any of the live objects may be about to be unlinked. */
+static ferry_status note_unlinked_slots(ferry_deep *self, const ferry_work *work) {
+    if (!self->live->has_overlaps || self->is_live_unsent) return FERRY_OK;
+    if (!self->unlinked_slots) self->unlinked_slots = marks_create(&self->heap, self->bytes);
+    if (!self->unlinked_slots) return FAIL_BOOKKEEPING();
+    map_for_each_tile(self->live, 0, NULL, work->context->workers, note_slots,
+                      self->unlinked_slots);
+    return FERRY_OK;
+}
+
 /* Makes `live` the objects that the host leads to now. */
 static ferry_status find_live(traversal_summary *now, ferry_deep *self, const ferry_work *work,
                               const ferry_graph *graph) {
+    TRY(note_unlinked_slots(self, work));
     if (!now->is_cut_short && now->contents == self->mapped.contents) {
         copy_set_live(self, NULL, self->mapped);
         return FERRY_OK;
@@ -165,8 +187,10 @@ static ferry_status match(traversal_summary *now, ferry_deep *self, const ferry_
     const bool has_changed = now->is_cut_short || now->fingerprint != self->found.fingerprint;
     if (has_changed && !relinks)
         return refuse_change(graph, "has changed on the host since the upload");
-    if (now->is_cut_short || now->contents != self->live_source.contents)
+    if (now->is_cut_short || now->contents != self->live_source.contents) {
         TRY(find_live(now, self, work, graph));
+        self->is_live_unsent = has_changed;
+    }
     if (!has_changed) self->found = *now;
     atomic_bool has_stray = false;
     if (has_changed && self->types.has_loose_pointers)

@@ -49,6 +49,7 @@ FOLDED int64_t mask_find(const tile_mask *self, int64_t at, int64_t end, bool is
 typedef struct selected_member {
     const row_type *type;
     byte_run run;
+    const char *name; /* such as "as.polygon.n"; may be NULL */
 } selected_member;
 
 /* Some members, and what they lead to. */
@@ -56,6 +57,7 @@ typedef struct member_choice {
     int count;
     selected_member members[FERRY_MAX_PARTS];
     const bool *is_whole; /* for each type: all its values are chosen */
+    bool leads_on;        /* some type is whole */
 } member_choice;
 
 /* A slot that is not what it should be. */
@@ -98,9 +100,16 @@ void tile_unmark_slots(tile *self, tile_mask *mask);
 /* Marks all the bytes of objects. */
 void tile_mark_objects(const tile *self, tile_mask *mask);
 
-/* Marks the bytes that the structure depends on: pointers, counts, tags and sentinels. With
- * `marks_all`, it marks the other slots too. It reads no host memory. */
-void tile_mark_slots(const tile *self, tile_mask *mask, bool marks_all);
+/* Sets of slot roles, a bit each. Sentinels and head counts go with SLOT_CONSTANT. */
+enum {
+    ALL_SLOTS = (2 << SLOT_CONSTANT) - 1,
+    STRUCTURE_SLOTS = ((1 << SLOT_CAPACITY) - 1) | 1 << SLOT_CONSTANT, /* that lead to rows */
+    TRANSLATED_SLOTS =
+        ((1 << SLOT_BUFFER) - 1) | 1 << SLOT_HOST_ONLY /* that differ on the device */
+};
+
+/* Marks the slots of those roles. It reads no host memory. */
+void tile_mark_slots(const tile *self, tile_mask *mask, unsigned roles);
 
 /* Marks the first byte of each pointer. */
 void tile_mark_pointers(const tile *shared, tile_mask *mask);

@@ -47,6 +47,9 @@ static ferry_status refresh(ferry_deep *self, const ferry_work *work, const ferr
     TRY(copy_match(&now, self, work, graph, graph->relink));
     TRY(copy_refuse_unlisted(self, self->live, work));
     self->found = now;
+    self->is_live_unsent = false;
+    heap_free(&self->heap, self->unlinked_slots);
+    self->unlinked_slots = NULL;
     ferry_status status = copy_send(self, work, graph);
     if (!status) status = spare_clear(self, work, false);
     self->valid = !status;

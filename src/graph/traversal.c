@@ -186,7 +186,7 @@ static ferry_status make_records(record_list *records, traversal *self) {
     TRY(records_merge_long(&first->records, &first->long_records, job->types, job->pool));
     arena_free(&first->long_records);
     record_list cards;
-    TRY(visited_records(&cards, &self->table, job->types, job->heap, job->pool));
+    TRY(visited_records(&cards, &self->table, job->types, job->gap_bytes, job->heap, job->pool));
     heap_free(job->heap, self->table.entries);
     self->table.entries = NULL;
     const record_source all = {{cards.items, cards.count}, first->records.newest};
@@ -197,10 +197,12 @@ static ferry_status make_records(record_list *records, traversal *self) {
 
 ferry_status traverse(traversal_summary *summary, record_list *records, const traversal_job *job) {
     traversal self = {.job = *job};
+    const int type_count = job->types->count;
     first_error_start(&self.error);
     first_error_offer(&self.error, 2, run_rounds(&self, records));
     ferry_status status = first_error_finish(&self.error);
     *summary = summarise(&self);
+    if (job->types->count > type_count && !job->types->failure.status) schema_summarise(job->types);
     if (!status && records && !self.is_cut_short) status = make_records(records, &self);
     for (int i = 0; i < MAX_THREADS && self.visitors[i]; i++) {
         arena_free(&self.visitors[i]->records);

@@ -35,6 +35,7 @@ typedef struct traversal_job {
     int64_t most_bytes; /* in one row */
     int64_t most_elements;
     int64_t expected_entries; /* of the visited table */
+    int64_t gap_bytes;        /* that a record may span: no more than a region of the map may */
     row_inspector *inspect;   /* may be NULL */
     void *user;
     /* The traversal is then breadth first on one thread, and keeps every path, so that an error has

@@ -107,14 +107,14 @@ void unlisted_read_words(const tile *part, word_reader *read, void *user) {
     read_words(part, HAS_LINE, read, user);
 }
 
-static void mark_word(void *mask, const row_type *type, int64_t word, int64_t at,
-                      const char *host) {
+static void unmark_word(void *mask, const row_type *type, int64_t word, int64_t at,
+                        const char *host) {
     (void)type, (void)word, (void)host;
-    ((tile_mask *)mask)->words[at / 64] |= (uint64_t)UINT8_MAX << at % 64;
+    ((tile_mask *)mask)->words[at / 64] &= ~((uint64_t)UINT8_MAX << at % 64);
 }
 
-void unlisted_mark_pointers(const tile *part, tile_mask *mask) {
-    read_words(part, 0, mark_word, mask);
+void unlisted_unmark_pointers(const tile *part, tile_mask *mask) {
+    read_words(part, 0, unmark_word, mask);
 }
 
 bool votes_are_closed(const row_type *type, byte_run run) {

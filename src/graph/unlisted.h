@@ -33,8 +33,8 @@ typedef void word_reader(void *user, const row_type *type, int64_t word, int64_t
                          const char *host);
 void unlisted_read_words(const tile *part, word_reader *read, void *user);
 
-/* Also marks the words that are taken for pointers. */
-void unlisted_mark_pointers(const tile *part, tile_mask *mask);
+/* Unmarks the words that are taken for pointers. */
+void unlisted_unmark_pointers(const tile *part, tile_mask *mask);
 
 /* Whether no whole word of these bytes can be a pointer. */
 bool votes_are_closed(const row_type *type, byte_run run);

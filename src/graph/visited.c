@@ -71,9 +71,9 @@ ferry_status visited_grow(visited_table *self, int64_t entries, int64_t elements
     return FERRY_OK;
 }
 
-/* Widens each element's bit over the places where a neighbour would start within KEPT_GAP_BYTES. */
-static uint64_t smear(uint64_t bits, int64_t size) {
-    const int64_t reach = (size + KEPT_GAP_BYTES) / BIT_BYTES;
+/* Widens each element's bit over the places where a neighbour would start within `bytes`. */
+static uint64_t smear(uint64_t bits, int64_t bytes) {
+    const int64_t reach = max64(bytes / BIT_BYTES, 1);
     if (reach >= 63) return UINT64_MAX;
     for (int64_t smeared = 1, step; (step = min64(smeared, reach - smeared)); smeared += step)
         bits |= bits << step;
@@ -83,6 +83,7 @@ static uint64_t smear(uint64_t bits, int64_t size) {
 typedef struct card_reader {
     const visited_entry *entries;
     const schema *types;
+    int64_t gap_bytes;
 } card_reader;
 
 static int64_t read_cards(void *items, const void *user, int64_t first, int64_t last) {
@@ -92,7 +93,8 @@ static int64_t read_cards(void *items, const void *user, int64_t first, int64_t 
     for (int64_t at = first; at < last; at++) {
         const record card = {job->entries[at].key, job->entries[at].value};
         if (!card.key || card.key & (VISITED_ROW | VISITED_CHECKPOINT)) continue;
-        const uint64_t near = smear(card.value, record_type(card, job->types)->size);
+        const uint64_t near =
+            smear(card.value, record_type(card, job->types)->size + job->gap_bytes);
         for (uint64_t rest = card.value, cluster; rest; rest ^= cluster, count++) {
             /* Adding the lowest bit clears its whole run of ones in `near`, which is its cluster.
              */
@@ -107,8 +109,8 @@ static int64_t read_cards(void *items, const void *user, int64_t first, int64_t 
 }
 
 ferry_status visited_records(record_list *records, const visited_table *self, const schema *types,
-                             counted_heap *heap, const workers *pool) {
-    const card_reader job = {self->entries, types};
+                             int64_t gap_bytes, counted_heap *heap, const workers *pool) {
+    const card_reader job = {self->entries, types, gap_bytes};
     void *items = NULL;
     const ferry_status status = heap_collect(
         heap, &items, &records->count,

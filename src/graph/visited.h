@@ -94,8 +94,8 @@ static inline visited_entry *visited_guess_again(const visited_table *self, uint
  * at 0. NULL if the table must grow first. */
 visited_entry *visited_find(visited_table *self, uint64_t key, int64_t *quota);
 
-/* The cards as records, which are cut wherever elements lie far apart. */
+/* The cards as records, which are cut wherever elements lie over `gap_bytes` apart. */
 ferry_status visited_records(record_list *records, const visited_table *self, const schema *types,
-                             counted_heap *heap, const workers *pool);
+                             int64_t gap_bytes, counted_heap *heap, const workers *pool);
 
 #endif

@@ -358,6 +358,39 @@ static void relinked_owners() {
     CHECK(!fields[0].coarse);
 }
 
+struct chosen_pair {
+    void *own;
+};
+
+struct pair_of_rows {
+    std::vector<double> u, u_new;
+};
+
+FERRY_STRUCT(pair_type, pair_of_rows) {}
+
+FERRY_KERNEL(swap_rows, (i), (pair_of_rows *)pairs) {
+    ferry::swap_members(pairs[i].u, pairs[i].u_new);
+}
+
+static ferry_target one_pair(const ferry_site *) {
+    return ferry_target_structs(pair_type, 1);
+}
+
+FERRY_STRUCT(chosen_pair_type, chosen_pair) {
+    FERRY_CHOSEN(own, one_pair);
+}
+
+static void owners_behind_a_chooser() {
+    pair_of_rows own = {{5}, {6}};
+    chosen_pair root = {&own};
+    ferry::graph graph(root);
+    graph.relink = 1;
+    const ferry::deep copy(graph);
+    CHECK_OK(ferry_for_count(1, swap_rows(ferry_deep_address(copy.get(), &own)), nullptr));
+    copy.download(graph);
+    CHECK(own.u[0] == 6 && own.u_new[0] == 5);
+}
+
 static void one_member() {
     event_maker maker(8);
     std::vector<event> events = maker.events(20);
@@ -423,6 +456,7 @@ int main(int argc, char **argv) try {
     wrapped_pointers_with_no_line();
     first_example();
     relinked_owners();
+    owners_behind_a_chooser();
     one_member();
     members_of_one_type();
     return test_finish();

@@ -1,8 +1,9 @@
 foreach(name IN ITEMS user_cases members changes parts refusals random large parcels
                       unlisted lines small_stack relink random_relink random_parts spare far_lengths
-                      overruns siblings)
+                      overruns siblings unions unlinked)
   ferry_add_test(deep_${name} LABEL deep SOURCES ${name}.c fixtures.c)
 endforeach()
+ferry_add_test(deep_choosers LABEL deep SOURCES choosers.c choosers_elsewhere.c fixtures.c)
 ferry_add_test(deep_pins LABEL deep SOURCES pins.c fixtures.c LIBRARIES ferry_test_fixtures)
 ferry_compile_kernels(spare.c)
 ferry_add_test(deep_growth LABEL deep SOURCES growth.c fixtures.c BACKENDS cpu)

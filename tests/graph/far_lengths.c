@@ -86,6 +86,13 @@ int main(int argc, char **argv) {
     own->energy[99] = 0;
     CHECK_OK(ferry_deep_download(&atoms, copy, NULL));
     CHECK(own->atoms->ids[99][2] == 99 && own->energy[99] == 0);
+
+    /* The count is no value of the struct that holds it. */
+    const ferry_graph boxes = ferry_only_member(graph, simulation_type, boxes);
+    struct boxes *twin = ferry_deep_address(copy, own->boxes);
+    POKE(twin, ((struct boxes){0.5, 1000}));
+    CHECK_OK(ferry_deep_download(&boxes, copy, NULL));
+    CHECK(own->boxes->size == 0.5 && own->boxes->count == 100);
     CHECK_OK(ferry_deep_free(copy));
 
     own->boxes = NULL;

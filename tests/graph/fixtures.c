@@ -41,6 +41,21 @@ ferry_deep *upload(const ferry_graph *graph) {
     return copy;
 }
 
+ferry_deep *send_parcel(const ferry_deep *copy, int64_t chunk_bytes) {
+    ferry_parcel parcel;
+    ferry_deep *received;
+    CHECK_OK(ferry_deep_parcel_of(&parcel, copy));
+    CHECK_OK(ferry_deep_expect(&received, &parcel, NULL));
+    char *buffer = make((size_t)chunk_bytes);
+    for (int64_t at = 0; at < parcel.bytes; at += chunk_bytes) {
+        const int64_t bytes = parcel.bytes - at < chunk_bytes ? parcel.bytes - at : chunk_bytes;
+        CHECK(!ferry_deep_info_of(received).valid && !ferry_deep_root(received, char));
+        CHECK_OK(ferry_deep_pack(buffer, copy, at, bytes, NULL));
+        CHECK_OK(ferry_deep_unpack(received, buffer, at, bytes, NULL));
+    }
+    return received;
+}
+
 mirror mirror_of(const ferry_deep *copy) {
     const size_t bytes = (size_t)copy->bytes;
     CHECK(bytes <= ferry_deep_info_of(copy).device_bytes);

@@ -30,6 +30,8 @@ void check_twin(const void *twin, const void *host, size_t bytes);
 #define CHECK_TWIN(device, host, count) check_twin(device, host, (size_t)(count) * sizeof *(host))
 
 ferry_deep *upload(const ferry_graph *graph);
+/* The copy that another process would receive, in chunks of this size. */
+ferry_deep *send_parcel(const ferry_deep *copy, int64_t chunk_bytes);
 
 /* A host copy of a whole deep copy, for walking it quickly. */
 typedef struct mirror {

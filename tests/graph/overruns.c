@@ -33,6 +33,31 @@ static void in_graph(void) {
     CHECK_FAILS(ferry_deep_free(copy), FERRY_ERROR_RANGE, "past the end of mesh->cell");
 }
 
+struct tier {
+    int count;
+    struct cell *cells;
+};
+
+FERRY_STRUCT(tier_type, struct tier) {
+    FERRY_STRUCTS(cells, cell_type, FERRY_COUNT(count));
+    FERRY_ROOM(cells, ferry_fixed(1));
+}
+
+/* Structs that lie close on the host still get a whole guard, and can grow into their rooms. */
+static void in_close_structs(int first_count) {
+    static _Alignas(512) struct cell pool[3];
+    struct tier tiers[] = {{first_count, pool}, {first_count, pool + 2}};
+    ferry_graph graph = ferry_graph_of(tiers, 2, tier_type);
+    graph.relink = 1;
+    ferry_deep *copy = upload(&graph);
+    tiers[0].count = tiers[1].count = 1;
+    CHECK_OK(ferry_deep_refresh(copy, &graph, NULL));
+    CHECK((char *)ferry_deep_address(copy, pool + 2) -
+              (char *)(ferry_deep_address(copy, pool) + 1) >=
+          64);
+    CHECK_OK(ferry_deep_free(copy));
+}
+
 static void in_random_graphs(void) {
     for (uint64_t seed = 0; seed < 20; seed++) {
         const tangle host = make_tangle(seed, 1 + (int64_t)(seed * seed));
@@ -115,6 +140,8 @@ int main(int argc, char **argv) {
     CHECK(!setenv("FERRY_CHECK_OVERRUNS", "1", 1));
     test_start(argc, argv);
     in_graph();
+    in_close_structs(0);
+    in_close_structs(1);
     in_random_graphs();
     for (int count = 1; count <= 4; count += 3) {
         in_array(count, true);

@@ -1,21 +1,6 @@
 /* A copy travels as a stream to a receiver that has no host original. */
 #include "fixtures.h"
 
-static ferry_deep *send(const ferry_deep *copy, int64_t chunk_bytes) {
-    ferry_parcel parcel;
-    ferry_deep *received;
-    CHECK_OK(ferry_deep_parcel_of(&parcel, copy));
-    CHECK_OK(ferry_deep_expect(&received, &parcel, NULL));
-    char *buffer = make((size_t)chunk_bytes);
-    for (int64_t at = 0; at < parcel.bytes; at += chunk_bytes) {
-        const int64_t bytes = parcel.bytes - at < chunk_bytes ? parcel.bytes - at : chunk_bytes;
-        CHECK(!ferry_deep_info_of(received).valid && !ferry_deep_root(received, struct mesh));
-        CHECK_OK(ferry_deep_pack(buffer, copy, at, bytes, NULL));
-        CHECK_OK(ferry_deep_unpack(received, buffer, at, bytes, NULL));
-    }
-    return received;
-}
-
 static void travel(int cells, int64_t chunk_bytes) {
     struct mesh *mesh = make_mesh(cells);
     const ferry_graph graph = ferry_graph_of(mesh, 1, mesh_type);
@@ -25,7 +10,7 @@ static void travel(int cells, int64_t chunk_bytes) {
     POKE(&twins[1].heat, mesh->cell[1].heat = 77);
     POKE(&twins[1].next, twins);
     mesh->cell[1].next = mesh->cell;
-    ferry_deep *received = send(copy, chunk_bytes);
+    ferry_deep *received = send_parcel(copy, chunk_bytes);
     ferry_deep_free(copy);
     check_mesh_twin(received, mesh);
 
@@ -33,7 +18,7 @@ static void travel(int cells, int64_t chunk_bytes) {
     CHECK_FAILS(ferry_deep_refresh(received, &graph, NULL), FERRY_ERROR_UNSUPPORTED, "no host");
     CHECK(!ferry_deep_address(received, mesh));
 
-    ferry_deep *sent_on = send(received, chunk_bytes), *on_host;
+    ferry_deep *sent_on = send_parcel(received, chunk_bytes), *on_host;
     CHECK_OK(ferry_deep_download_new(&on_host, sent_on, NULL));
     CHECK_OK(ferry_deep_free(sent_on));
     const struct mesh *own = ferry_deep_root(on_host, struct mesh);

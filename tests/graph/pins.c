@@ -68,10 +68,37 @@ static void try_pin(int cells, int step) {
     CHECK_EQUAL(ferry_counters_of(NULL).device_bytes, 0);
 }
 
+struct clock {
+    uintptr_t ticks, start;
+};
+
+FERRY_STRUCT(clock_type, struct clock) {}
+
+/* Without PIE, a number in the millions looks like an address. */
+static void numbers_like_addresses(bool is_selected) {
+    struct clock *clock = MAKE(struct clock, 1);
+    *clock = (struct clock){(uintptr_t)clock, is_selected ? 3 : (uintptr_t)clock};
+    ferry_graph graph = ferry_graph_of(clock, 1, clock_type);
+    ferry_deep *copy = upload(&graph);
+    if (is_selected) graph = ferry_only_member(graph, clock_type, start);
+    if (is_selected) graph = ferry_only_member(graph, clock_type, ticks);
+    const ferry_options in_stream = {.stream = stream_create()};
+    ferry_pinned *pinned;
+    CHECK_OK(ferry_deep_pin(&pinned, copy, &graph, NULL));
+    POKE(&ferry_deep_root(copy, struct clock)->ticks, clock->ticks + 1);
+    CHECK_OK(ferry_pull(pinned, &in_stream));
+    CHECK_OK(ferry_unpin(pinned));
+    CHECK(clock->ticks == (uintptr_t)clock + 1);
+    CHECK_OK(ferry_deep_free(copy));
+    stream_destroy(in_stream.stream);
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     try_pin(300, 3);
     try_pin(60000, 200);
+    numbers_like_addresses(false);
+    numbers_like_addresses(true);
     free_made();
     return test_finish();
 }

@@ -126,6 +126,42 @@ static void parts_of_a_line(void) {
     ferry_deep_free(self.copy);
 }
 
+/* A large selection first tries the whole map, which then must be let go. */
+static void beside_a_changed_pointer(void) {
+    struct body body = {.in = {1 << 20, MAKE(double, 1 << 20)}, .out = {1, MAKE(double, 1)}};
+    const ferry_graph whole = ferry_graph_of(&body, 1, body_type);
+    const ferry_graph in = ferry_only_member(whole, buffer_type, values);
+    ferry_deep *copy = upload(&whole);
+    POKE(ferry_deep_address(copy, &body.out.values), NULL);
+    CHECK_FAILS(ferry_deep_download(&in, copy, NULL), FERRY_ERROR_SHAPE, "values");
+    ferry_deep_free(copy);
+}
+
+struct text {
+    long id;
+    int n;
+    char letters[];
+};
+
+FERRY_STRUCT(text_type, struct text) {
+    FERRY_VALUES(letters, FERRY_COUNT(n));
+}
+
+static void element_of_a_flexible_array(void) {
+    struct text *text = make(sizeof *text + 10);
+    text->n = 10;
+    const ferry_graph whole = ferry_graph_of(text, 1, text_type);
+    ferry_deep *copy = upload(&whole);
+    memset(text->letters, 'x', 10);
+    ferry_graph part = ferry_only_member(whole, text_type, letters[0]);
+    CHECK_OK(ferry_deep_download(&part, copy, NULL));
+    CHECK(!text->letters[0] && text->letters[9] == 'x');
+    part = ferry_only_member(whole, text_type, letters);
+    CHECK_OK(ferry_deep_download(&part, copy, NULL));
+    CHECK(!text->letters[9]);
+    ferry_deep_free(copy);
+}
+
 struct stop {
     struct point *place;
     void *next; /* another stop, or at the last, a point */
@@ -167,6 +203,8 @@ int main(int argc, char **argv) {
     members(3, true);
     members(5000, false);
     parts_of_a_line();
+    beside_a_changed_pointer();
+    element_of_a_flexible_array();
     chooser_of_both_types();
     free_made();
     return test_finish();

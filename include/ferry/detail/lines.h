@@ -35,14 +35,24 @@ static inline size_t ferry_range_bytes_(int64_t count, size_t size) {
 }
 
 /* A part too many is only counted, and the call refuses the count. */
-static inline ferry_graph ferry_select_(ferry_graph graph, ferry_part_kind kind, ferry_struct *type,
-                                        const void *first, int64_t count, size_t offset_bytes,
-                                        size_t bytes) {
-    const ferry_part part = {kind, type, first, count, offset_bytes, bytes};
+static inline ferry_graph ferry_add_part_(ferry_graph graph, ferry_part part) {
     if (graph.part_count >= 0 && graph.part_count < FERRY_MAX_PARTS)
         graph.parts[graph.part_count] = part;
     if (graph.part_count <= FERRY_MAX_PARTS) graph.part_count++;
     return graph;
+}
+
+static inline ferry_graph ferry_select_(ferry_graph graph, ferry_part_kind kind, ferry_struct *type,
+                                        const void *first, int64_t count, size_t bytes) {
+    const ferry_part part = {kind, type, first, count, 0, bytes, NULL};
+    return ferry_add_part_(graph, part);
+}
+
+static inline ferry_graph ferry_select_member_(ferry_graph graph, ferry_struct *type,
+                                               size_t offset_bytes, size_t bytes,
+                                               const char *name) {
+    const ferry_part part = {FERRY_PART_MEMBER, type, NULL, 0, offset_bytes, bytes, name};
+    return ferry_add_part_(graph, part);
 }
 
 /* Every block takes whole words. An impossible count just exhausts the room. */
@@ -229,6 +239,9 @@ static inline void add_axis(ferry_lines *lines, int indirect, size_t step_bytes,
 
 #endif
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Another macro passes its argument, which is then expanded, as a line's member is. */
+#define FERRY_TEXT_(member) #member
 
 #define FERRY_SELF_TYPE_ FERRY_ENTRY_TYPE_(ferry_self_)
 #define FERRY_SELF_(member) (ferry_self_->member)

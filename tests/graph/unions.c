@@ -1,0 +1,126 @@
+/* Selections and parcels of structs whose tag says what their bytes are. */
+#include "fixtures.h"
+
+struct buffer {
+    int n;
+    float *data;
+};
+
+struct item {
+    int tag;
+    union {
+        double radius;
+        float *samples;
+        int *ids;
+        struct buffer buffer;
+    } as;
+};
+
+struct shelf {
+    struct item items[4];
+};
+
+FERRY_STRUCT(buffer_type, struct buffer) {
+    FERRY_VALUES(data, FERRY_COUNT(n));
+}
+
+FERRY_STRUCT(item_type, struct item) {
+    FERRY_CASE(tag, 1);
+    FERRY_VALUES(as.samples, ferry_fixed(1));
+    FERRY_CASE(tag, 2);
+    FERRY_VALUES(as.ids, ferry_fixed(1));
+    FERRY_CASE(tag, 3);
+    FERRY_EMBEDDED(as.buffer, buffer_type);
+}
+
+FERRY_STRUCT(shelf_type, struct shelf) {
+    FERRY_STRUCTS(items, item_type, FERRY_EXTENT(items));
+}
+
+/* The device has 1 in each row. `rows` has a bit for each that should come down. */
+static void check_download(struct item *items, const ferry_deep *copy, ferry_graph part, int rows) {
+    *items[1].as.samples = *items[3].as.buffer.data = 0;
+    *items[2].as.ids = 0;
+    CHECK_OK(ferry_deep_download(&part, copy, NULL));
+    CHECK_EQUAL(*items[1].as.samples + 2 * (float)*items[2].as.ids + 4 * *items[3].as.buffer.data,
+                rows);
+}
+
+static void selections(void) {
+    float sample = 1, datum = 1;
+    int id = 1;
+    struct shelf shelf = {{{0, {.radius = 1}},
+                           {1, {.samples = &sample}},
+                           {2, {.ids = &id}},
+                           {3, {.buffer = {1, &datum}}}}};
+    struct item *items = shelf.items;
+    const ferry_graph graph = ferry_graph_of(&shelf, 1, shelf_type);
+    ferry_deep *copy = upload(&graph);
+    items->as.radius = 0;
+    check_download(items, copy, ferry_only_member(graph, item_type, as.radius), 0);
+    CHECK(items->as.radius == 1);
+    items->as.radius = 0;
+    check_download(items, copy, ferry_only_member(graph, shelf_type, items[0].as.radius), 0);
+    CHECK(items->as.radius == 1);
+    check_download(items, copy, ferry_only_member(graph, item_type, as.samples), 1);
+    check_download(items, copy, ferry_only_member(graph, item_type, as.ids), 2);
+    check_download(items, copy, ferry_only_member(graph, item_type, as.buffer), 4);
+    check_download(items, copy, ferry_only_member(graph, item_type, as), 7);
+
+    ferry_graph part = ferry_only_member(graph, item_type, as.buffer.data);
+    CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_ARGUMENT,
+                "only part of as.buffer");
+    part = ferry_only_member(graph, shelf_type, items[1].as.samples);
+    CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_ARGUMENT, "only part of items");
+    part = ferry_only_member(graph, item_type, as.ids);
+    part.parts->member = NULL;
+    CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_ARGUMENT, "select it by name");
+    CHECK_OK(ferry_deep_free(copy));
+}
+
+static void parcel_after_new_tag(bool is_on_host) {
+    float sample = 1;
+    struct item item = {1, {.samples = &sample}};
+    const struct item number = {0, {.radius = 42}};
+    ferry_graph graph = ferry_graph_of(&item, 1, item_type);
+    graph.relink = is_on_host;
+    ferry_deep *copy = upload(&graph);
+    if (is_on_host) {
+        item = number;
+        CHECK_OK(ferry_deep_refresh(copy, &graph, NULL));
+    } else {
+        POKE(ferry_deep_root(copy, struct item), number);
+    }
+    ferry_deep *received = send_parcel(copy, 1 << 16);
+    CHECK(PEEK(ferry_deep_root(received, struct item)).as.radius == 42);
+    CHECK_OK(ferry_deep_free(received));
+    CHECK_OK(ferry_deep_free(copy));
+}
+
+/* A refused change of tag must not leave the number taken for a pointer. */
+static void tag_changed_and_restored(void) {
+    const struct item item = {0, {.radius = 1}};
+    struct item pair[2] = {item, {1, {.samples = MAKE(float, 1)}}};
+    ferry_graph graph = ferry_graph_of(pair, 2, item_type);
+    graph.relink = 1;
+    ferry_deep *copy = upload(&graph);
+    pair[1] = item;
+    CHECK_OK(ferry_deep_refresh(copy, &graph, NULL));
+    pair[1] = (struct item){1, {.samples = NULL}};
+    CHECK_FAILS(ferry_deep_download(&graph, copy, NULL), FERRY_ERROR_SHAPE, "tag");
+    pair[1] = item;
+    POKE(ferry_deep_address(copy, &pair[1].as.radius), 5);
+    CHECK_OK(ferry_deep_download(&graph, copy, NULL));
+    CHECK(pair[1].as.radius == 5);
+    CHECK_OK(ferry_deep_free(copy));
+}
+
+int main(int argc, char **argv) {
+    test_start(argc, argv);
+    selections();
+    parcel_after_new_tag(false);
+    parcel_after_new_tag(true);
+    tag_changed_and_restored();
+    free_made();
+    return test_finish();
+}
