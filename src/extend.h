@@ -56,6 +56,7 @@ typedef struct ferry_work {
     struct CUstream_st *stream; /* queue the work here; never NULL on CUDA */
     int waits;                  /* the caller gave no stream, so the end waits */
     int is_queued;              /* an _async call, which must not wait for its stream */
+    int follows_all;            /* one with no stream, which comes after the work of every stream */
     int is_captured; /* into a graph: nothing may wait, and the work may run many times */
     int is_foreign;  /* the current CUDA context is the caller's, not the primary one */
     void *saved[3];

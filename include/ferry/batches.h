@@ -61,7 +61,7 @@ typedef struct ferry_batch_job {
 } ferry_batch_job;
 
 /* Runs the job over all the rows, uploading the next batches and writing back the last while the
- * device works on one. It is finished when it returns, with or without a stream.
+ * device works on one. It waits for its stream's earlier work, and is finished when it returns.
  *
  * The options give each batch's layout and type, as in ferry_upload. A wrong description is refused
  * before the first batch, and so is a row that is over the budget, with FERRY_ERROR_CAPACITY.

@@ -179,8 +179,8 @@ FERRY_API ferry_status ferry_memcpy_all(const ferry_copy *copies, int64_t count,
  * device, and runs in the legacy default stream. Calls on one array run in order, whatever their
  * streams.
  *
- * The call reads the lengths and checks the data, and ferry_wait reports what it refused. The rows,
- * and their pointers, must stay as they are until then. */
+ * The call reads the lengths and checks the data, and ferry_wait reports what it refused. All that
+ * the description borrows must stay as it is until then: rows, pointers, extents and steps. */
 typedef struct ferry_task ferry_task;
 
 /* `*array` is set by ferry_wait. */
@@ -264,8 +264,9 @@ FERRY_API void *ferry_values(const ferry_array *array);
 /* The running sums of a jagged axis's lengths, on the device, from 0 to the total. They index the
  * values when the layout is packed. NULL, with a message, for an axis of fixed length.
  *
- * Offsets that ferry_upload_all shared stay where they are while ferry_refresh_all gives all their
- * arrays the same lengths. An array that gets new lengths without the others gets new offsets. */
+ * Offsets that ferry_upload_all shared stay where they are while ferry_refresh_all gives the same
+ * lengths to every array that was uploaded with them. An array that gets new lengths without the
+ * others, even if those have been freed, gets new offsets. */
 FERRY_API const int64_t *ferry_offsets(const ferry_array *array, int axis);
 FERRY_API const int32_t *ferry_offsets32(const ferry_array *array, int axis);
 

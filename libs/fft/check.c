@@ -68,6 +68,26 @@ static ferry_status check_kind(const transform *self) {
     return FERRY_OK;
 }
 
+static ferry_status check_bins(int axis, int64_t row, int64_t reals, int64_t bins) {
+    if (bins_of(reals) == bins) return FERRY_OK;
+    return FAIL(FERRY_ERROR_SHAPE,
+                "row %" PRId64 " of axis %d has %" PRId64 " real values, which go with %" PRId64
+                " bins, but the spectrum has %" PRId64,
+                row, axis, reals, bins_of(reals), bins);
+}
+
+ferry_status spectrum_check_rows(const side *spectrum, const int64_t *real_lengths) {
+    const int last = spectrum->shape.rank - 1;
+    int64_t rows = rows_in(spectrum, last), bins[LENGTHS_AT_ONCE];
+    for (int64_t first = 0; first < rows; first += LENGTHS_AT_ONCE) {
+        const int64_t count = min64(rows - first, LENGTHS_AT_ONCE);
+        TRY(ferry_read_lengths(bins, spectrum->array, last, first, count));
+        for (int64_t i = 0; i < count; i++)
+            TRY(check_bins(last, first + i, real_lengths[first + i], bins[i]));
+    }
+    return FERRY_OK;
+}
+
 static ferry_status check_row(const transform *self, int axis, int64_t row, int64_t to,
                               int64_t from) {
     const bool to_is_real = side_is_real(&self->to);
@@ -77,12 +97,7 @@ static ferry_status check_row(const transform *self, int axis, int64_t row, int6
                                  "row %" PRId64 " of axis %d has length %" PRId64
                                  " in the result, but %" PRId64 " in the input",
                                  row, axis, to, from);
-    const int64_t reals = to_is_real ? to : from, bins = to_is_real ? from : to;
-    if (bins_of(reals) == bins) return FERRY_OK;
-    return FAIL(FERRY_ERROR_SHAPE,
-                "row %" PRId64 " of axis %d has %" PRId64 " real values, which go with %" PRId64
-                " bins, but the spectrum has %" PRId64,
-                row, axis, reals, bins_of(reals), bins);
+    return to_is_real ? check_bins(axis, row, to, from) : check_bins(axis, row, from, to);
 }
 
 static ferry_status check_axis(const transform *self, int axis) {

@@ -42,6 +42,8 @@ static ferry_status find_origin(const real_origin **found, const transform *job)
         return FAIL(FERRY_ERROR_SHAPE,
                     "the spectrum no longer has the rows of the real data that it came from: "
                     "give ferry_fft_into a real result of the right lengths");
+    /* Now, since making the result already writes to options.into. */
+    if (origin->is_jagged) TRY(spectrum_check_rows(&job->from, origin->lengths));
     if (origin->dimensions == job->dimensions) return FERRY_OK;
     return FAIL(FERRY_ERROR_ARGUMENT,
                 "the spectrum is that of real data in %d dimensions, so its inverse cannot have %d",

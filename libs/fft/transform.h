@@ -27,6 +27,9 @@ ferry_status transform_start(transform *self, const ferry_array *input, int dime
 /* Refuses a result of another device, type or shape than the transform gives. */
 ferry_status transform_set_result(transform *self, const ferry_array *result);
 
+/* Refuses a spectrum whose rows are not those of real rows with these lengths. */
+ferry_status spectrum_check_rows(const side *spectrum, const int64_t *real_lengths);
+
 /* Has the result remember the lengths of a real input, or forget those of an earlier one. */
 ferry_status transform_note_origin(const transform *job);
 

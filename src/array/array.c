@@ -176,15 +176,27 @@ static ferry_status check_last_guards(const ferry_array *self, struct CUstream_s
     return work_leave(&work, array_check_guards(self, &work));
 }
 
+/* The last owner of a buffer waits as it frees it. The caller may reuse its own memory at once, so
+ * an array in that waits even if others share its buffer. */
+static ferry_status wait_for_callers_memory(const ferry_array *self) {
+    if (!self->made_with.into || self->memory->owners == 1 ||
+        memory_can_fence(&self->context->memory))
+        return FERRY_OK;
+    ferry_work work;
+    TRY(work_enter(&work, self->context, &(ferry_options){0}, STREAM_WAIT));
+    return work_leave(&work, FERRY_OK);
+}
+
 ferry_status ferry_free_on(ferry_array *array, struct CUstream_st *stream) {
     if (!array) return FERRY_OK;
     TRY(context_refuse_fork());
     if (atomic_fetch_sub(&array->owners, 1) > 1) return FERRY_OK;
-    const ferry_status overrun = check_last_guards(array, stream);
+    ferry_status status = check_last_guards(array, stream);
+    if (!status && !stream) status = wait_for_callers_memory(array);
     device_buffer *memory = array->memory;
     free_host_side(array);
     TRY(buffer_free(memory, stream));
-    return overrun;
+    return status;
 }
 
 ferry_status ferry_free(ferry_array *array) {

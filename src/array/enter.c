@@ -19,8 +19,10 @@ ferry_status array_enter(ferry_work *work, const ferry_array *self, const ferry_
     TRY(array_check(self));
     TRY(array_settle(self, options, use));
     TRY(work_enter(work, self->context, *options, wait));
-    const ferry_status overrun = work->waits ? array_check_guards(self, work) : FERRY_OK;
-    return overrun ? work_leave(work, overrun) : FERRY_OK;
+    const ferry_status status = work->waits           ? array_check_guards(self, work)
+                                : wait == STREAM_WAIT ? array_wait_for_tasks(self, work)
+                                                      : FERRY_OK;
+    return status ? work_leave(work, status) : FERRY_OK;
 }
 
 ferry_status array_check_apart(const ferry_options *options, const ferry_array *source) {
@@ -53,8 +55,7 @@ static ferry_status reach(void *user, const void *address, bool *is_on_device) {
 ferry_status array_fetch_lengths(const ferry_work *work, void *to, const void *from,
                                  int64_t bytes) {
     TRY(work_check_reach(work, from, bytes, "an array of lengths or rows"));
-    /* A kernel in the caller's stream may still be computing them. */
-    if (!work->waits) TRY(work_wait(work, work->stream));
+    TRY(work_wait_for_earlier(work)); /* a kernel may still be computing them */
     return work_fetch(work, to, from, bytes);
 }
 

@@ -72,31 +72,48 @@ static ferry_status refuse_repeats(const transfer_group *self, const request_sou
     return status;
 }
 
-static bool keeps_sharing(const array_transfer *a, const array_transfer *b) {
-    return b->is_reshaped && b->array->offsets == a->array->offsets &&
-           layout_same_offsets(&a->array->layout, a->lengths, &b->array->layout, b->lengths,
-                               a->work->context->workers);
+static int by_offsets(const void *a, const void *b) {
+    const array_transfer *first = *(array_transfer *const *)a,
+                         *second = *(array_transfer *const *)b;
+    const uintptr_t own = (uintptr_t)first->array->offsets,
+                    other = (uintptr_t)second->array->offsets;
+    return own != other ? (own > other) - (own < other) : (first > second) - (first < second);
 }
 
-/* Shared offsets are rewritten where they are if all their arrays get the same new lengths. Any
- * other array with new lengths moves to offsets of its own. Sharers are looked for nearby only,
- * which keeps this linear. */
-static ferry_status settle_shared_offsets(transfer_group *self) {
-    enum { NEARBY = 16 };
-    for (array_transfer *item = self->items, *end = item + self->count; item < end; item++) {
-        const ferry_array *array = item->array;
-        if (!item->is_reshaped || !item->sends_offsets || array->offset_sharers == 1) continue;
-        array_transfer *last = item + min64(end - item, NEARBY * array->offset_sharers), *other;
-        int64_t sharers = 1;
-        for (other = item + 1; other < last && sharers < array->offset_sharers; other++)
-            sharers += keeps_sharing(item, other);
-        if (sharers == array->offset_sharers)
-            while (--other > item) other->sends_offsets &= !keeps_sharing(item, other);
-        else
-            TRY(buffer_create(&item->own_offsets, self->work, array->layout.offsets_bytes,
-                              array->memory));
+/* Shared offsets are rewritten where they are if all their arrays get the same new lengths. If not,
+ * each array with new lengths moves to offsets of its own. */
+static ferry_status settle_sharers(array_transfer *const *sharers, int64_t count) {
+    const array_transfer *first = *sharers;
+    bool agree = count == first->array->offset_sharers;
+    for (int64_t i = 1; i < count && agree; i++)
+        agree =
+            count == sharers[i]->array->offset_sharers &&
+            layout_same_offsets(&first->array->layout, first->lengths, &sharers[i]->array->layout,
+                                sharers[i]->lengths, first->work->context->workers);
+    for (int64_t i = 0; i < count; i++) {
+        array_transfer *item = sharers[i];
+        item->sends_offsets = !agree || !i;
+        if (!agree)
+            TRY(buffer_create(&item->own_offsets, item->work, item->array->layout.offsets_bytes,
+                              item->array->memory));
     }
     return FERRY_OK;
+}
+
+static ferry_status settle_shared_offsets(transfer_group *self) {
+    array_transfer **sharers = malloc((size_t)self->count * sizeof *sharers);
+    if (!sharers) return FAIL_HOST_MEMORY("a list of arrays");
+    int64_t count = 0;
+    for (array_transfer *item = self->items; item < self->items + self->count; item++)
+        if (item->is_reshaped && item->array->offset_sharers > 1) sharers[count++] = item;
+    qsort(sharers, (size_t)count, sizeof *sharers, by_offsets);
+    ferry_status status = FERRY_OK;
+    for (int64_t first = 0, end = 0; first < count && !status; first = end) {
+        while (end < count && sharers[end]->array->offsets == sharers[first]->array->offsets) end++;
+        status = settle_sharers(sharers + first, end - first);
+    }
+    free(sharers);
+    return status;
 }
 
 static void open_empty(transfer_group *self) {

@@ -163,7 +163,8 @@ static ferry_status match_refresh(array_transfer *self, const array_request *req
     self->is_text = holds_text(self) && array->layout.element.size == 1;
     if (request->is_part || self->gate) self->is_text &= array->text;
     if (request->is_part) return match_part(part, array, data, request->origin);
-    if (request->is_reset && array->is_wrapped && !array->shape.packed)
+    const bool has_gaps = !array->shape.packed || array->layout.value_slots > array->shape.count;
+    if (request->is_reset && array->is_wrapped && has_gaps)
         return FAIL(FERRY_ERROR_UNSUPPORTED,
                     "wrapped memory with gaps or in another order cannot be reset: use ferry_fill");
     *part = (array_part){.shape = array->shape};

@@ -53,8 +53,7 @@ static ferry_status end_conversion(array_transfer *self, ferry_status status) {
 
 /* An earlier queued download may still be bringing the values that are to be checked. */
 static ferry_status check_host_values(array_transfer *self) {
-    if (self->work->is_queued && queued_downloads_exist())
-        TRY(work_wait(self->work, self->work->stream));
+    if (self->work->is_queued && queued_downloads_exist()) TRY(work_wait_for_earlier(self->work));
     return array_transfer_check_host(self);
 }
 
@@ -73,7 +72,8 @@ static ferry_status check_values_step(void *self, int64_t offset, int64_t bytes,
 
 /* Values on the device are checked there, which needs the work before them to have ended. */
 static ferry_status check_device_values(array_transfer *self) {
-    if (!self->work->waits) TRY(work_wait(self->work, self->work->stream));
+    TRY(work_wait_for_earlier(self->work));
+    TRY(array_wait_for_tasks(self->array, self->work));
     const ferry_status status = work_transfer(
         self->work, UPLOAD, &(segment){.arrange = check_values_step, .user = self}, 1);
     return status || *self->place.conversion.fault.is_set ? end_conversion(self, status) : FERRY_OK;

@@ -323,7 +323,8 @@ ferry_status ferry_for_batches(ferry_progress *outcome, const ferry_host *host,
     TRY(options_settle(&options, OPTIONS_BATCHES, NULL));
     TRY(check_job(host, job));
     run self = {.job = job};
-    TRY(work_enter(&self.work, NULL, options, STREAM_QUEUE));
+    /* A pull or a download in the stream may still be writing the rows. */
+    TRY(work_enter(&self.work, NULL, options, STREAM_WAIT));
     self.work.waits = false;
     ferry_status status = schedule_open(&self.schedule, &self.work, host, job, options);
     if (!status) status = run_schedule(&self, outcome);

@@ -82,6 +82,9 @@ static inline ferry_status work_wait(const ferry_work *work, queue *busy) {
     return work_device(work)->backend->wait(work_device(work), busy);
 }
 
+/* Waits for all that the call must follow, unless entering it has. */
+ferry_status work_wait_for_earlier(const ferry_work *work);
+
 static inline memory_kind work_classify(const ferry_work *work, const void *address, size_t bytes) {
     return work_device(work)->backend->classify(work_device(work), address, bytes);
 }

@@ -17,6 +17,7 @@ ferry_status work_enter(ferry_work *work, ferry_context *context, const ferry_op
     work->stream = stream ? stream : target->default_queue;
     work->waits = !stream && use != STREAM_ALWAYS_QUEUE;
     work->is_queued = use == STREAM_ALWAYS_QUEUE;
+    work->follows_all = work->is_queued && !stream;
     work->saved[SAVED_IS_FOREIGN] = NULL;
     bool is_captured = false;
     ferry_status status = target->backend->enter(
@@ -37,11 +38,15 @@ ferry_status work_leave(ferry_work *work, ferry_status status) {
     return status;
 }
 
+ferry_status work_wait_for_earlier(const ferry_work *work) {
+    return work->waits ? FERRY_OK : work_wait(work, work->follows_all ? NULL : work->stream);
+}
+
 ferry_status work_reach_host(const ferry_work *work, const void *address, bool *is_on_device) {
     const memory_kind kind = work_classify(work, address, 1);
     *is_on_device = kind >= MEMORY_DEVICE;
     if (kind != MEMORY_MANAGED || work->waits) return FERRY_OK;
-    return work_wait(work, work_device(work)->shares_managed ? work->stream : NULL);
+    return work_device(work)->shares_managed ? work_wait_for_earlier(work) : work_wait(work, NULL);
 }
 
 ferry_status work_check_reach(const ferry_work *work, const void *address, int64_t bytes,

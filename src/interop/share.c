@@ -9,9 +9,10 @@ ferry_status share_begin(const ferry_array *array, const ferry_options **options
     TRY(array_check(array));
     TRY(array_settle(array, options, OPTIONS_EXPORT));
     device *target = array->context->device;
-    /* With a stream there is nothing to wait for. The context is then entered only to get the
-     * error for a device that was reset. */
-    if ((*options)->stream && !target->backend->is_lost(target)) return FERRY_OK;
+    /* With a stream there is nothing to wait for, unless the backend ignores streams. The context
+     * is then entered only to get the error for a device that was reset. */
+    if ((*options)->stream && !target->backend->is_host && !target->backend->is_lost(target))
+        return FERRY_OK;
     ferry_work work;
     TRY(work_enter(&work, array->context, *options, STREAM_WAIT));
     return work_leave(&work, FERRY_OK);

@@ -42,6 +42,18 @@ static bool is_pullable(const pinned_arrays *self) {
     return !self->base.unpullable.status;
 }
 
+/* A transfer that converts must name the type that it converts to. A pin goes both ways, so either
+ * type in its options stands for both. */
+static void name_result_types(const pinned_arrays *self, direction way) {
+    for (int64_t i = 0; i < self->count; i++) {
+        const ferry_item *item = &self->items[i];
+        ferry_type *type = &self->parts[i].options.type;
+        if (!item->array || !*type) continue;
+        const ferry_type own = item->array->layout.element.type, host = item->host.element.type;
+        if (*type == own || *type == host) *type = way == UPLOAD ? own : host;
+    }
+}
+
 /* ---- By the link ---- */
 
 static ferry_status arrange_all(const pinned_arrays *self, direction way, queue *in) {
@@ -148,6 +160,10 @@ static ferry_status check_again(const pinned_arrays *self, int64_t number, direc
         rows == before ? outline_compare(lengths, item->lengths, 0, now.form.rank, pool)
                        : (outline_difference){0, 0, rows, before};
     if (change.axis >= 0) return match_refuse_length(&now, change);
+    for (int axis = 1; now.bytes && axis < now.form.rank; axis++)
+        if (now.first_number[axis] != item->data.first_number[axis] ||
+            now.first_offsets[axis] != item->data.first_offsets[axis])
+            return FAIL(FERRY_ERROR_SHAPE, "the offsets of axis %d changed after ferry_pin", axis);
     for (int axis = 1; now.form.has_blocks && axis < now.form.rank; axis++) {
         const form_axis *own = &now.form.axes[axis], *kept = &item->data.form.axes[axis];
         if (own->varies != kept->varies || (!own->varies && own->step_bytes != kept->step_bytes))
@@ -209,6 +225,7 @@ static ferry_status queue_transfer(ferry_pinned *base, direction way, queue *in)
 
 static ferry_status move_unpinned(ferry_pinned *base, direction way) {
     const pinned_arrays *self = (pinned_arrays *)base;
+    name_result_types(self, way);
     return (way == UPLOAD ? ferry_refresh_all : ferry_download_all)(self->items, self->count, NULL);
 }
 
@@ -288,6 +305,7 @@ static ferry_status prepare_way(pinned_arrays *self, direction way) {
     pinned_way *own = &self->ways[way];
     item_list *list = &own->list;
     const ferry_work *work = &self->base.work;
+    name_result_types(self, way);
     TRY(item_list_open(list, way == UPLOAD ? ARRAY_REFRESH : ARRAY_DOWNLOAD, self->items,
                        self->count, &(ferry_options){.stream = work->waits ? NULL : work->stream}));
     work_leave(&list->work, FERRY_OK); /* ferry_pin is inside the same context */

@@ -1,4 +1,5 @@
 ferry_add_test(hazards LABEL core SOURCES hazards.c)
+ferry_add_test(order LABEL core SOURCES order.c LIBRARIES ferry_test_fixtures)
 
 set(sources chains.c expected.c makers.c readers.c)
 if(TARGET ferry::fft)

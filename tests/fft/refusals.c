@@ -1,6 +1,8 @@
 /* Wrong transforms are refused with their cause, and write nothing. */
 #include "samples.h"
 
+#include <ferry/ops.h>
+
 static ferry_array *zeros(ferry_type type, int rank, int64_t rows, int64_t length) {
     const int64_t extents[] = {rows, length, 1};
     samples data = samples_make(FERRY_FLOAT32, rank, extents, NULL);
@@ -112,7 +114,27 @@ static void wrong_jagged_rows(void) {
     other.element = ferry_element_of(FERRY_COMPLEX64);
     ferry_array *spectrum = spectrum_of(&data, 1, NULL);
     CHECK_OK(ferry_refresh(spectrum, &other, NULL));
-    refuse_new(spectrum, 1, FERRY_INVERSE, NULL, FERRY_ERROR_SHAPE, "row 1 of axis 1 has 5 real");
+    ferry_array *room = zeros(FERRY_FLOAT32, 2, 8, 8);
+    CHECK_OK(ferry_fill(room, 42, NULL));
+    const ferry_options into = {.into = ferry_values(room), .into_bytes = 64 * sizeof(float)};
+    refuse_new(spectrum, 1, FERRY_INVERSE, &into, FERRY_ERROR_SHAPE, "row 1 of axis 1 has 5 real");
+    float first;
+    test_read_device(&first, into.into, sizeof first);
+    CHECK(first == 42);
+
+    /* A real alias of a crop has the matrix's other columns in its padding. */
+    ferry_host crop = ferry_strided((float *)into.into, 1, 3, 64);
+    crop.element = ferry_element_of(FERRY_COMPLEX64);
+    crop.axes[1].step_bytes = 8;
+    ferry_array *wrapped, *alias, *real = zeros(FERRY_FLOAT32, 2, 1, 4);
+    CHECK_OK(ferry_wrap(&wrapped, &crop, NULL));
+    CHECK_OK(ferry_fft_into(wrapped, real, 1, FERRY_FORWARD, NULL));
+    CHECK_OK(ferry_fft(&alias, wrapped, 1, FERRY_INVERSE | FERRY_IN_PLACE, NULL));
+    const ferry_host shape = ferry_dense2((float *)NULL, 1, 4);
+    CHECK_FAILS(ferry_reset(alias, &shape, NULL), FERRY_ERROR_UNSUPPORTED, "with gaps");
+    ferry_array *all[] = {alias, wrapped, real, room};
+    for (int i = 0; i < 4; i++) CHECK_OK(ferry_free(all[i]));
+
     spectrum = spectrum_of(&data, 1, NULL);
     other.axes[0].length = ferry_fixed(2);
     CHECK_OK(ferry_refresh(spectrum, &other, NULL));

@@ -146,6 +146,22 @@ static void sharers_get_different_lengths_together(void) {
     for (int k = 0; k < 3; k++) rows_free(&rows[k]);
 }
 
+static void sharers_far_apart(void) {
+    enum { ITEMS = 100 };
+    int values[6] = {0}, offsets[] = {0, 1, 6};
+    ferry_item items[ITEMS];
+    for (int k = 0; k < ITEMS; k++) items[k] = (ferry_item){.host = ferry_dense1(&values[0], 2)};
+    items[0].host = items[ITEMS - 1].host = ferry_csr(&values[0], 2, &offsets[0]);
+    CHECK_OK(ferry_upload_all(items, ITEMS, NULL));
+    const int64_t *shared = ferry_offsets(items[0].array, 1);
+    offsets[1] = 4;
+    CHECK_OK(ferry_refresh_all(items, ITEMS, NULL));
+    CHECK(ferry_offsets(items[0].array, 1) == shared &&
+          ferry_offsets(items[ITEMS - 1].array, 1) == shared);
+    check_offsets(items[ITEMS - 1].array, (int[]){4, 2}, 2);
+    for (int k = 0; k < ITEMS; k++) CHECK_OK(ferry_free(items[k].array));
+}
+
 static void each_field_keeps_its_fixed_axes(void) {
     struct couple {
         float a, b;
@@ -171,6 +187,7 @@ int main(int argc, char **argv) {
         sharers_part(9000, leaver);
     }
     sharers_get_different_lengths_together();
+    sharers_far_apart();
     each_field_keeps_its_fixed_axes();
     return test_finish();
 }

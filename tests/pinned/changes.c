@@ -148,6 +148,41 @@ static void values_that_do_not_fit(ferry_length_rule rule) {
     CHECK_OK(ferry_unpin(own.pinned));
 }
 
+/* The array was not made from the host's type, so the pin's options must allow the conversion. */
+static void either_type_converts_both_ways(ferry_type named) {
+    double row[] = {1, 2};
+    const ferry_host shape = ferry_dense1((float *)NULL, 2);
+    one_pin own;
+    CHECK_OK(ferry_create(&own.array, &shape, NULL));
+    const ferry_item item = {.host = ferry_dense1(&row[0], 2), .array = own.array};
+    CHECK_OK(ferry_pin(&own.pinned, &item, 1, &(ferry_options){.type = named}));
+    CHECK_OK(ferry_push(own.pinned, NULL));
+    CHECK(device_equals(ferry_values(own.array), (float[]){1, 2}, 2 * sizeof(float)));
+    row[1] = 0;
+    CHECK_OK(ferry_pull(own.pinned, NULL));
+    CHECK(row[1] == 2);
+    pin_close(own);
+}
+
+/* The outer offsets slide to later rows of the same lengths. A callback is an obstacle. */
+static void offsets_that_slide(void) {
+    int values[] = {0, 1, 2, 3, 4, 5, 6, 7}, outer[] = {0, 1, 2}, inner[] = {0, 2, 4, 6, 8},
+        pair[2] = {0};
+    ferry_item items[] = {{.host = ferry_dense3(&values[0], 2, 1, 1)},
+                          {.host = ferry_nested(&pair[0], ferry_length_callback(two, NULL))}};
+    items->host.axes[1].length = ferry_offset_array(outer);
+    items->host.axes[2].length = ferry_offset_array(inner);
+    one_pin own;
+    CHECK_OK(ferry_upload_all(items, 2, NULL));
+    CHECK_OK(ferry_pin(&own.pinned, items, 2, NULL));
+    for (int i = 0; i < 3; i++) outer[i] += 2;
+    values[0] = 9;
+    CHECK_FAILS(run_queued(ferry_pull, own), FERRY_ERROR_SHAPE, "changed after ferry_pin");
+    CHECK(values[0] == 9 && values[4] == 4);
+    CHECK_OK(ferry_unpin(own.pinned));
+    for (int k = 0; k < 2; k++) CHECK_OK(ferry_free(items[k].array));
+}
+
 static void wrong_calls(void) {
     static const int constants[] = {1, 2, 3};
     const one_pin own = pin_open(ferry_dense1(&constants[0], 3), NULL);
@@ -181,6 +216,9 @@ int main(int argc, char **argv) {
     strings_go_by_the_engine();
     values_that_do_not_fit(ferry_fixed(2));
     values_that_do_not_fit(ferry_length_callback(two, NULL));
+    either_type_converts_both_ways(FERRY_FLOAT32);
+    either_type_converts_both_ways(FERRY_FLOAT64);
+    if (!test_backend_is("cpu")) offsets_that_slide();
     wrong_calls();
     return test_finish();
 }
