@@ -153,12 +153,12 @@ static ferry_status lay_out_box(output *self, const ferry_work *work, array_spec
     return status;
 }
 
-/* An output's offsets are its source's, which has room for the packed rows alone. */
+/* An output's index is its source's, which is only offsets, with room for the packed rows alone. */
 static void share_offsets(layout *own, const layout *stored) {
     memcpy(own->offsets_at, stored->offsets_at, sizeof own->offsets_at);
     memcpy(own->offsets32_at, stored->offsets32_at, sizeof own->offsets32_at);
     memcpy(own->rooms, stored->rooms, (size_t)layout_last_jagged(stored) * sizeof *own->rooms);
-    own->offsets_bytes = stored->offsets_bytes;
+    own->index_bytes = own->offsets_bytes = stored->offsets_bytes;
 }
 
 /* Options give the width of the last jagged axis alone, and a layout pads the others to their

@@ -398,3 +398,24 @@ def test_unpad_refuses_a_batch_that_is_ragged_in_another_axis() -> None:
         ferry.unpad(output, batch)
     rows = ferry.unpad(output, batch.shapes[:, 1]).download()
     assert [row.tolist() for row in rows] == [[0, 1, 2], [3]]
+
+
+@pytest.mark.parametrize("refreshed", ["image", "depth", "tokens", "labels", "positions"])
+def test_a_refresh_leaves_the_other_fields_alone(refreshed: str) -> None:
+    """The first two share their offsets, as do the last three."""
+    images, tokens = [np.ones((3, 20, 24), "int64"), np.ones((3, 12, 16), "int64")], [[7], [8, 9]]
+    expected: dict[str, Any] = {"image": images, "depth": images, "tokens": tokens}
+    expected["labels"] = tokens
+    batch = ferry.collate(
+        [{name: rows[at] for name, rows in expected.items()} for at in range(2)],
+        ragged={"image": (1, 2), "depth": (1, 2)},
+        multiple={"image": 32, "labels": 4},
+        extras={"positions": ("positions", "tokens")},
+    )
+    expected["positions"] = [[0], [0, 1]]
+    expected[refreshed] = expected[refreshed][::-1]
+    ferry.upload(expected[refreshed], out=batch[refreshed])
+    for name, rows in expected.items():
+        lines = [line for row in rows for line in np.reshape(row, (-1, np.shape(row)[-1]))]
+        assert batch[name].offsets.download().tolist() == offsets_of(lines)
+        assert_same(batch[name].download(), list(map(np.array, rows)))
