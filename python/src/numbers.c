@@ -204,7 +204,9 @@ static bool read_as_present_kind(block *self, PyObject *list, block_reader *read
 
 bool block_read_numbers(block *self, PyObject *list, block_reader *reader) {
     if (!PySequence_Fast_GET_SIZE(list)) {
-        block_set_flat(self, Py_NewRef(list), (char *)list, FERRY_OPAQUE, 0);
+        /* Among strings, a row is read up to its NUL, whatever its length here. */
+        static _Alignas(NUMBER_ALIGNMENT) const char nothing[] = "";
+        block_set_flat(self, Py_NewRef(list), nothing, FERRY_OPAQUE, 0);
         return true;
     }
     const int earlier_kind = reader->number_kind;

@@ -356,3 +356,8 @@ def test_contiguous_rows_after_strided_ones_keep_their_own_steps() -> None:
     assert_same(ferry.upload(rows).download(), rows)
     rows = [values[::2], values[:3]]
     assert_same(ferry.upload(rows).download(), rows)
+
+
+def test_an_empty_list_among_strings() -> None:
+    assert ferry.upload([[], "a", (), "b"]).download() == ["", "a", "", "b"]
+    assert ferry.upload([["a", []], ["b"]]).download() == [["a", ""], ["b"]]
