@@ -3,6 +3,7 @@
 loader = ferry.torch.DataLoader(dataset, batch_size=32, num_workers=4, pad=True)
 """
 
+import copy
 import traceback
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -126,14 +127,12 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
         return Batcher(self._settings, self.collate_fn)
 
     def _iterate_with(self, collate_fn: Any) -> Any:
-        """PyTorch's iterator copies both attributes when it is made."""
-        own: tuple[Any, bool] = self.collate_fn, self.pin_memory
-        self.collate_fn: Any = collate_fn
-        self.pin_memory: bool = False
-        try:
-            return super().__iter__()
-        finally:
-            self.collate_fn, self.pin_memory = own
+        """PyTorch's iterator is made from a copy, as other threads may be using the loader."""
+        stand_in = copy.copy(self)
+        stand_in.collate_fn, stand_in.pin_memory = collate_fn, False
+        iterator = super(DataLoader, stand_in).__iter__()
+        self._iterator: Any = stand_in._iterator  # where PyTorch keeps persistent workers
+        return iterator
 
     def _stream_on(self, device: str) -> Any:
         """Its priority lets the kernel that pads a batch in between those of the step."""

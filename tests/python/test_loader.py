@@ -288,3 +288,26 @@ def test_objects_that_a_collate_fn_returns(workers: int) -> None:
     ((moved, size),) = ferry.torch.DataLoader([1, 2], 2, collate_fn=collate, num_workers=workers)
     assert moved.device == ferry.upload([1]).device
     assert type(size) is torch.Size and size == (2,)
+
+
+@pytest.mark.parametrize("options", [{}, FORK])
+def test_two_threads_iterate_one_loader(options: dict[str, Any]) -> None:
+    """The second runs a whole epoch while the first is making its iterator."""
+    batches: list[Any] = []
+    second = threading.Thread(target=lambda: batches.extend(loader))
+
+    class Sampler:
+        def __len__(self) -> int:
+            return 2
+
+        def __iter__(self) -> Iterator[list[int]]:
+            if not second.ident:
+                second.start()
+                second.join()
+            return iter([[0, 1], [2, 3]])
+
+    loader = ferry.torch.DataLoader(
+        [[1], [2, 3], [4], [5]], batch_sampler=Sampler(), pad=True, **options
+    )
+    batches.extend(loader)
+    assert [batch.tolist() for batch in batches] == [[[1, 0], [2, 3]], [[4], [5]]] * 2
