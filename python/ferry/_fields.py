@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ferry import _ferry
-from ferry._ferry import Array
+from ferry._ferry import Array, Tensor
 from ferry._inputs import plain_rows
 
 Integers = NDArray[np.int64]
@@ -138,7 +138,11 @@ def _from_rows(data: Any, indices: Any) -> Field:
     chosen = _checked_indices(indices, len(rows))
     if isinstance(rows, list | tuple):
         return Field([rows[number] for number in chosen.tolist()])
-    return Field(rows[chosen] if hasattr(rows, "take") else np.asarray(rows)[chosen])
+    if hasattr(rows, "take"):
+        return Field(rows[chosen])
+    comes_as_float32 = isinstance(rows, Tensor) and str(rows.dtype) == "bfloat16"
+    values = np.asarray(memoryview(rows) if isinstance(rows, bytes) else rows)
+    return Field(values[chosen], dtype="bfloat16" if comes_as_float32 else None)
 
 
 def _from_mapping(mapping: Mapping[Any, Any], indices: Any) -> Fields:
@@ -162,7 +166,7 @@ def _from_csr(matrix: Any, indices: Any) -> Fields:
 def field_of_array(array: Array, indices: Any = None) -> Field:
     levels = len(array.nested_offsets)
     if not levels:
-        return _from_rows(array.values if indices is None else array.download(), indices)
+        return _from_rows(array.values, indices)
     has_plain_rows = array.ragged == (0,) and all(n is None for n in array.shape[1 : 1 + levels])
     if has_plain_rows and not array.is_text and (indices is None or levels == 1):
         packed = array if array.fill is None else array.cpu()

@@ -298,3 +298,14 @@ def test_polars_objects_are_refused() -> None:
     for data in column, column.to_frame():
         with pytest.raises(TypeError, match="'things' holds objects"):
             ferry.upload(data)
+
+
+def test_indices_keep_the_dtype() -> None:
+    array = ferry.upload(np.array([0.5, 1.5, 2.5]), dtype="bfloat16")
+    for data in array, array.values:
+        chosen = ferry.upload(data, indices=[2, 0])
+        assert (chosen.dtype, chosen.download().tolist()) == ("bfloat16", [2.5, 0.5])
+        assert ferry.upload(data, indices=[1], dtype="float64").dtype == "float64"
+        out = ferry.upload(np.zeros(1), dtype="bfloat16").values
+        assert ferry.upload(data, indices=[1], out=out).download().tolist() == [1.5]
+    assert_same(ferry.upload(b"abc", indices=[2, 0]).download(), np.array([99, 97], "uint8"))
