@@ -3,7 +3,8 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from ferry import _ferry
 from ferry._ferry import Array, Tensor
-from ferry._inputs import plain_rows
+from ferry._inputs import Form, FormSource, form_of, plain_rows
 
 Integers = NDArray[np.int64]
 
@@ -51,6 +52,7 @@ class Field(NamedTuple):
     is_one_of_many: bool = False
     is_padded: bool = False  # so each start is within its own entry of the array's first axis
     collation: Collation | None = None
+    form: FormSource | None = None  # asked only if the rows are nothing but lists; or else `out` is
 
 
 Fields = Field | dict[Any, "Fields"]
@@ -131,13 +133,26 @@ def _split(data: Any, offsets: Any, indices: Any) -> Field:
 # ---- Containers ----
 
 
+def is_only_lists(rows: Any) -> bool:
+    return isinstance(rows, list | tuple) and all(map(is_only_lists, rows))
+
+
+def _form_of_rows(rows: Sequence[Any], _: int) -> Form | None:
+    for row in filterfalse(is_only_lists, rows):
+        (array,) = _ferry.upload_all((Field([row]),), None, "cpu", None)
+        return form_of(array)._replace(row_shape=tuple(array.shapes[0].tolist()))
+    return None
+
+
 def _from_rows(data: Any, indices: Any) -> Field:
     rows = plain_rows(data)
     if indices is None:
         return Field(rows)
     chosen = _checked_indices(indices, len(rows))
     if isinstance(rows, list | tuple):
-        return Field([rows[number] for number in chosen.tolist()])
+        return Field(
+            [rows[number] for number in chosen.tolist()], form=partial(_form_of_rows, rows)
+        )
     if hasattr(rows, "take"):
         return Field(rows[chosen])
     comes_as_float32 = isinstance(rows, Tensor) and str(rows.dtype) == "bfloat16"
@@ -173,7 +188,7 @@ def field_of_array(array: Array, indices: Any = None) -> Field:
         return _split(packed.values, packed.nested_offsets, indices)
     ragged = None if array.ragged == (0,) else array.ragged
     dtype = None if array.is_text else array.dtype
-    return _from_rows(array.download(), indices)._replace(ragged=ragged, dtype=dtype)
+    return _from_rows(array.download(), indices)._replace(ragged=ragged, dtype=dtype, form=array)
 
 
 # ---- Columns and tables ----

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set, ValuesView
 from enum import Enum, auto
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -155,7 +155,30 @@ def _has_buffer(data: Any) -> bool:
     return True
 
 
+class Form(NamedTuple):
+    """What nests of empty lists cannot tell. The extension reads it by position, in input.c."""
+
+    depth: int  # the lists above each row
+    is_text: bool
+    dtype: object
+    row_shape: tuple[int, ...]  # its extents in ragged axes do not matter
+
+
+# A function is given the least depth that the lists need.
+FormSource = Array | Callable[[int], Form | None]
+
+
+def form_of(array: Array) -> Form:
+    shape = array.shape
+    depth = len(shape) - 1 - shape[::-1].index(None) if array.ragged == (0,) else 1
+    return Form(depth, array.is_text, array.dtype, tuple(n or 0 for n in shape[depth:]))
+
+
 # ---- What the extension calls ----
+
+
+def form_from(source: FormSource, depth: int) -> Form | None:
+    return form_of(source) if isinstance(source, Array) else source(depth)
 
 
 @lru_cache

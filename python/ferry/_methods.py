@@ -10,6 +10,8 @@ import numpy as np
 from ferry._collate import unpad
 from ferry._copies import copy_into
 from ferry._ferry import Array, Tensor, from_dlpack, view
+from ferry._fields import is_only_lists
+from ferry._inputs import Form, form_of
 from ferry._upload import settings_of, upload, upload_like
 
 # PyTorch combines nested tensors only if they have the very same offsets tensor. The key is where
@@ -91,16 +93,23 @@ def _restore_scalar(values: Tensor) -> Tensor:
     return _reshaped(values, ())
 
 
+def _example_row(form: Form) -> Any:
+    row: Any = "" if form.is_text else np.zeros(form.row_shape, np.uint8)
+    for _ in range(form.depth - 1):
+        row = [row]
+    return row
+
+
 def reduce(data: Array | Tensor) -> tuple[Callable[..., Array | Tensor], tuple[Any, ...]]:
     """Pickles a download, which unpickling uploads again."""
     if isinstance(data, Tensor):
         if not data.shape:
             return _restore_scalar, (_reshaped(data, (1,)),)
         return _restore, (data.download(), {"dtype": str(data.dtype), "device": data.device}, True)
-    if not len(data) and len(data.shape) > 2 and data.ragged == (0,):
-        # An empty list cannot tell the trailing shape.
-        return _restore_no_rows, (data.values, str(data.offsets.dtype))
-    return _restore, (data.download(), {**settings_of(data), "device": data.device}, False)
+    rows, options = data.download(), {**settings_of(data), "device": data.device}
+    if is_only_lists(rows):  # which cannot tell the form, so a row that is not chosen does
+        rows, options["indices"] = [*rows, _example_row(form_of(data))], range(len(rows))
+    return _restore, (rows, options, False)
 
 
 def _show(data: Any, edge: int, separator: str = ", ") -> str:

@@ -12,6 +12,7 @@ from ferry._collate import collate
 from ferry._copies import NameOf, blaming, copy_into
 from ferry._ferry import Array, Tensor
 from ferry._fields import Field, fields_of
+from ferry._inputs import Form
 from ferry._makers import Layout
 from ferry._settings import check_keys, name_field, setting_at
 from ferry._tree import Path, Tree
@@ -42,6 +43,18 @@ def _values_for(array: Array, shape: tuple[int, ...]) -> Tensor:
     return _ferry.view(values, 0, values.dtype, shape, ()) if fits else values
 
 
+def _form_for(out: Any, shape: tuple[int, ...], is_padded: bool, depth: int) -> Form:
+    """Of empty rows whose values fit a tensor, which has axes for the lists unless it is flat."""
+    row_shape = shape[depth:] if is_padded or any(shape[:1]) else shape
+    dtype = (out if hasattr(out, "dtype") else np.asarray(out)).dtype
+    return Form(depth, False, dtype, row_shape)
+
+
+def _staged_for(field: Field, out: Any, shape: tuple[int, ...]) -> Field:
+    form = partial(_form_for, out, shape, bool(field.pad or field.width))
+    return field._replace(out_shape=shape, form=form if field.form is None else field.form)
+
+
 def _upload_into(
     fields: list[Field], outs: list[Any], name_of: NameOf | None, device: object, stream: object
 ) -> None:
@@ -56,7 +69,7 @@ def _upload_into(
     sources = [field.rows for field in fields]
     numbers = [number for number, field in enumerate(fields) if not _is_one_array(field)]
     if numbers:
-        staged = tuple(fields[n]._replace(out_shape=layouts[n].shape) for n in numbers)
+        staged = tuple(_staged_for(fields[n], outs[n], layouts[n].shape) for n in numbers)
         name_staged = name_of and (lambda at: name_of(numbers[at]))
         arrays = _ferry.upload_all(staged, name_staged, layouts[numbers[0]].device, stream)
         for number, array in zip(numbers, arrays, strict=True):

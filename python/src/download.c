@@ -103,6 +103,7 @@ static bool check_rows(const input *rows, const array_object *self, const ferry_
 static bool download_into_rows(array_object *self, PyObject *out, ferry_options options) {
     input rows = {.type = options.type ? options.type : ferry_info_of(self->array).element.type,
                   .ragged_axes = self->shapes ? array_jagged_axes(self) >> 1 : AXES_THAT_DIFFER,
+                  .form = (PyObject *)self,
                   .reader = {.use = BLOCK_WRITTEN}};
     options.device = array_device(self);
     array_object *source = NULL;

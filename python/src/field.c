@@ -66,14 +66,14 @@ static int parse_collation(PyObject *tuple, void *target) {
 
 bool field_read(field *self, PyObject *tuple) {
     ferry_options *options = &self->options;
-    PyObject *rows, *pad, *offsets32, *pointers;
+    PyObject *rows, *pad, *offsets32, *pointers, *form;
     int pads = 0;
-    if (!PyArg_ParseTuple(tuple, "OOO&O&O&O&OOO!OnOO&OppO&", &rows, &pad, parse_width,
+    if (!PyArg_ParseTuple(tuple, "OOO&O&O&O&OOO!OnOO&OppO&O", &rows, &pad, parse_width,
                           &options->width, parse_fill, &self->fill, parse_dtype, &options->type,
                           parse_ragged, &self->rows.ragged_axes, &offsets32, &pointers,
                           &PyTuple_Type, &self->offsets, &self->lengths, &self->column,
                           &self->indices, parse_out, &self->out, &self->out_shape,
-                          &self->is_one_of_many, &self->is_padded, parse_collation, self) ||
+                          &self->is_one_of_many, &self->is_padded, parse_collation, self, &form) ||
         !parse_flag(&pads, "pad", pad) ||
         !parse_flag(&options->offsets32, "offsets32", offsets32) ||
         !parse_flag(&self->has_pointers, "pointers", pointers))
@@ -88,6 +88,7 @@ bool field_read(field *self, PyObject *tuple) {
         return REFUSE(PyExc_ValueError, "ragged blocks need one list of arrays");
     if (self->column >= 0) return (self->table = table_of(rows)) != NULL;
     self->rows.type = options->type;
+    self->rows.form = form == Py_None ? (PyObject *)self->out : form;
     return input_collect(&self->rows, rows);
 }
 

@@ -10,6 +10,7 @@ static void forget_rows(input *self) {
     *self = (input){.type = self->type,
                     .ragged_axes = self->ragged_axes,
                     .samples = self->samples,
+                    .form = self->form,
                     .is_for_packing = self->is_for_packing,
                     .depth = self->depth,
                     .reader = self->reader};
@@ -265,6 +266,33 @@ static bool collect_once(input *self, PyObject *rows) {
     return self->depth ? add_list(self, rows, 0) : add_row(self, rows);
 }
 
+/* Sets the depth and gives a model, unless the lists or the ragged axes contradict the form. */
+static bool read_form(block *model, input *self, PyObject *form) {
+    int depth, is_text;
+    ferry_type type = FERRY_OPAQUE;
+    PyObject *shape;
+    if (!PyArg_ParseTuple(form, "ipO&O!", &depth, &is_text, parse_dtype, &type, &PyTuple_Type,
+                          &shape))
+        return false;
+    const int rank = (int)PyTuple_GET_SIZE(shape);
+    if (depth < self->depth || depth + rank > FERRY_MAX_RANK || self->ragged_axes >= 1 << rank)
+        return true;
+    self->depth = depth;
+    block_set_flat(model, NULL, NULL, self->type && !is_text ? self->type : type, 0);
+    model->is_text = is_text;
+    model->rank = rank;
+    for (int axis = 0; axis < rank; axis++)
+        model->shape[axis] = PyLong_AsLongLong(PyTuple_GET_ITEM(shape, axis));
+    return !PyErr_Occurred();
+}
+
+static bool ask_for_form(block *model, input *self) {
+    PyObject *form = call_python_with(INPUTS, "form_from", "(Oi)", self->form, self->depth);
+    const bool is_read = form && (form == Py_None || read_form(model, self, form));
+    Py_XDECREF(form);
+    return is_read;
+}
+
 /* May replace `*rows` by a copy. */
 static bool collect(input *self, PyObject **rows) {
     self->depth = is_list(*rows);
@@ -272,6 +300,8 @@ static bool collect(input *self, PyObject **rows) {
     if (self->depth >= FERRY_MAX_RANK)
         return REFUSE(PyExc_ValueError, "the lists are nested too deeply: at most %d axes fit",
                       FERRY_MAX_RANK);
+    block model = {0};
+    if (self->depth && !first && self->form && !ask_for_form(&model, self)) return false;
     /* Reading a tensor lets other threads run, and they may change the caller's lists. */
     if (self->depth && first && !PyArray_CheckExact(first) && !is_number(first) &&
         !PyUnicode_Check(first) && !PyBytes_Check(first))
@@ -284,6 +314,7 @@ static bool collect(input *self, PyObject **rows) {
         self->ragged_axes = ragged_axes;
         if (!*rows || !collect_once(self, *rows)) return false;
     } while (self->reader.must_restart);
+    if (!self->model.type) self->model = model;
     return true;
 }
 

@@ -38,6 +38,7 @@ typedef struct input {
     ferry_type type; /* what the rows will be converted to, if anything */
     int ragged_axes; /* a bit for each axis of a row in which rows may differ */
     sample_rules samples;
+    PyObject *form; /* NULL, or a ferry._inputs.FormSource, for rows that are nothing but lists */
     bool is_for_packing; /* so nothing is staged, which a forked process could not do */
 
     int depth;                      /* lists above each row; 0 for one array by itself */
