@@ -44,13 +44,6 @@ def to_tensor(result: Any) -> Any:
     return result.to_torch()
 
 
-class _Kept:
-    """A leaf that is pickled, wrapped so that it is not taken for a container."""
-
-    def __init__(self, leaf: Any) -> None:
-        self.leaf = leaf
-
-
 class Uploaded(NamedTuple):
     tree: Tree
     numbers: list[int]
@@ -75,16 +68,11 @@ class Batcher:
 
     def pack(self, outbox: Outbox, samples: Any) -> object:
         (tree, numbers, rows), plan = self._read(samples)
-        kept = list(map(_Kept, tree.leaves))
-        for number in numbers:
-            kept[number].leaf = None
-        return outbox.send(with_rows(plan, rows), plan.name_of, (tree.rebuild(kept), numbers))
+        return outbox.send(with_rows(plan, rows), plan.name_of, (tree.without(numbers), numbers))
 
     def upload_packet(self, packet: Packet, device: str, stream: object) -> Uploaded:
         try:
-            skeleton, numbers = packet.contents
-            tree = Tree(skeleton)
-            tree.leaves = [kept.leaf for kept in tree.leaves]
+            tree, numbers = packet.contents
             plan = plan_for(self.settings, tree, numbers)
             fields = tuple(
                 field._replace(rows=packet.block, column=at) for at, field in enumerate(plan.fields)

@@ -183,7 +183,8 @@ def _put_together(branch: _Branch | None, leaves: Iterator[Any]) -> Any:
     try:
         return kind.join(model, keys, items)
     except TypeError as error:
-        raise TypeError(f"a {type(model).__name__} cannot be rebuilt from its items") from error
+        name = (model if isinstance(model, type) else type(model)).__name__
+        raise TypeError(f"a {name} cannot be rebuilt from its items") from error
 
 
 def _paths(branch: _Branch | None, path: Path) -> list[Path]:
@@ -263,6 +264,43 @@ def _take_apart_together(
     return _Branch(trees[0], kind, keys, children)
 
 
+# ---- Leaving the items behind ----
+
+
+def _mapping_of_class(cls: Any, keys: Sequence[Any], items: list[Any]) -> Any:
+    return cls(dict(zip(keys, items, strict=True)))
+
+
+def _sequence_of_class(cls: Any, _: Sequence[Any], items: list[Any]) -> Any:
+    return cls._make(items) if hasattr(cls, "_make") else cls(items)
+
+
+def _emptied(model: Any) -> Any:
+    """One that cannot be emptied is still a model, if a larger one."""
+    with suppress(Exception):
+        result = copy.copy(model)
+        if result is not model:
+            result.clear()
+            return result
+    return model
+
+
+def _without_items(branch: _Branch | None) -> _Branch | None:
+    """A container may check or convert its items, so it is never given stand-ins for them."""
+    if not branch:
+        return None
+    model, kind, keys, children = branch
+    builtin = dict if kind is _MAPPING else list
+    if kind in (_DATACLASS, _PACKED_SEQUENCE):  # whose fields are set directly
+        model = kind.join(model, keys, [None] * len(keys))
+    elif isinstance(model, MutableMapping | MutableSequence) and _can_copy(model, builtin):
+        model = _emptied(model)
+    else:
+        join = _mapping_of_class if kind is _MAPPING else _sequence_of_class
+        model, kind = type(model), kind._replace(join=join)
+    return _Branch(model, kind, keys, children and list(map(_without_items, children)))
+
+
 _TOO_DEEP = "the tree contains itself, or is nested too deeply"
 
 
@@ -293,6 +331,14 @@ class Tree:
         except RecursionError:
             raise ValueError(_TOO_DEEP) from None
         return self
+
+    def without(self, numbers: Sequence[int]) -> "Tree":
+        """One to pickle and rebuild elsewhere, which has None for those leaves."""
+        other = copy.copy(self)
+        other._root, other.leaves = _without_items(self._root), self.leaves.copy()
+        for number in numbers:
+            other.leaves[number] = None
+        return other
 
     def rebuild(self, leaves: list[Any]) -> Any:
         """New containers of the same classes, around other leaves."""

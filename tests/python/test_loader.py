@@ -1,8 +1,10 @@
 """ferry.torch.DataLoader, against PyTorch's with a collate function that is written by hand."""
 
+import collections
 import gc
 import multiprocessing
 import os
+import pickle
 import random
 import threading
 import time
@@ -311,3 +313,47 @@ def test_two_threads_iterate_one_loader(options: dict[str, Any]) -> None:
     )
     batches.extend(loader)
     assert [batch.tolist() for batch in batches] == [[[1, 0], [2, 3]], [[4], [5]]] * 2
+
+
+class Aligned(collections.namedtuple("Aligned", "x y")):
+    def __new__(cls, x: Any, y: Any) -> "Aligned":
+        assert len(x) == len(y)
+        return super().__new__(cls, x, y)
+
+
+class Tensors(dict[str, Any]):
+    def __setitem__(self, key: str, item: Any) -> None:
+        super().__setitem__(key, torch.as_tensor(item))
+
+
+class TensorTuple(tuple[Any, ...]):
+    def __new__(cls, items: Any) -> "TensorTuple":
+        return super().__new__(cls, map(torch.as_tensor, items))
+
+
+def containers_of(x: Any) -> list[Any]:
+    return [
+        Aligned(x, x),
+        Tensors(a=x),
+        TensorTuple([x]),
+        collections.UserDict(b=x, a=(x, [x, x])),
+        collections.defaultdict(list, a=x),
+        collections.deque([x], 5),
+    ]
+
+
+@pytest.mark.parametrize("options", [{"batch_size": 1}, {"batch_size": None, "collate_fn": list}])
+def test_containers_that_check_their_items(options: dict[str, Any]) -> None:
+    x = torch.arange(2)
+    (batch,) = ferry.torch.DataLoader([containers_of(x)], **options, **FORK)
+    expected = containers_of(x[None] if options["batch_size"] else x)
+    assert list(map(type, batch)) == list(map(type, expected))
+    assert plain(batch[:3]) == plain(expected[:3])
+    assert plain(list(batch[3].items())) == plain(list(expected[3].items()))
+    assert (batch[4].default_factory, batch[5].maxlen) == (list, 5)
+
+
+def test_only_the_block_carries_the_fields() -> None:
+    x = torch.zeros(100_000)
+    tree = ferry._tree.Tree([*containers_of(x), Clip(x)])
+    assert len(pickle.dumps(tree.without(range(len(tree.leaves))))) < 10_000
