@@ -100,4 +100,5 @@ class Batcher:
             if number not in fields and callable(getattr(leaf, "to", None)):
                 moved = leaf.to(device)
                 tree.leaves[number] = leaf if moved is None else moved  # some work in place
-        return assemble(tree, numbers, [array.to_torch()[0] for array in results], None)
+        # A subscript would give views, which refuse detach_.
+        return assemble(tree, numbers, [array.to_torch().squeeze_(0) for array in results], None)

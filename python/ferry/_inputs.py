@@ -155,6 +155,13 @@ def _has_buffer(data: Any) -> bool:
     return True
 
 
+def is_scalar_array(data: Any) -> bool:
+    """A plain array or tensor of numbers with no dimensions, whose `item` loses nothing."""
+    cls: type = type(data)
+    is_numpy = cls is np.ndarray and data.dtype.kind in "biufc"
+    return (is_numpy or _kind_of(cls) is Kind.TENSOR) and not data.ndim
+
+
 class Form(NamedTuple):
     """What nests of empty lists cannot tell. The extension reads it by position, in input.c."""
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ferry._inputs import is_scalar_array
 from ferry._tree import Tree
 
 
@@ -78,6 +79,15 @@ def _is_column(column: Sequence[Any]) -> bool:
     return _holds_only(first, _NUMBERS) or _holds_only(first, (str, bytes))
 
 
+def _of_one_kind(scalars: list[Any]) -> list[Any]:
+    """Numbers and arrays of no dimensions may be mixed, and follow the first."""
+    if len(set(map(type, scalars))) == 1:
+        return scalars
+    if isinstance(scalars[0], np.ndarray):
+        return [np.asarray(each) if isinstance(each, np.generic) else each for each in scalars]
+    return [each.item() if is_scalar_array(each) else each for each in scalars]
+
+
 def _rows_of(column: list[Any]) -> Any:
     """What a field is read from; None for a column that stays on the host as a list."""
     first = column[0]
@@ -88,7 +98,11 @@ def _rows_of(column: list[Any]) -> Any:
     if role is _Role.NUMPY:
         if first.dtype.kind in "OUSTMm":
             return None
-        return np.array(column) if isinstance(first, np.generic) else column
+        if isinstance(first, np.generic):
+            return np.array(column)
+        return column if first.ndim else _of_one_kind(column)
+    if issubclass(cls, int | float | complex):
+        return _of_one_kind(column)
     if role is _Role.LIST:
         return column if _holds_only(_first_filled(column), _NUMBERS) else None
     return column if role is _Role.NUMBERS else None

@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 from torch.utils.data import default_collate
+from typing_extensions import TypeVar  # which PyTorch requires
 
 from ferry import _ferry
 from ferry._batches import Batcher, Uploaded, to_tensor
@@ -21,6 +22,8 @@ from ferry._plan import Settings
 from ferry._samples import refuse_table
 
 __all__ = ["DataLoader", "collate"]
+
+_Sample_co = TypeVar("_Sample_co", covariant=True, default=Any)
 
 
 def collate(
@@ -98,7 +101,7 @@ def _without_frames(error: Exception) -> Exception:
     return error
 
 
-class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
+class DataLoader(torch.utils.data.DataLoader[_Sample_co]):  # type: ignore[misc]
     """Takes the arguments of PyTorch's DataLoader, and the keywords of ferry.collate.
 
     Each batch has a sample's structure, with tensors on `device`: by default the current GPU. A

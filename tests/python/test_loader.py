@@ -357,3 +357,11 @@ def test_only_the_block_carries_the_fields() -> None:
     x = torch.zeros(100_000)
     tree = ferry._tree.Tree([*containers_of(x), Clip(x)])
     assert len(pickle.dumps(tree.without(range(len(tree.leaves))))) < 10_000
+
+
+def test_what_pytorchs_loader_allows() -> None:
+    assert ferry.torch.DataLoader[int].__origin__ is ferry.torch.DataLoader
+    (batch,) = ferry.torch.DataLoader([torch.ones(2)], collate_fn=torch.stack)
+    assert batch.detach_().tolist() == [[1, 1]]
+    for samples in [1, torch.tensor(2)], [1, np.array(2)], [np.array(1), np.int64(2)]:
+        assert plain(list(ferry.torch.DataLoader(samples, 2))) == [(torch.int64, [1, 2])]
