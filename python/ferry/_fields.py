@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ferry import _ferry
 from ferry._ferry import Array, Tensor
-from ferry._inputs import Form, FormSource, form_of, plain_rows
+from ferry._inputs import Form, FormSource, form_of, is_scalar_array, plain_rows
 
 Integers = NDArray[np.int64]
 
@@ -112,7 +112,8 @@ def _one_array(data: Any) -> Any:
 def _split(data: Any, offsets: Any, indices: Any) -> Field:
     """Row i is values[offsets[i]:offsets[i + 1]]."""
     values = _one_array(data)
-    is_nested = isinstance(offsets, list | tuple) and offsets and hasattr(offsets[0], "__len__")
+    first = offsets[0] if isinstance(offsets, list | tuple) and offsets else None
+    is_nested = hasattr(first, "__len__") and not is_scalar_array(first)
     levels = [_integers(level, "offsets") for level in (offsets if is_nested else [offsets])]
     if not all(map(len, levels)):
         raise ValueError("offsets must have at least one entry")

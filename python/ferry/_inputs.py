@@ -73,6 +73,8 @@ def _kind_of(cls: type) -> Kind:
     if torch and issubclass(cls, torch.Tensor):
         is_custom = _overrides(cls, torch.Tensor, "__torch_dispatch__")
         return Kind.CUSTOM_TENSOR if is_custom else Kind.TENSOR
+    if torch and cls is torch.Size:  # which redefines only its slices
+        return Kind.PLAIN
     if issubclass(cls, np.ndarray):
         return _kind_of_ndarray(cls)
     if issubclass(cls, list | tuple):

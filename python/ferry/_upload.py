@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from math import gcd
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ferry._collate import collate
 from ferry._copies import NameOf, blaming, copy_into
 from ferry._ferry import Array, Tensor
 from ferry._fields import Field, fields_of
-from ferry._inputs import Form
+from ferry._inputs import Form, is_scalar_array
 from ferry._makers import Layout
 from ferry._settings import check_keys, name_field, setting_at
 from ferry._tree import Path, Tree
@@ -104,6 +104,8 @@ def upload(
     the device, and the data is in place when it returns. With `out`, it is written into an existing
     Array or tensor, which is returned.
     """
+    if fill is not None and is_scalar_array(fill):
+        fill = cast(Any, fill).item()
     values = (pad, width, fill, dtype, ragged, offsets32, pointers)
     if type(rows) in (list, tuple) and offsets is None and indices is None and out is None:
         return _ferry.upload_all((Field(rows, *values),), None, device, stream)[0]

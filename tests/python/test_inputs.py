@@ -214,3 +214,13 @@ def test_a_tokenizer_output() -> None:
     encoded = base.BatchEncoding({"input_ids": [[1, 2], [3]]})
     assert_refused_as_row(encoded, "BatchEncoding is refused: it is a mapping")
     assert ferry.upload(encoded, pad=True)["input_ids"].values.shape == (2, 2)
+
+
+def test_sizes_and_arrays_of_no_dimensions(torch: Any) -> None:
+    expected = [np.array([0]), np.array([1, 2])]
+    assert_same(ferry.upload([torch.Size([0]), torch.Size([1, 2])]).download(), expected)
+    for make in np.array, torch.tensor:
+        offsets = [make(0), make(1), make(3)]
+        assert_same(ferry.upload(np.arange(3), offsets=offsets).download(), expected)
+        batch = ferry.upload(expected, pad=True, fill=make(7))
+        assert (batch.fill, batch.values.download().tolist()) == (7, [[0, 7], [1, 2]])
