@@ -15,6 +15,7 @@ from ferry import _ferry
 from ferry._copies import NameOf, apart_from, blaming
 from ferry._ferry import Array, Tensor
 from ferry._fields import field_of_array
+from ferry._inputs import form_of
 from ferry._makers import Layout, Maker, NumpyMaker, Results, TensorMaker, TorchMaker, pick
 from ferry._tree import Tree, is_tensor_dict
 from ferry._upload import settings_of, upload_like
@@ -211,6 +212,15 @@ def _write(leaves: list[Any], outs: list[Any], device: object, name_of: NameOf) 
     return results
 
 
+def _has_shape_for(target: Any, source: Any) -> bool:
+    """A copy of an Array is jagged in any fixed list above its rows."""
+    shapes = [source.shape]
+    if isinstance(source, Array):
+        depth = form_of(source).depth
+        shapes.append((len(source), *[None] * (depth - 1), *source.shape[depth:]))
+    return target.shape in shapes
+
+
 def _check_alone(target: Any, source: Any, place: str | None) -> None:
     if isinstance(source, Array) and not isinstance(target, Array):
         raise TypeError(f"out must be an Array, not {type(target).__name__}")
@@ -218,7 +228,7 @@ def _check_alone(target: Any, source: Any, place: str | None) -> None:
         raise ValueError(f"out is on {target.device}, not on {place}")
     if target.dtype != source.dtype:
         raise TypeError(f"out has dtype {target.dtype}, but the data has dtype {source.dtype}")
-    if target.shape != source.shape:
+    if not _has_shape_for(target, source):
         shapes = tuple(target.shape), tuple(source.shape)
         raise ValueError("out has shape {}, but the data has shape {}".format(*shapes))
 

@@ -202,3 +202,10 @@ def test_wrong_rows_are_not_written() -> None:
         with pytest.raises(error, match=re.escape(message)):
             batch.download(out=[first, second])
     assert not first.any()
+
+
+def test_a_copy_with_a_fixed_list_above_its_rows_is_written_again() -> None:
+    kind = pa.list_(pa.list_(pa.int64()), 2)
+    saved = ferry.to(ferry.upload(pa.array([[[1], [2, 3]]], kind)), "cpu", copy=True)
+    ferry.to(ferry.upload(pa.array([[[4, 5], [6]]], kind)), "cpu", out=saved)
+    assert_same(saved.download(), [[np.array([4, 5]), np.array([6])]])
