@@ -22,7 +22,17 @@ static PyObject *exception_for(ferry_status status) {
     }
 }
 
+/* Python has no keywords for spare room. */
+static PyObject *with_advice_for_out(const char *text, const char *end) {
+    PyObject *cause = PyUnicode_DecodeUTF8(text, end - text, "replace");
+    if (cause) Py_SETREF(cause, PyUnicode_FromFormat("%U; make out from the largest batch", cause));
+    return cause;
+}
+
 static PyObject *message_for(ferry_status status, const char *text) {
+    const char *advice = strstr(text, "; options.row_capacity must");
+    if (!advice) advice = strstr(text, "; options.capacity must");
+    if (advice) return with_advice_for_out(text, advice);
     if (status == FERRY_ERROR_FORKED) return PyUnicode_FromFormat("%s; %s", text, loader_advice);
     if (is_forked && (status == FERRY_ERROR_DEVICE || status == FERRY_ERROR_NO_DEVICE))
         return PyUnicode_FromFormat("%s; this process was forked, and cannot use CUDA if its "

@@ -209,3 +209,11 @@ def test_a_copy_with_a_fixed_list_above_its_rows_is_written_again() -> None:
     saved = ferry.to(ferry.upload(pa.array([[[1], [2, 3]]], kind)), "cpu", copy=True)
     ferry.to(ferry.upload(pa.array([[[4, 5], [6]]], kind)), "cpu", out=saved)
     assert_same(saved.download(), [[np.array([4, 5]), np.array([6])]])
+
+
+@pytest.mark.parametrize(
+    ("rows", "pad"), [([[1], [2], [3]], False), ([[1], [2], [3]], True), ([[1, 2], [3, 4]], False)]
+)
+def test_too_much_for_out_names_no_option_of_c(rows: Any, pad: bool) -> None:
+    with pytest.raises(ValueError, match=r"has room for \d; make out from the largest batch$"):
+        ferry.upload(rows, out=ferry.upload([[1, 2], [3]], pad=pad))
