@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ferry import _ferry
-from ferry._collate import assemble, plan_for, with_rows
+from ferry._collate import assemble, plan_for, upload_planned, with_rows
 from ferry._ferry import Array
 from ferry._packets import Outbox, Packet
 from ferry._plan import Plan, Settings
@@ -77,17 +76,14 @@ class Batcher:
             fields = tuple(
                 field._replace(rows=packet.block, column=at) for at, field in enumerate(plan.fields)
             )
-            results = _ferry.upload_all(fields, plan.name_of, device, stream, plan.extras)
-            return Uploaded(tree, numbers, results)
+            return Uploaded(tree, numbers, upload_planned(plan, fields, device, stream))
         finally:
             packet.release()
 
     def load(self, device: str, stream: object, samples: Any) -> Any:
         """All three stages at once."""
         (tree, numbers, rows), plan = self._read(samples)
-        results = _ferry.upload_all(
-            with_rows(plan, rows), plan.name_of, device, stream, plan.extras
-        )
+        results = upload_planned(plan, with_rows(plan, rows), device, stream)
         return self.finish(Uploaded(tree, numbers, results), device)
 
     def finish(self, uploaded: Uploaded, device: str) -> Any:

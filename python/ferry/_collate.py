@@ -10,7 +10,7 @@ from ferry import _ferry
 from ferry._ferry import Array
 from ferry._fields import Field, checked_integers
 from ferry._inputs import plain_rows
-from ferry._plan import Plan, Settings, make_plan
+from ferry._plan import SHAPES_KIND, Plan, Settings, make_plan
 from ferry._samples import read_samples, with_extras
 from ferry._tree import Tree
 
@@ -40,6 +40,24 @@ def with_rows(plan: Plan, rows: list[Any]) -> tuple[tuple[Any, ...], ...]:
     return tuple([(own, *field[1:]) for own, field in zip(rows, plan.fields, strict=True)])
 
 
+def upload_planned(
+    plan: Plan, fields: tuple[Any, ...], device: object, stream: object
+) -> list[Any]:
+    """The fields' results, and then the extras'.
+
+    The kernel reads shapes from offsets, which hold nothing below an empty axis. So the shapes of
+    a batch with a block such as (0, 5) go up by themselves.
+    """
+    results = _ferry.upload_all(fields, plan.name_of, device, stream, plan.extras)
+    for at, extra in enumerate(plan.extras, len(fields)):
+        if extra.kind == SHAPES_KIND and any(results[extra.field].ragged):
+            shapes = results[extra.field].shapes
+            if not shapes[:, :-1].all():
+                field = Field(shapes, dtype=extra.dtype)
+                (results[at],) = _ferry.upload_all((field,), None, results[at].device, stream, ())
+    return results
+
+
 def assemble(tree: Tree, numbers: list[int], results: list[Any], extras: Any) -> Any:
     """The tree with the fields' results in place of those leaves, and then the extras'."""
     leaves = tree.leaves.copy()
@@ -57,8 +75,7 @@ def upload_samples(
     """Gives the first three arguments of `assemble`."""
     tree, numbers, rows = read_samples(samples)
     plan = plan_for(settings, tree, numbers)
-    results = _ferry.upload_all(with_rows(plan, rows), plan.name_of, device, stream, plan.extras)
-    return tree, numbers, results
+    return tree, numbers, upload_planned(plan, with_rows(plan, rows), device, stream)
 
 
 def collate(

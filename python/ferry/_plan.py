@@ -38,6 +38,7 @@ _EXTRA_KINDS = {
     "longest": (5, None),
     "shapes": (6, "int64"),
 }
+SHAPES_KIND = _EXTRA_KINDS["shapes"][0]
 
 _LARGEST_SIZE = 1 << 48
 
@@ -166,8 +167,7 @@ def make_plan(settings: Settings, paths: Sequence[Path]) -> Plan:
     extras = tuple(_read_extra(*pair, paths) for pair in (settings.extras or {}).items())
     shifts = [setting_at(settings.shift, path) for path in paths]
     counted = [-1 if by is None else _number_of("a shift", by, paths) for by in shifts]
-    shapes = _EXTRA_KINDS["shapes"][0]
-    measured = {*counted, *(extra.field for extra in extras if extra.kind != shapes)}
+    measured = {*counted, *(extra.field for extra in extras if extra.kind != SHAPES_KIND)}
     name_of = partial(name_field, paths) if any(paths) else None
     fields = []
     for number, path in enumerate(paths):

@@ -295,9 +295,10 @@ array_object *field_result(const field *self, ferry_array *array) {
     if (!self->out && (self->options.layout || self->arrangement.options.layout))
         result->fill = self->fill ? Py_NewRef(self->fill) : PyLong_FromLong(0);
     const bool has_blocks =
-        input_has_ragged_blocks(&self->rows) && !self->packed && !self->arrangement.is_joined;
-    if (result && has_blocks && (!self->out || result->shapes)) {
-        PyObject *shapes = input_shapes(&self->rows);
+        self->packed ? self->packed->shapes_at != 0 : input_has_ragged_blocks(&self->rows);
+    if (result && has_blocks && !self->arrangement.is_joined && (!self->out || result->shapes)) {
+        PyObject *shapes = self->packed ? packed_field_shapes(self->packed, self->shared)
+                                        : input_shapes(&self->rows);
         if (shapes)
             Py_XSETREF(result->shapes, shapes);
         else

@@ -40,6 +40,16 @@ static int64_t pack_offsets(packer *self, const input *rows, int axis) {
     return at;
 }
 
+static int64_t pack_shapes(packer *self, const input *rows) {
+    const int rank = rows->model.rank;
+    const int64_t at = reserve(self, rows->rows.count * rank, sizeof(int64_t));
+    if (!self->memory) return at;
+    int64_t *extent = (int64_t *)(self->memory + at);
+    for (int64_t i = 0; i < rows->rows.count; i++)
+        for (int axis = 0; axis < rank; axis++) *extent++ = input_extent(rows, i, axis);
+    return at;
+}
+
 /* Copies the rows that have gaps, which needs the GIL, or else those that have none. */
 static bool copy_rows(char *to, const input *rows, bool with_gaps) {
     for (int64_t i = 0; i < rows->rows.count; i++) {
@@ -76,6 +86,7 @@ static bool pack_field(packer *self, const input *rows, Py_ssize_t number) {
         if (rows->ragged_axes >> axis & 1)
             own.axes[rows->depth + axis].offsets_at = pack_offsets(self, rows, axis);
     }
+    if (input_has_ragged_blocks(rows)) own.shapes_at = pack_shapes(self, rows);
     own.values_at = reserve(self, total_entries(rows, model->rank - 1), model->element_bytes);
     if (!self->memory) return true;
     ((shared_header *)self->memory)->fields[number] = own;
@@ -150,4 +161,13 @@ ferry_host packed_field_describe(const packed_field *self, const shared_block *m
                                     : ferry_fixed(self->axes[axis].extent);
     }
     return host;
+}
+
+PyObject *packed_field_shapes(const packed_field *self, const shared_block *memory) {
+    const npy_intp extents[] = {self->axes[0].extent, self->rank - 1};
+    PyArrayObject *shapes = (PyArrayObject *)PyArray_SimpleNew(2, extents, NPY_INT64);
+    if (shapes)
+        memcpy(PyArray_DATA(shapes), (const char *)memory->header + self->shapes_at,
+               (size_t)PyArray_NBYTES(shapes));
+    return (PyObject *)shapes;
 }

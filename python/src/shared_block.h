@@ -16,6 +16,8 @@ typedef struct packed_field {
     int rank;
     bool is_nested; /* it was read from lists that hold lists of different lengths */
     int64_t values_at;
+    int64_t
+        shapes_at; /* of ragged blocks, since offsets lack the extents below an empty axis; or 0 */
     struct {
         int64_t extent;     /* of a fixed axis */
         int64_t offsets_at; /* of a jagged one; or 0 */
@@ -45,5 +47,8 @@ PyObject *pack(PyObject *module, PyObject *arguments);
 /* NULL, with an exception, if the block has no such field. */
 const packed_field *packed_field_of(const shared_block *self, Py_ssize_t number);
 ferry_host packed_field_describe(const packed_field *self, const shared_block *memory);
+
+/* For ragged blocks, a NumPy array with the shape of each. */
+PyObject *packed_field_shapes(const packed_field *self, const shared_block *memory);
 
 #endif

@@ -365,3 +365,12 @@ def test_what_pytorchs_loader_allows() -> None:
     assert batch.detach_().tolist() == [[1, 1]]
     for samples in [1, torch.tensor(2)], [1, np.array(2)], [np.array(1), np.int64(2)]:
         assert plain(list(ferry.torch.DataLoader(samples, 2))) == [(torch.int64, [1, 2])]
+
+
+@pytest.mark.parametrize("options", [{}, {"pad": True}, FORK])
+def test_the_shapes_of_empty_blocks(options: dict[str, Any]) -> None:
+    shapes = [[0, 5, 4], [2, 0, 6], [2, 3, 1]]
+    masks = [torch.ones(shape) for shape in shapes]
+    extras = {"shapes": ("shapes", (), "int32")}
+    ((_, found),) = ferry.torch.DataLoader(masks, 3, ragged=(0, 1, 2), extras=extras, **options)
+    assert plain(found) == (torch.int32, shapes)
