@@ -78,6 +78,11 @@ typedef struct ferry_line {
 struct ferry_lines {
     const char *type_name, *struct_name; /* "node_type" and "struct node", for messages */
     ferry_element element;
+    /* Where it is written; `file` may be NULL. Each file that includes a description has its own
+     * function for it, and these tell that they are one. */
+    const char *file;
+    int file_line;
+    int needs_no_lines; /* Ferry's: the function may return once it has set the fields above */
     /* May be NULL. Fills `element.size` bytes: zero where the struct has padding, and only there.
      */
     void (*find_padding)(unsigned char *bytes);

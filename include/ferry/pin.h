@@ -26,7 +26,7 @@ typedef struct ferry_pinned ferry_pinned;
 /* Ties each item's host data to its array, or to a part of it, as ferry_refresh_all would take
  * them. It waits as they do, and moves no element. The items are copied. Their arrays keep
  * their lengths, and their memory, until ferry_unpin. Pins may overlap each other, and memory that
- * is pinned already. */
+ * is pinned already. If options.type is the rows' type or the array's, they convert both ways. */
 FERRY_API ferry_status ferry_pin(ferry_pinned **pinned, const ferry_item *items, int64_t count,
                                  const ferry_options *options);
 

@@ -179,7 +179,8 @@ static ferry_status check_last_guards(const ferry_array *self, struct CUstream_s
 /* The last owner of a buffer waits as it frees it. The caller may reuse its own memory at once, so
  * an array in that waits even if others share its buffer. */
 static ferry_status wait_for_callers_memory(const ferry_array *self) {
-    if (!self->made_with.into || self->memory->owners == 1 ||
+    device *target = self->context->device;
+    if (!self->made_with.into || self->memory->owners == 1 || target->backend->is_lost(target) ||
         memory_can_fence(&self->context->memory))
         return FERRY_OK;
     ferry_work work;

@@ -36,8 +36,7 @@ ferry_status ferry_download_new(ferry_array **rows, const ferry_array *array,
     *rows = NULL;
     ferry_work work;
     TRY(array_enter(&work, array, &options, OPTIONS_TRANSFER, STREAM_WAIT));
-    ferry_status status = array_wait_for_tasks(array, &work);
-    if (!status) status = create_host_rows(rows, array, options->type);
+    ferry_status status = create_host_rows(rows, array, options->type);
     if (!status) status = fill_host_rows(*rows, array, &work);
     return work_leave(&work, array_keep(rows, status));
 }

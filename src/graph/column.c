@@ -145,6 +145,7 @@ ferry_status columns_find(column_list *columns, record_list *way, member_group *
                           ferry_deep *copy, traversal_job job) {
     const member_choice *choice = &members->choice;
     run_search search = {.type = choice->members->type};
+    if (copy->unlinked_slots) return FERRY_OK;
     for (int i = 0; i < choice->count; i++)
         if (!votes_are_closed(search.type, choice->members[i].run)) return FERRY_OK;
     job.inspect = note_run;

@@ -1,7 +1,6 @@
 /* Turns checked descriptions into row types, with their edges and slots. */
 #include "describe/element.h"
 #include "graph/unlisted.h"
-#include "graph/visited.h"
 
 #include <stdlib.h>
 
@@ -31,20 +30,11 @@ ferry_status schema_add_plain(schema *self, row_type **made, const edge *member,
     return element.type == FERRY_OPAQUE ? votes_create(*made, NULL) : FERRY_OK;
 }
 
-static uint64_t hash_lines(const ferry_lines *lines) {
-    uint64_t hash = 0;
-    for (const ferry_line *each = lines->items; each < lines->items + lines->count; each++)
-        hash = fold_hash(fold_hash(hash, each->role), each->offset_bytes);
-    return hash;
-}
-
-/* The type that another file's function for the same FERRY_STRUCT has made, or NULL. A C++ type
- * with no FERRY_STRUCT has just one function, and one name, which other types may share. */
+/* A chooser, which runs once the schema has its root, may name another file's function for a type
+ * that is known. NULL if it is not. */
 static const row_type *find_same(const schema *self, const ferry_lines *lines) {
-    for (int number = 0; number < self->count && lines->type_name != lines->struct_name; number++) {
-        const row_type *type = schema_type(self, number);
-        if (type_is_named(type, lines) && type->lines_hash == hash_lines(lines)) return type;
-    }
+    for (int number = 0; self->root && number < self->count; number++)
+        if (type_is_from(schema_type(self, number), lines)) return schema_type(self, number);
     return NULL;
 }
 
@@ -65,7 +55,8 @@ static ferry_status find_struct(schema *self, const row_type **found, ferry_stru
         return status;
     }
     made->source = source;
-    made->lines_hash = hash_lines(lines);
+    made->file = lines->file;
+    made->file_line = lines->file_line;
     made->size = (int64_t)lines->element.size;
     made->alignment = (int64_t)lines->element.alignment;
     made->described = described;

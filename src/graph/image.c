@@ -24,18 +24,14 @@ static ferry_status learn_marks(ferry_deep *copy, const ferry_work *work) {
     return status;
 }
 
-/* Whether the device may have pointers where the upload had none, or the reverse. A callback may
- * read what only the host has, so it is not shown the device's objects just in case. */
-static bool may_have_other_marks(const ferry_deep *copy) {
-    const schema *types = &copy->types;
-    if (!copy->has_original) return false;
-    return copy->marks || copy->spare_bytes || types->has_struct_rooms ||
-           (types->has_unions && (copy->live != &copy->map || !types->has_callbacks));
-}
-
 ferry_status image_prepare_source(const ferry_deep *copy) {
     TRY(copy_check(copy, NEEDS_VALUES));
-    if (!may_have_other_marks(copy)) return FERRY_OK;
+    if (!copy->spare_bytes && !copy->types.has_struct_rooms) {
+        if (!copy->types.has_unions || !copy->is_live_unsent) return FERRY_OK;
+        return FAIL(FERRY_ERROR_SHAPE,
+                    "the host has relinked %s since the copy last agreed with it: refresh it first",
+                    copy->root_name);
+    }
     ferry_work work;
     TRY(image_enter_source(&work, copy, NULL));
     return copy_leave(&work, copy, learn_marks((ferry_deep *)copy, &work));
@@ -57,6 +53,17 @@ typedef struct mark_range {
     int64_t first;
 } mark_range;
 
+/* A relinking refresh may have put a union in another case, so within live objects, only their own
+ * pointers count. */
+static void mark_live_pointers(const ferry_deep *copy, const tile *part, tile_mask *mask) {
+    const tile live = tile_open(copy->live, 0, NULL, part->offset, part->bytes);
+    tile_mask own;
+    tile_mark_objects(&live, &own);
+    mask_subtract(mask, &own, part->bytes);
+    tile_mark_pointers(&live, &own);
+    for (int64_t i = 0; i < divide_up(part->bytes, 64); i++) mask->words[i] |= own.words[i];
+}
+
 static void write_marks(void *user, int64_t first, int64_t last) {
     const mark_range *range = user;
     for (int64_t at = first; at < last; at += TILE_MARK_BYTES) {
@@ -66,6 +73,8 @@ static void write_marks(void *user, int64_t first, int64_t last) {
                               min64(8 * count, range->copy->bytes - offset));
         tile_mask mask;
         tile_mark_pointers(&part, &mask);
+        if (range->copy->types.has_unions && range->copy->live != &range->copy->map)
+            mark_live_pointers(range->copy, &part, &mask);
         memcpy(range->marks + at, mask.words, (size_t)count);
     }
 }

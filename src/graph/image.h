@@ -19,8 +19,8 @@ deep_image image_of(const ferry_deep *copy);
 
 /* ---- Sending ---- */
 
-/* Refuses a copy that is NULL or invalid. If it may have new objects, or unions in other
- * cases, this learns what the device holds now, for the image and the marks. */
+/* Refuses a copy that is NULL or invalid. If kernels can make objects in it, this learns which they
+ * have made, for the image and the marks. */
 ferry_status image_prepare_source(const ferry_deep *copy);
 
 /* Refuses the same, and enters the copy's context. */

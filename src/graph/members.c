@@ -121,25 +121,32 @@ static bool has_pointer_in(const selected_member *member, const edge *way) {
     return false;
 }
 
-/* A traversal follows a line's pointers all or none, so `out.p` and `rows[1]` cannot be moved. */
-static ferry_status check_pointers(const selected_member *self) {
+/* Whether two lines are of one member of the struct, as `as.left` and `as.right` are. */
+static bool start_alike(const char *first, const char *second) {
+    const size_t length = strcspn(first, ".[");
+    return length == strcspn(second, ".[") && strncmp(first, second, length) == 0;
+}
+
+/* A traversal follows a line's pointers all or none, so `out.p` and `rows[1]` cannot be moved.
+ * `*earlier` is NULL at first, and then a line of a case that a member with no name may mean. */
+static ferry_status check_pointers(const selected_member *self, const char **earlier) {
     const row_type *type = self->type;
     for (const edge *way = type->edges; way && way < type->edges + type->edge_count; way++) {
-        if (way->kind == EDGE_CASE) {
-            TRY(check_pointers(&(selected_member){way->target, self->run, self->name}));
-        } else if (!has_pointer_in(self, way)) {
-            continue;
-        } else if (goes_by_name(type, self) && !self->name) {
-            return FAIL(FERRY_ERROR_ARGUMENT,
-                        "the selected member shares its bytes with %s in a union of %s: select it "
-                        "by name, with ferry_only_member",
-                        way->member, type->struct_name);
-        } else if (!covers(self->run, way->extent)) {
+        if (way->kind == EDGE_CASE)
+            TRY(check_pointers(&(selected_member){way->target, self->run, self->name}, earlier));
+        if (way->kind == EDGE_CASE || !has_pointer_in(self, way)) continue;
+        if (!covers(self->run, way->extent))
             return FAIL(FERRY_ERROR_ARGUMENT,
                         "the selected pointer is only part of %s in %s: select all of that, or a "
                         "range of what the pointer leads to",
                         way->member, type->struct_name);
-        }
+        if (self->name || !goes_by_name(type, self)) continue;
+        if (*earlier && !start_alike(*earlier, way->member))
+            return FAIL(FERRY_ERROR_ARGUMENT,
+                        "the selected member of %s could be %s or %s, which share their bytes: "
+                        "select it by name, with ferry_only_member",
+                        type->struct_name, *earlier, way->member);
+        *earlier = way->member;
     }
     return FERRY_OK;
 }
@@ -183,7 +190,7 @@ ferry_status member_find(selected_member *member, member_reach *reach, const fer
         return FAIL(FERRY_ERROR_ARGUMENT, "the selected member lies outside %s", type->struct_name);
     *member =
         (selected_member){type, {(int64_t)part->offset_bytes, (int64_t)part->bytes}, part->member};
-    TRY(check_pointers(member));
+    TRY(check_pointers(member, &(const char *){NULL}));
     planner plan;
     TRY(planner_open(&plan, copy));
     bool *is_whole = spare_set(&plan, 0);

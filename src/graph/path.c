@@ -127,13 +127,13 @@ const path_step *path_keep(arena *memory, const path_step *step, bool lists_type
 }
 
 /* For a `type` from another file than the graph's. */
-__attribute__((noinline)) static const path_step *find_by_name(const path_step *step,
-                                                               ferry_struct *type) {
+__attribute__((noinline)) static const path_step *find_by_source(const path_step *step,
+                                                                 ferry_struct *type) {
     ferry_line line;
-    ferry_lines lines = {.items = &line, .room = 1};
+    ferry_lines lines = {.needs_no_lines = true, .items = &line, .room = 1};
     type(&lines);
     if (!lines.type_name || !lines.struct_name) return NULL;
-    while (step && !(step->via->holder && type_is_named(step->via->holder, &lines)))
+    while (step && !(step->via->holder && type_is_from(step->via->holder, &lines)))
         step = step->other_types;
     return step;
 }
@@ -142,7 +142,7 @@ const void *ferry_ancestor(const ferry_site *site, ferry_struct *type) {
     const path_step *nearest = skip_cases(site && type ? site->path : NULL), *step = nearest;
     while (step && !(step->via->holder && step->via->holder->described == type))
         step = step->other_types;
-    if (nearest && !step) step = find_by_name(nearest, type);
+    if (nearest && !step) step = find_by_source(nearest, type);
     while (step && !step->via->member) step = step->up;
     return step ? step->from : NULL;
 }

@@ -27,8 +27,8 @@ typedef struct pinned_graph {
     ferry_graph graph;
     void *lists[FERRY_MAX_PARTS]; /* its own copies of the graph's lists of objects */
     piece_list values, structure;
-    bool moves_all_words; /* even those that look like pointers */
-    char *staging;        /* NULL if the link has the objects themselves */
+    bool has_unlisted; /* words that are watched since they look like pointers */
+    char *staging;     /* NULL if the link has the objects themselves */
     int64_t staged_bytes;
 } pinned_graph;
 
@@ -80,8 +80,9 @@ static ferry_status add_tile(pinned_graph *self, const cutout *shown, tile *part
     cutout_mark_values(shown, self->copy, part, &values);
     mask_subtract(&values, &structure, part->bytes);
     unlisted = values;
-    if (!self->moves_all_words && !is_single_words(shown)) unlisted_unmark_pointers(part, &values);
+    if (!is_single_words(shown)) unlisted_unmark_pointers(part, &values);
     mask_subtract(&unlisted, &values, part->bytes);
+    self->has_unlisted |= mask_find(&unlisted, 0, part->bytes, true) < part->bytes;
     TRY(add_marked(&self->structure, part, &unlisted));
     return add_marked(&self->values, part, &values);
 }
@@ -298,11 +299,9 @@ static ferry_status copy_lists(pinned_graph *self) {
 
 static ferry_status set_up(pinned_graph *self) {
     TRY(list_pieces(self));
-    if (!self->base.bytes) { /* then any such words are what the caller wants moved */
-        self->moves_all_words = true;
-        self->structure.count = self->staged_bytes = 0;
-        TRY(list_pieces(self));
-    }
+    if (!self->base.bytes && self->has_unlisted)
+        return FAIL(FERRY_ERROR_UNSUPPORTED, "the only values to pin look like pointers that have "
+                                             "no line: select them as members if they are numbers");
     TRY(copy_lists(self));
     return self->base.obstacle || !self->base.bytes ? FERRY_OK : link_in_place_or_staged(self);
 }

@@ -57,10 +57,21 @@ int64_t schema_bytes(const schema *self) {
     return bytes;
 }
 
-bool type_is_named(const row_type *self, const ferry_lines *lines) {
+static bool type_is_named(const row_type *self, const ferry_lines *lines) {
     return self->described && (size_t)self->size == lines->element.size &&
            strcmp(self->type_name, lines->type_name) == 0 &&
            strcmp(self->struct_name, lines->struct_name) == 0;
+}
+
+/* Two files may include one header by different paths. */
+static const char *base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool type_is_from(const row_type *self, const ferry_lines *lines) {
+    return self->file && lines->file && self->file_line == lines->file_line &&
+           type_is_named(self, lines) && strcmp(base_name(self->file), base_name(lines->file)) == 0;
 }
 
 static ferry_status find_by_name(const row_type **found, const schema *self, int count,

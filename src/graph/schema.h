@@ -159,7 +159,8 @@ typedef struct row_type {
 
     ferry_struct *described; /* the struct that it is, if any */
     const char *struct_name, *member, *type_name;
-    uint64_t lines_hash; /* of its lines' roles and places */
+    const char *file; /* as in ferry_lines */
+    int file_line;
     description *source; /* until its lines are compiled */
 } row_type;
 
@@ -189,10 +190,10 @@ static inline row_type *schema_type(const schema *self, int number) {
     return &self->pages[(unsigned)number / TYPES_PER_PAGE][(unsigned)number % TYPES_PER_PAGE];
 }
 
-/* Each file that includes a FERRY_STRUCT has its own function for it, so names must stand in. */
-bool type_is_named(const row_type *self, const ferry_lines *lines);
+/* Whether the type was made from the same FERRY_STRUCT, by this file's function or another's. */
+bool type_is_from(const row_type *self, const ferry_lines *lines);
 
-/* A described struct among the first `count` types, from this file or another. */
+/* A described struct among the first `count` types, with the same names and size. */
 ferry_status schema_find(const row_type **found, const schema *self, int count,
                          ferry_struct *described);
 

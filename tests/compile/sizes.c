@@ -19,7 +19,7 @@ HAS_SIZE(ferry_appender, 64);
 HAS_SIZE(ferry_target, 56);
 HAS_SIZE(ferry_graph, 992);
 HAS_SIZE(ferry_line, 1520);
-HAS_SIZE(ferry_lines, 96);
+HAS_SIZE(ferry_lines, 112);
 HAS_SIZE(ferry_deep_info, 112);
 HAS_SIZE(ferry_parcel, 64);
 HAS_SIZE(ferry_batch, 72);

@@ -1,7 +1,7 @@
 /* What differs in C++: qualified pointers, classes with lines, and descriptions from templates. */
 #include "check.h"
 
-#include <ferry/deep.h>
+#include <ferry/deep.hpp>
 
 #include <string>
 #include <vector>
@@ -122,10 +122,91 @@ static void described_by_template() {
     ferry_deep_free(copy);
 }
 
-int main(int argc, char **argv) {
+struct shape {
+    int tag;
+    union {
+        double radius;
+        int *corners, *holes;
+    };
+    int *extra;
+};
+
+FERRY_STRUCT(shape_type, shape) {
+    FERRY_CASE(tag, 1);
+    FERRY_VALUES(corners, ferry_fixed(1));
+    FERRY_VALUES(extra, ferry_fixed(1));
+    FERRY_CASE(tag, 2);
+    FERRY_VALUES(holes, ferry_fixed(1));
+}
+
+/* A pointer to a member has no name, by which to tell a union's members apart. */
+static void members_under_cases() {
+    int corner = 1, extra = 1;
+    shape own = {1, {}, &extra};
+    own.corners = &corner;
+    const ferry::graph<shape> graph(own);
+    const ferry::deep copy(graph);
+    corner = extra = 2;
+    copy.download(graph.only(&shape::radius));
+    copy.download(graph.only(&shape::extra));
+    CHECK(corner == 2 && extra == 1);
+    const ferry_graph either = graph.only(&shape::holes);
+    CHECK_FAILS(ferry_deep_download(&either, copy.get(), nullptr), FERRY_ERROR_ARGUMENT,
+                "could be corners or holes");
+}
+
+namespace narrow {
+struct buffer {
+    float *values;
+};
+FERRY_STRUCT(buffer_type, buffer) {
+    FERRY_VALUES(values, ferry_fixed(2));
+}
+} // namespace narrow
+
+namespace wide {
+struct buffer {
+    double *values;
+};
+FERRY_STRUCT(buffer_type, buffer) {
+    FERRY_VALUES(values, ferry_fixed(2));
+}
+} // namespace wide
+
+struct both_buffers {
+    narrow::buffer *first;
+    wide::buffer *second;
+};
+
+static ferry_target one_wide(const ferry_site *) {
+    return ferry_target_structs(wide::buffer_type, 1);
+}
+
+FERRY_STRUCT(both_type, both_buffers) {
+    FERRY_LINK(first, narrow::buffer_type);
+    FERRY_CHOSEN(second, one_wide);
+}
+
+static void types_with_one_name() {
+    float floats[2] = {1, 2};
+    double doubles[2] = {3, 4};
+    narrow::buffer first = {floats};
+    wide::buffer second = {doubles};
+    both_buffers both = {&first, &second};
+    const ferry::deep copy(both);
+    doubles[1] = 0;
+    copy.download(both);
+    CHECK(doubles[1] == 4);
+}
+
+int main(int argc, char **argv) try {
     test_start(argc, argv);
     qualified_pointers();
     host_only_string();
     described_by_template();
+    members_under_cases();
+    types_with_one_name();
     return test_finish();
+} catch (const std::exception &error) {
+    test_fail(__FILE__, __LINE__, "%s", error.what());
 }

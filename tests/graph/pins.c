@@ -75,16 +75,17 @@ struct clock {
 FERRY_STRUCT(clock_type, struct clock) {}
 
 /* Without PIE, a number in the millions looks like an address. */
-static void numbers_like_addresses(bool is_selected) {
+static void numbers_like_addresses(void) {
     struct clock *clock = MAKE(struct clock, 1);
-    *clock = (struct clock){(uintptr_t)clock, is_selected ? 3 : (uintptr_t)clock};
+    *clock = (struct clock){(uintptr_t)clock, (uintptr_t)clock};
     ferry_graph graph = ferry_graph_of(clock, 1, clock_type);
     ferry_deep *copy = upload(&graph);
-    if (is_selected) graph = ferry_only_member(graph, clock_type, start);
-    if (is_selected) graph = ferry_only_member(graph, clock_type, ticks);
-    const ferry_options in_stream = {.stream = stream_create()};
     ferry_pinned *pinned;
+    CHECK_FAILS(ferry_deep_pin(&pinned, copy, &graph, NULL), FERRY_ERROR_UNSUPPORTED,
+                "select them as members");
+    graph = ferry_only_member(graph, clock_type, ticks);
     CHECK_OK(ferry_deep_pin(&pinned, copy, &graph, NULL));
+    const ferry_options in_stream = {.stream = stream_create()};
     POKE(&ferry_deep_root(copy, struct clock)->ticks, clock->ticks + 1);
     CHECK_OK(ferry_pull(pinned, &in_stream));
     CHECK_OK(ferry_unpin(pinned));
@@ -97,8 +98,7 @@ int main(int argc, char **argv) {
     test_start(argc, argv);
     try_pin(300, 3);
     try_pin(60000, 200);
-    numbers_like_addresses(false);
-    numbers_like_addresses(true);
+    numbers_like_addresses();
     free_made();
     return test_finish();
 }

@@ -72,25 +72,17 @@ static void selections(void) {
                 "only part of as.buffer");
     part = ferry_only_member(graph, shelf_type, items[1].as.samples);
     CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_ARGUMENT, "only part of items");
-    part = ferry_only_member(graph, item_type, as.ids);
-    part.parts->member = NULL;
-    CHECK_FAILS(ferry_deep_download(&part, copy, NULL), FERRY_ERROR_ARGUMENT, "select it by name");
     CHECK_OK(ferry_deep_free(copy));
 }
 
-static void parcel_after_new_tag(bool is_on_host) {
+static void parcel_after_new_tag(void) {
     float sample = 1;
     struct item item = {1, {.samples = &sample}};
-    const struct item number = {0, {.radius = 42}};
     ferry_graph graph = ferry_graph_of(&item, 1, item_type);
-    graph.relink = is_on_host;
+    graph.relink = 1;
     ferry_deep *copy = upload(&graph);
-    if (is_on_host) {
-        item = number;
-        CHECK_OK(ferry_deep_refresh(copy, &graph, NULL));
-    } else {
-        POKE(ferry_deep_root(copy, struct item), number);
-    }
+    item = (struct item){0, {.radius = 42}};
+    CHECK_OK(ferry_deep_refresh(copy, &graph, NULL));
     ferry_deep *received = send_parcel(copy, 1 << 16);
     CHECK(PEEK(ferry_deep_root(received, struct item)).as.radius == 42);
     CHECK_OK(ferry_deep_free(received));
@@ -108,6 +100,8 @@ static void tag_changed_and_restored(void) {
     CHECK_OK(ferry_deep_refresh(copy, &graph, NULL));
     pair[1] = (struct item){1, {.samples = NULL}};
     CHECK_FAILS(ferry_deep_download(&graph, copy, NULL), FERRY_ERROR_SHAPE, "tag");
+    ferry_parcel parcel;
+    CHECK_FAILS(ferry_deep_parcel_of(&parcel, copy), FERRY_ERROR_SHAPE, "refresh it first");
     pair[1] = item;
     POKE(ferry_deep_address(copy, &pair[1].as.radius), 5);
     CHECK_OK(ferry_deep_download(&graph, copy, NULL));
@@ -118,8 +112,7 @@ static void tag_changed_and_restored(void) {
 int main(int argc, char **argv) {
     test_start(argc, argv);
     selections();
-    parcel_after_new_tag(false);
-    parcel_after_new_tag(true);
+    parcel_after_new_tag();
     tag_changed_and_restored();
     free_made();
     return test_finish();

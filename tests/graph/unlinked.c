@@ -6,7 +6,7 @@
 
 struct leaf {
     float *p;
-    FILE *log;
+    void *log;
 };
 
 struct stack {
@@ -39,6 +39,9 @@ static void past_the_count_of_an_array(int count) {
         CHECK(stack.n == count && stack.time == turn);
         CHECK(stack.leaves[1].p == p + 1 && stack.leaves[1].log == stdout);
     }
+    const ferry_graph log = ferry_only_member(graph, stack_type, leaves[1].log);
+    CHECK_OK(ferry_deep_download(&log, copy, NULL));
+    CHECK(stack.leaves[1].log == stdout);
     POKE(&twin->n, 2);
     POKE(PEEK(&twin->leaves[1].p), 9);
     CHECK_OK(ferry_deep_download(&graph, copy, NULL));

@@ -174,6 +174,9 @@ static inline void add_axis(ferry_lines *lines, int indirect, size_t step_bytes,
     ferry_lines_->type_name = #name;                                                               \
     ferry_lines_->struct_name = text;                                                              \
     ferry_lines_->element = FERRY_ELEMENT(name##_is_);                                             \
+    ferry_lines_->file = __FILE__;                                                                 \
+    ferry_lines_->file_line = __LINE__;                                                            \
+    if (ferry_lines_->needs_no_lines) return;                                                      \
     ferry_lines_->find_padding = FERRY_PADDING_(name##_padding_, name##_is_)
 #define FERRY_BLOCK_PARAMETERS_(name)                                                              \
     __attribute__((unused)) ferry_lines *ferry_lines_,                                             \
