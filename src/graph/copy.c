@@ -41,6 +41,16 @@ void copy_set_live(ferry_deep *self, const address_map *submap, traversal_summar
     self->live_source = source;
 }
 
+void copy_mark_unlinked(const ferry_deep *self, const tile *part, tile_mask *mask) {
+    mask_clear(mask, part->bytes);
+    if (!self->unlinked_slots) return;
+    memcpy(mask, self->unlinked_slots + part->offset / 8, (size_t)divide_up(part->bytes, 8));
+    const tile live = tile_open(self->live, 0, NULL, part->offset, part->bytes);
+    tile_mask lengths;
+    tile_mark_slots(&live, &lengths, 1 << SLOT_CONSTANT);
+    mask_subtract(mask, &lengths, part->bytes);
+}
+
 ferry_status copy_structure_cutout(cutout *structure, ferry_deep *self, const ferry_work *work) {
     if (!self->structure_spans.items)
         TRY(spans_find_structure(&self->structure_spans, self->live, self->type_count,

@@ -82,6 +82,9 @@ ferry_status copy_leave(ferry_work *work, const ferry_deep *self, ferry_status s
 /* Makes `live` the whole map, or a submap that it takes over. */
 void copy_set_live(ferry_deep *self, const address_map *submap, traversal_summary source);
 
+/* Marks those of `unlinked_slots` that are in the tile, less the lengths of live objects. */
+void copy_mark_unlinked(const ferry_deep *self, const tile *part, tile_mask *mask);
+
 /* The cutout of all that a whole download compares. */
 ferry_status copy_structure_cutout(cutout *structure, ferry_deep *self, const ferry_work *work);
 
@@ -101,11 +104,17 @@ ferry_status copy_match_root(const ferry_deep *self, const ferry_work *work,
 ferry_status copy_summarise(traversal_summary *now, const ferry_deep *self, const ferry_work *work,
                             const ferry_graph *graph);
 
-/* Makes it safe to touch all of `live`. It refuses a structure that has changed; or if the call
- * `relinks`, one that has left the map. Once the device has it, the caller sets `found` to `*now`,
- * and clears `is_live_unsent`. */
+/* How far the host's structure may have changed. */
+typedef enum relinking_bound {
+    NO_RELINKING,
+    WITHIN_LIVE, /* for a download: the device has nothing to give any other object */
+    WITHIN_MAP
+} relinking_bound;
+
+/* Makes it safe to touch all of `live`, or refuses the host's structure. Once the device has that,
+ * the caller sets `found` to `*now`, and clears `is_live_unsent`. */
 ferry_status copy_match(traversal_summary *now, ferry_deep *self, const ferry_work *work,
-                        const ferry_graph *graph, bool relinks);
+                        const ferry_graph *graph, relinking_bound bound);
 
 /* ---- explain.c ---- */
 

@@ -26,12 +26,7 @@ static ferry_status learn_marks(ferry_deep *copy, const ferry_work *work) {
 
 ferry_status image_prepare_source(const ferry_deep *copy) {
     TRY(copy_check(copy, NEEDS_VALUES));
-    if (!copy->spare_bytes && !copy->types.has_struct_rooms) {
-        if (!copy->types.has_unions || !copy->is_live_unsent) return FERRY_OK;
-        return FAIL(FERRY_ERROR_SHAPE,
-                    "the host has relinked %s since the copy last agreed with it: refresh it first",
-                    copy->root_name);
-    }
+    if (!copy->spare_bytes && !copy->types.has_struct_rooms) return FERRY_OK;
     ferry_work work;
     TRY(image_enter_source(&work, copy, NULL));
     return copy_leave(&work, copy, learn_marks((ferry_deep *)copy, &work));
@@ -53,15 +48,17 @@ typedef struct mark_range {
     int64_t first;
 } mark_range;
 
-/* A relinking refresh may have put a union in another case, so within live objects, only their own
- * pointers count. */
-static void mark_live_pointers(const ferry_deep *copy, const tile *part, tile_mask *mask) {
+/* A refresh turns the pointers of an unlinked object, or of a union's old case, into values of any
+ * live object that holds them. */
+static void keep_live_pointers(const ferry_deep *copy, const tile *part, tile_mask *mask) {
     const tile live = tile_open(copy->live, 0, NULL, part->offset, part->bytes);
-    tile_mask own;
+    tile_mask own, unlinked;
     tile_mark_objects(&live, &own);
+    copy_mark_unlinked(copy, part, &unlinked);
+    mask_subtract(&own, &unlinked, part->bytes);
     mask_subtract(mask, &own, part->bytes);
     tile_mark_pointers(&live, &own);
-    for (int64_t i = 0; i < divide_up(part->bytes, 64); i++) mask->words[i] |= own.words[i];
+    mask_add(mask, &own, part->bytes);
 }
 
 static void write_marks(void *user, int64_t first, int64_t last) {
@@ -73,8 +70,8 @@ static void write_marks(void *user, int64_t first, int64_t last) {
                               min64(8 * count, range->copy->bytes - offset));
         tile_mask mask;
         tile_mark_pointers(&part, &mask);
-        if (range->copy->types.has_unions && range->copy->live != &range->copy->map)
-            mark_live_pointers(range->copy, &part, &mask);
+        if (range->copy->map.has_overlaps && range->copy->live != &range->copy->map)
+            keep_live_pointers(range->copy, &part, &mask);
         memcpy(range->marks + at, mask.words, (size_t)count);
     }
 }

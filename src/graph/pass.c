@@ -51,8 +51,7 @@ void cutout_mark_values(const cutout *self, const ferry_deep *copy, tile *part, 
     mask->words[0] &= UINT64_MAX << max64(self->first - part->offset, 0);
     tile_mask others;
     if (copy->unlinked_slots) {
-        mask_clear(&others, part->bytes);
-        memcpy(&others, copy->unlinked_slots + part->offset / 8, (size_t)divide_up(part->bytes, 8));
+        copy_mark_unlinked(copy, part, &others);
         mask_subtract(mask, &others, part->bytes);
     }
     if (!may_miss_slots(self, copy)) return;

@@ -72,11 +72,31 @@ static bool is_single_words(const cutout *shown) {
     return choice ? !choice->leads_on : shown->last - shown->first <= POINTER_BYTES;
 }
 
+/* An unlinked object within a live one may be linked in again while the pin lasts. Its slots would
+ * then stop being values, which the pin could not follow. */
+static ferry_status refuse_unlinked_slots(const ferry_deep *copy, const cutout *shown, tile *part) {
+    if (copy->live == &copy->map || !copy->map.has_overlaps) return FERRY_OK;
+    const tile all = tile_open(&copy->map, 0, NULL, part->offset, part->bytes);
+    const tile live = tile_open(copy->live, 0, NULL, part->offset, part->bytes);
+    tile_mask unlinked, other;
+    tile_mark_slots(&all, &unlinked, UNLINKED_SLOTS);
+    tile_mark_slots(&live, &other, ALL_SLOTS);
+    mask_subtract(&unlinked, &other, part->bytes);
+    tile_mark_values(part, &other, shown->choice);
+    for (int64_t i = 0; i < divide_up(part->bytes, 64); i++)
+        if (unlinked.words[i] & other.words[i])
+            return FAIL(FERRY_ERROR_UNSUPPORTED,
+                        "the selection holds a pointer or length that relinking has dropped, so it "
+                        "cannot be pinned: select less, or upload again");
+    return FERRY_OK;
+}
+
 /* A pointer that has no line is watched and not moved, as a pull could not tell an old one. */
 static ferry_status add_tile(pinned_graph *self, const cutout *shown, tile *part, bool is_moved) {
     tile_mask values, structure, unlisted;
     tile_mark_slots(part, &structure, STRUCTURE_SLOTS);
     if (!is_moved) return add_marked(&self->structure, part, &structure);
+    TRY(refuse_unlinked_slots(self->copy, shown, part));
     cutout_mark_values(shown, self->copy, part, &values);
     mask_subtract(&values, &structure, part->bytes);
     unlisted = values;

@@ -151,7 +151,7 @@ static ferry_status check(relinking *self, address_map *widened, change_summary 
 static ferry_status download(relinking *self) {
     ferry_deep *copy = self->copy;
     traversal_summary now;
-    TRY(copy_match(&now, copy, self->work, self->graph, true));
+    TRY(copy_match(&now, copy, self->work, self->graph, WITHIN_LIVE));
     self->map = copy->live;
     address_map widened = {0};
     change_summary changes = {0};

@@ -287,7 +287,7 @@ ferry_status selection_open(selection *self, ferry_deep *copy, const ferry_work 
     if (!graph->part_count) {
         portion *whole;
         traversal_summary now;
-        TRY(copy_match(&now, copy, work, graph, false));
+        TRY(copy_match(&now, copy, work, graph, NO_RELINKING));
         TRY(add_portion(self, &whole));
         return open_whole(self, whole);
     }

@@ -141,7 +141,7 @@ static const char LEAVES_MAP[] = "leads outside the objects that were uploaded";
 
 static void note_slots(void *marks, tile *part) {
     tile_mask slots;
-    tile_mark_slots(part, &slots, TRANSLATED_SLOTS);
+    tile_mark_slots(part, &slots, UNLINKED_SLOTS);
     for (int64_t i = 0; i < divide_up(part->bytes, 8); i++)
         ((unsigned char *)marks)[part->offset / 8 + i] |= ((unsigned char *)&slots)[i];
 }
@@ -158,9 +158,10 @@ static ferry_status note_unlinked_slots(ferry_deep *self, const ferry_work *work
 
 /* Makes `live` the objects that the host leads to now. */
 static ferry_status find_live(traversal_summary *now, ferry_deep *self, const ferry_work *work,
-                              const ferry_graph *graph) {
+                              const ferry_graph *graph, bool may_only_shrink) {
+    may_only_shrink &= self->live != &self->map;
     TRY(note_unlinked_slots(self, work));
-    if (!now->is_cut_short && now->contents == self->mapped.contents) {
+    if (!may_only_shrink && !now->is_cut_short && now->contents == self->mapped.contents) {
         copy_set_live(self, NULL, self->mapped);
         return FERRY_OK;
     }
@@ -169,6 +170,10 @@ static ferry_status find_live(traversal_summary *now, ferry_deep *self, const fe
     ferry_status status = traverse(now, &found.records, &job);
     if (!status && !map_holds_all(&self->map, found.records, self->type_count, job.pool))
         status = refuse_change(graph, LEAVES_MAP);
+    if (!status && may_only_shrink &&
+        !map_holds_all(self->live, found.records, self->type_count, job.pool))
+        status = refuse_change(graph, "leads to an object that only the host has linked in again, "
+                                      "and that a download would overwrite: refresh first");
     if (!status) status = submap_build(&found, &self->map, found.records, job.heap, job.pool);
     if (status)
         submap_free(&found, job.heap);
@@ -182,13 +187,13 @@ static void find_stray_interior(void *has_stray, tile *part) {
 }
 
 static ferry_status match(traversal_summary *now, ferry_deep *self, const ferry_work *work,
-                          const ferry_graph *graph, bool relinks) {
+                          const ferry_graph *graph, relinking_bound bound) {
     TRY(summarise_as_before(now, self, work, graph));
     const bool has_changed = now->is_cut_short || now->fingerprint != self->found.fingerprint;
-    if (has_changed && !relinks)
+    if (has_changed && !bound)
         return refuse_change(graph, "has changed on the host since the upload");
     if (now->is_cut_short || now->contents != self->live_source.contents) {
-        TRY(find_live(now, self, work, graph));
+        TRY(find_live(now, self, work, graph, has_changed && bound == WITHIN_LIVE));
         self->is_live_unsent = has_changed;
     }
     if (!has_changed) self->found = *now;
@@ -201,9 +206,9 @@ static ferry_status match(traversal_summary *now, ferry_deep *self, const ferry_
 
 /* The map's addresses are safe to touch only if the root still leads to them. */
 ferry_status copy_match(traversal_summary *now, ferry_deep *self, const ferry_work *work,
-                        const ferry_graph *graph, bool relinks) {
-    const changed_side side = relinks       ? CHANGED_BEYOND_MAP
+                        const ferry_graph *graph, relinking_bound bound) {
+    const changed_side side = bound         ? CHANGED_BEYOND_MAP
                               : self->valid ? CHANGED_ON_HOST
                                             : CHANGED_NOWHERE;
-    return copy_explain(self, work, graph, side, match(now, self, work, graph, relinks));
+    return copy_explain(self, work, graph, side, match(now, self, work, graph, bound));
 }

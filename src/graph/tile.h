@@ -35,6 +35,10 @@ FOLDED void mask_subtract(tile_mask *self, const tile_mask *other, int64_t bytes
     for (int64_t i = 0; i < divide_up(bytes, 64); i++) self->words[i] &= ~other->words[i];
 }
 
+FOLDED void mask_add(tile_mask *self, const tile_mask *other, int64_t bytes) {
+    for (int64_t i = 0; i < divide_up(bytes, 64); i++) self->words[i] |= other->words[i];
+}
+
 /* The first byte from `at` on whose bit is `is_set`, or `end`. */
 FOLDED int64_t mask_find(const tile_mask *self, int64_t at, int64_t end, bool is_set) {
     for (; at < end; at = (at | 63) + 1) {
@@ -104,8 +108,7 @@ void tile_mark_objects(const tile *self, tile_mask *mask);
 enum {
     ALL_SLOTS = (2 << SLOT_CONSTANT) - 1,
     STRUCTURE_SLOTS = ((1 << SLOT_CAPACITY) - 1) | 1 << SLOT_CONSTANT, /* that lead to rows */
-    TRANSLATED_SLOTS =
-        ((1 << SLOT_BUFFER) - 1) | 1 << SLOT_HOST_ONLY /* that differ on the device */
+    UNLINKED_SLOTS = ALL_SLOTS & ~(1 << SLOT_BUFFER) /* that an unlinked object keeps */
 };
 
 /* Marks the slots of those roles. It reads no host memory. */

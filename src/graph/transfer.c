@@ -44,7 +44,7 @@ static ferry_status refresh(ferry_deep *self, const ferry_work *work, const ferr
     TRY(guards_check(self, work, graph));
     if (graph->part_count) return select_and_move(self, work, graph, UPLOAD);
     traversal_summary now;
-    TRY(copy_match(&now, self, work, graph, graph->relink));
+    TRY(copy_match(&now, self, work, graph, graph->relink ? WITHIN_MAP : NO_RELINKING));
     TRY(copy_refuse_unlisted(self, self->live, work));
     self->found = now;
     self->is_live_unsent = false;

@@ -89,23 +89,24 @@ static void parcel_after_new_tag(void) {
     CHECK_OK(ferry_deep_free(copy));
 }
 
-/* A refused change of tag must not leave the number taken for a pointer. */
+/* After a refused download, the host's tags do not say where the device has pointers. */
 static void tag_changed_and_restored(void) {
-    const struct item item = {0, {.radius = 1}};
-    struct item pair[2] = {item, {1, {.samples = MAKE(float, 1)}}};
-    ferry_graph graph = ferry_graph_of(pair, 2, item_type);
+    float sample = 1;
+    const struct item original = {1, {.samples = &sample}};
+    struct item item = original;
+    ferry_graph graph = ferry_graph_of(&item, 1, item_type);
     graph.relink = 1;
     ferry_deep *copy = upload(&graph);
-    pair[1] = item;
-    CHECK_OK(ferry_deep_refresh(copy, &graph, NULL));
-    pair[1] = (struct item){1, {.samples = NULL}};
+    item = (struct item){0, {.radius = 1}};
     CHECK_FAILS(ferry_deep_download(&graph, copy, NULL), FERRY_ERROR_SHAPE, "tag");
-    ferry_parcel parcel;
-    CHECK_FAILS(ferry_deep_parcel_of(&parcel, copy), FERRY_ERROR_SHAPE, "refresh it first");
-    pair[1] = item;
-    POKE(ferry_deep_address(copy, &pair[1].as.radius), 5);
+    ferry_deep *received = send_parcel(copy, 1 << 16);
+    const float *twin = PEEK(ferry_deep_root(received, struct item)).as.samples;
+    CHECK(twin != ferry_deep_address(copy, &sample) && PEEK(twin) == 1);
+    CHECK_OK(ferry_deep_free(received));
+    item = original;
+    POKE(ferry_deep_address(copy, &sample), 5);
     CHECK_OK(ferry_deep_download(&graph, copy, NULL));
-    CHECK(pair[1].as.radius == 5);
+    CHECK(item.as.samples == &sample && sample == 5);
     CHECK_OK(ferry_deep_free(copy));
 }
 

@@ -75,11 +75,106 @@ static void beside_a_range(void) {
     CHECK_OK(ferry_deep_free(copy));
 }
 
+struct node {
+    long n;
+    int *row;
+};
+
+/* The node may lie in the arena, which travels as bytes. */
+struct pool {
+    char *arena;
+    struct node *head;
+};
+
+FERRY_STRUCT(node_type, struct node) {
+    FERRY_VALUES(row, FERRY_COUNT(n));
+}
+
+FERRY_STRUCT(pool_type, struct pool) {
+    FERRY_VALUES(arena, ferry_fixed(64));
+    FERRY_LINK(head, node_type);
+}
+
+typedef struct scene {
+    struct pool *pool;
+    struct node *node;
+    ferry_graph graph;
+    ferry_deep *copy;
+} scene;
+
+/* One side has unlinked the node, and the other has learnt of it. */
+static scene unlink_node(bool is_in_arena, bool is_on_host) {
+    scene self = {.pool = MAKE(struct pool, 1)};
+    self.pool->arena = make(64);
+    self.pool->head = self.node =
+        is_in_arena ? (struct node *)self.pool->arena : MAKE(struct node, 1);
+    *self.node = (struct node){3, MAKE(int, 3)};
+    self.graph = ferry_graph_of(self.pool, 1, pool_type);
+    self.graph.relink = 1;
+    self.copy = upload(&self.graph);
+    if (is_on_host) {
+        self.pool->head = NULL;
+        CHECK_OK(ferry_deep_refresh(self.copy, &self.graph, NULL));
+    } else {
+        POKE(&ferry_deep_root(self.copy, struct pool)->head, NULL);
+        CHECK_OK(ferry_deep_download(&self.graph, self.copy, NULL));
+    }
+    return self;
+}
+
+static void linked_again_by_the_host(void) {
+    const scene self = unlink_node(false, true);
+    self.pool->head = self.node;
+    CHECK_FAILS(ferry_deep_download(&self.graph, self.copy, NULL), FERRY_ERROR_SHAPE,
+                "refresh first");
+    CHECK_OK(ferry_deep_refresh(self.copy, &self.graph, NULL));
+    CHECK_OK(ferry_deep_download(&self.graph, self.copy, NULL));
+    CHECK(self.pool->head == self.node && self.node->n == 3 && self.node->row);
+    CHECK_OK(ferry_deep_free(self.copy));
+}
+
+static void emptied_by_the_host(void) {
+    const scene self = unlink_node(true, false);
+    *self.node = (struct node){0, NULL};
+    CHECK_OK(ferry_deep_download(&self.graph, self.copy, NULL));
+    CHECK(!self.node->n && !self.node->row);
+    CHECK_OK(ferry_deep_free(self.copy));
+}
+
+static void reused_and_sent(void) {
+    const scene self = unlink_node(true, true);
+    memset(self.pool->arena, 42, 64);
+    CHECK_OK(ferry_deep_refresh(self.copy, &self.graph, NULL));
+    ferry_deep *received = send_parcel(self.copy, 1 << 16);
+    CHECK_TWIN(PEEK(&ferry_deep_root(received, struct pool)->arena), self.pool->arena, 64);
+    CHECK_OK(ferry_deep_free(received));
+    CHECK_OK(ferry_deep_free(self.copy));
+}
+
+static void pinned_with_the_arena(void) {
+    const scene self = unlink_node(true, true);
+    ferry_graph part = ferry_only_range(self.graph, self.pool->arena, 64);
+    ferry_pinned *pinned;
+    CHECK_FAILS(ferry_deep_pin(&pinned, self.copy, &part, NULL), FERRY_ERROR_UNSUPPORTED,
+                "that relinking has dropped");
+    part = ferry_only_range(self.graph, self.pool->arena + 16, 48);
+    CHECK_OK(ferry_deep_pin(&pinned, self.copy, &part, NULL));
+    POKE(ferry_deep_address(self.copy, self.pool->arena + 63), 7);
+    CHECK_OK(ferry_pull(pinned, NULL));
+    CHECK(self.pool->arena[63] == 7);
+    CHECK_OK(ferry_unpin(pinned));
+    CHECK_OK(ferry_deep_free(self.copy));
+}
+
 int main(int argc, char **argv) {
     test_start(argc, argv);
     past_the_count_of_an_array(0);
     past_the_count_of_an_array(1);
     beside_a_range();
+    linked_again_by_the_host();
+    emptied_by_the_host();
+    reused_and_sent();
+    pinned_with_the_arena();
     free_made();
     return test_finish();
 }
