@@ -120,9 +120,9 @@ template <class T> struct graph : ferry_graph {
         const size_t offset = reinterpret_cast<uintptr_t>(at) -
                               reinterpret_cast<uintptr_t>(detail::nowhere<Struct>());
         /* The name is unknown, but a number is no line of a union's case, and "" matches none. */
-        const char *name = std::is_arithmetic_v<Member> || std::is_enum_v<Member> ? "" : nullptr;
+        const char *line = std::is_arithmetic_v<Member> || std::is_enum_v<Member> ? "" : nullptr;
         return graph(ferry_select_member_(*this, detail::checked_struct_of<Struct>(), offset,
-                                          sizeof(Member), name));
+                                          sizeof(Member), line));
     }
 
     /* ferry_only_range, ferry_only_subtree and ferry_only_objects. */
