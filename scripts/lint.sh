@@ -13,6 +13,13 @@ sources() {
     find include src libs tests examples bench python scripts -regextype egrep -regex ".*\.($1)"
 }
 
+# on_each <tool> <argument>... runs the tool once for each line of input, which ends with a file's
+# name. It lists the files that fail in $faults, and goes on even if the tool crashes.
+on_each() {
+    # shellcheck disable=SC2016 # the inner shell expands these
+    xargs -L 1 -P "$JOBS" bash -c '"$@" || echo "${1##*/} on ${*: -1}" >>"$0"' "$faults" "$@"
+}
+
 # Kernels index with 32 bits on purpose, cudaStream_t hides a pointer, and the host's pass does not
 # see what device code does with a parameter or a branch.
 not_for_cuda=-bugprone-narrowing-conversions,-bugprone-implicit-widening-of-multiplication-result
@@ -26,7 +33,7 @@ run_clang_tidy() {
     local folder=$BUILD_DIR/tidy
     "$python" scripts/merge_commands.py "$folder" "$BUILD_DIR" "$folder/cpu" |
         sed -E "s/.*/'&'/; /\.cu'$/s/^/--checks=$not_for_cuda /" |
-        xargs -L 1 -P "$JOBS" "$tidy" --quiet -p "$folder" 2>&1 |
+        on_each "$tidy" --quiet -p "$folder" 2>&1 |
         sed -E '/^[0-9]+ warnings? generated/d'
 }
 
@@ -37,10 +44,11 @@ need_python_with ruff==0.17.8
 format=$(llvm_tool clang-format)
 tidy=$(llvm_tool clang-tidy)
 
-failed=()
-sources 'c|h|cu|cuh|cpp|hpp' | xargs "$format" --dry-run --Werror || failed+=(clang-format)
-sources sh | xargs shellcheck .ci/run || failed+=(shellcheck)
-sources 'py|pyi' | xargs "$python" -m ruff format --check --quiet || failed+=("ruff format")
-sources 'py|pyi' | xargs "$python" -m ruff check --quiet || failed+=("ruff check")
-run_clang_tidy || failed+=(clang-tidy)
-[ ${#failed[@]} = 0 ] || die "these found faults: ${failed[*]}"
+faults=$BUILD_DIR/tidy/faults
+: >"$faults"
+sources 'c|h|cu|cuh|cpp|hpp' | on_each "$format" --dry-run --Werror
+sources sh | xargs shellcheck .ci/run || echo shellcheck >>"$faults"
+sources 'py|pyi' | xargs "$python" -m ruff format --check --quiet || echo "ruff format" >>"$faults"
+sources 'py|pyi' | xargs "$python" -m ruff check --quiet || echo "ruff check" >>"$faults"
+run_clang_tidy
+[ ! -s "$faults" ] || die "these found faults:"$'\n'"$(sort -u "$faults")"
