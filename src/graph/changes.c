@@ -22,8 +22,7 @@ typedef struct element_check {
 FOLDED int64_t length_in(const edge *way, const ferry_length_rule *rule, const char *element,
                          uint64_t pointer) {
     if (way->kind == EDGE_FIXED) return rule->count;
-    const int64_t counted =
-        way->is_counted ? counted_length(rule, element, pointer, way->target->size) : -1;
+    const int64_t counted = way->is_counted ? counted_length(way, rule, element, pointer) : -1;
     if (counted >= 0) return counted;
     const char *row = (const char *)pointer;
     const row_site site = {.entry = element,

@@ -21,26 +21,32 @@ static inline void publish_claims(visitor *self) {
     self->unpublished = 0;
 }
 
-/* `guess` may be the element's entry, or any other, or NULL. */
-FOLDED claim claim_element(visitor *self, traversal_mode mode, const char *first,
-                           const row_type *type, visited_entry *guess) {
+/* Claims some elements of one card, and sets `*lost` to the bits of those that were met before. It
+ * is won only if there are none. `guess` may be the card's entry, or any other, or NULL. */
+FOLDED claim claim_in_card(visitor *self, traversal_mode mode, uint64_t key, uint64_t bits,
+                           visited_entry *guess, uint64_t *lost) {
+    *lost = 0;
     if (mode == TRAVERSE_TREE) return CLAIM_WON;
-    const uint64_t key = card_key((uintptr_t)first, type->number);
-    const uint64_t bit = card_bit((uintptr_t)first);
     visited_entry *entry = guess;
     if (!entry || atomic_load_explicit(&entry->key, memory_order_relaxed) != key)
         entry = find_entry(self, key);
     if (!entry) return CLAIM_BLOCKED;
     if (mode == TRAVERSE_SHARED) {
-        self->entry = entry;
-        return atomic_fetch_or_explicit(&entry->value, bit, memory_order_relaxed) & bit ? CLAIM_LOST
-                                                                                        : CLAIM_WON;
+        *lost = atomic_fetch_or_explicit(&entry->value, bits, memory_order_relaxed) & bits;
+    } else {
+        if (entry != self->entry) publish_claims(self);
+        *lost = self->unpublished & bits;
+        self->unpublished |= bits;
     }
-    if (entry != self->entry) publish_claims(self);
-    const bool is_repeat = self->unpublished & bit;
     self->entry = entry;
-    self->unpublished |= bit;
-    return is_repeat ? CLAIM_LOST : CLAIM_WON;
+    return *lost ? CLAIM_LOST : CLAIM_WON;
+}
+
+FOLDED claim claim_element(visitor *self, traversal_mode mode, const char *first,
+                           const row_type *type, visited_entry *guess) {
+    uint64_t lost;
+    return claim_in_card(self, mode, card_key((uintptr_t)first, type->number),
+                         card_bit((uintptr_t)first), guess, &lost);
 }
 
 /* Whether this visitor met the element a moment ago. */

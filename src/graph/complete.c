@@ -110,6 +110,8 @@ ferry_status schema_complete(schema *self, int first) {
         for (edge *way = type->edges; way && way < type->edges + type->edge_count; way++) {
             drop_needless_room(way);
             way->is_counted = edge_is_counted(way);
+            if (way->is_counted)
+                way->reciprocal = (uint64_t)divide_up((int64_t)1 << 32, way->target->size);
             type->is_local &= edge_is_local(way);
         }
         for (type->kin = type->described ? number : 0;

@@ -222,10 +222,9 @@ follow_edge(visitor *self, const edge *via, const char *element, const path_step
 FOLDED bool follow_counted(visitor *self, const edge *via, const char *element) {
     const char *at = element + via->pointer.offset, *row = LOAD_AS(const char *, at);
     const row_type *target = via->target;
-    const int64_t length = counted_length(&via->rule, element, (uintptr_t)row, target->size);
+    const int64_t length = counted_length(via, &via->rule, element, (uintptr_t)row);
     const int64_t count =
-        via->room_type ? counted_length(&via->room_rule, element, (uintptr_t)row, target->size)
-                       : length;
+        via->room_type ? counted_length(via, &via->room_rule, element, (uintptr_t)row) : length;
     const int64_t bytes = size_product(count, target->size);
     if (count <= 0 || length < 0 || length > count || bytes >= LONG_RECORD_BYTES ||
         !visitor_can_read(self, row, bytes) || (uintptr_t)row & (uintptr_t)(target->alignment - 1))
@@ -244,17 +243,20 @@ FOLDED bool follow_counted(visitor *self, const edge *via, const char *element) 
     return true;
 }
 
-ferry_status visitor_follow_edges(visitor *self, const pending_row *row) {
+ferry_status visitor_follow_edges(visitor *self, const pending_row *row, int64_t count) {
     const row_type *type = row->type;
     const traversal_job *job = &self->shared->job;
     const type_guide *guide = guide_of(self, type);
     const bool inspects = job->inspect != NULL, skips_links = self->is_plain;
+    const int64_t size = type->size;
+    const char *end = row->first + count * size;
     if (inspects) TRY(job->inspect(job->user, type, row->first, 1, row->path));
     for (int i = 0; i < type->edge_count; i++) {
         const edge *via = &type->edges[i];
         if (guide ? !guide->follows[i] : skips_links && via->is_link) continue;
-        if (!via->is_counted || inspects || !follow_counted(self, via, row->first))
-            TRY(follow_edge(self, via, row->first, row->path));
+        for (const char *element = row->first; element < end; element += size)
+            if (!via->is_counted || inspects || !follow_counted(self, via, element))
+                TRY(follow_edge(self, via, element, row->path));
     }
     return FERRY_OK;
 }

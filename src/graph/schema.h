@@ -85,6 +85,7 @@ typedef struct edge {
     bool is_link;                         /* EDGE_FIXED, to one element that is traversed */
     bool is_counted; /* a plain pointer to plain values, whose length and room counted_length can
                         read */
+    uint64_t reciprocal; /* of such a value's size: 2^32 over that, rounded up */
     bool is_indirect, is_optional;
     int depth; /* among the member's levels, from 0 */
     int64_t lower;
@@ -100,25 +101,6 @@ typedef struct edge {
     bool is_constant;                 /* of the plain values that the chooser gives */
     _Atomic(struct choice *) choices; /* the targets that it has given so far */
 } edge;
-
-/* The length or the room of the row of an edge that `is_counted`, or -1 if it takes a closer look.
- */
-FOLDED int64_t counted_length(const ferry_length_rule *rule, const char *element, uint64_t row,
-                              int64_t size) {
-    if (rule->kind == FERRY_LENGTH_FIXED) return rule->count;
-    const char *at = element + rule->offset_bytes;
-    if (rule->kind == FERRY_LENGTH_END_POINTER) {
-        const uint64_t bytes = LOAD_AS(uint64_t, at) - row;
-        if (bytes > SIZE_LIMIT) return -1;
-        if (!is_power_of_two((uint64_t)size))
-            return bytes % (uint64_t)size ? -1 : (int64_t)bytes / size;
-        return bytes & (uint64_t)(size - 1) ? -1
-                                            : (int64_t)bytes >> __builtin_ctzll((uint64_t)size);
-    }
-    const int64_t count =
-        rule->type == FERRY_INT32 ? LOAD_AS(int32_t, at) : load_integer(at, rule->type);
-    return (uint64_t)count > INT32_MAX ? -1 : count + rule->plus;
-}
 
 /* One pointer of an edge that `is_link`, with just what the traversal's inner loop reads. */
 typedef struct link_rule {
@@ -163,6 +145,22 @@ typedef struct row_type {
     int file_line;
     description *source; /* until its lines are compiled */
 } row_type;
+
+/* The length or the room of the row of an edge that `is_counted`, or -1 if it takes a closer look.
+ */
+FOLDED int64_t counted_length(const edge *way, const ferry_length_rule *rule, const char *element,
+                              uint64_t row) {
+    if (rule->kind == FERRY_LENGTH_FIXED) return rule->count;
+    const char *at = element + rule->offset_bytes;
+    if (rule->kind == FERRY_LENGTH_END_POINTER) {
+        /* Quicker than a division, and exact for whole elements of under 4 GiB in all. */
+        const uint64_t bytes = LOAD_AS(uint64_t, at) - row, count = bytes * way->reciprocal >> 32;
+        return count * (uint64_t)way->target->size == bytes ? (int64_t)count : -1;
+    }
+    const int64_t count =
+        rule->type == FERRY_INT32 ? LOAD_AS(int32_t, at) : load_integer(at, rule->type);
+    return (uint64_t)count > INT32_MAX ? -1 : count + rule->plus;
+}
 
 typedef struct schema {
     row_type *pages[TYPE_PAGES]; /* types never move, as choosers add to them during a traversal */

@@ -52,36 +52,50 @@ FOLDED ferry_status follow_link(visitor *self, traversal_mode mode, const link_r
     return reach_element(self, mode, target, via->target, NULL);
 }
 
-FOLDED ferry_status read_element(visitor *self, traversal_mode mode, const pending_row *row) {
+/* Reads a row's first `count` elements, which have been claimed. */
+FOLDED ferry_status read_claimed(visitor *self, traversal_mode mode, const pending_row *row,
+                                 int64_t count) {
     const row_type *type = row->type;
-    const char *element = row->first;
-    self->found.elements++;
-    if (!self->is_plain) return visitor_follow_edges(self, row);
+    self->found.elements += count;
+    if (!self->is_plain) return visitor_follow_edges(self, row, count);
     for (const link_rule *via = type->links; via->target; via++)
-        TRY(follow_link(self, mode, via, element));
-    return type->has_only_links ? FERRY_OK : visitor_follow_edges(self, row);
+        for (int64_t i = 0; i < count; i++)
+            TRY(follow_link(self, mode, via, row->first + i * type->size));
+    return type->has_only_links ? FERRY_OK : visitor_follow_edges(self, row, count);
 }
 
-/* Another holder may give a table's rows other lengths, so its entries are read again. */
-static ferry_status read_again(visitor *self, const pending_row *entry) {
-    self->is_rereading = true;
-    const ferry_status status = read_element(self, self->mode, entry);
-    self->is_rereading = false;
-    return status;
+/* Another holder may give a table's rows other lengths, so the entries whose claims were lost are
+ * read again. Any other such element is passed over. */
+static ferry_status read_each(visitor *self, pending_row row, int64_t count, uint64_t lost) {
+    for (; count--; row.first += row.type->size) {
+        const bool is_lost = lost & card_bit((uintptr_t)row.first);
+        if (is_lost && !row.type->needs_holder) continue;
+        self->is_rereading = is_lost;
+        const ferry_status status = read_claimed(self, self->mode, &row, 1);
+        self->is_rereading = false;
+        TRY(status);
+    }
+    return FERRY_OK;
 }
 
+/* Claims and reads a row a card at a time. */
 static ferry_status read_elements(visitor *self, pending_row row) {
-    for (; row.count; row.count--, row.first += row.type->size) {
+    const traversal_job *job = &self->shared->job;
+    const int64_t size = row.type->size;
+    for (int64_t count; row.count; row.count -= count, row.first += count * size) {
         /* With a full table, searches for sentinels could not leave their results for the next. */
         if (self->is_blocked) return push(self, row);
-        const claim result = claim_element(self, self->mode, row.first, row.type, self->entry);
-        if (result == CLAIM_BLOCKED) return push(self, row);
-        if (result == CLAIM_WON) {
-            TRY(read_element(self, self->mode, &row));
-            continue;
+        const uint64_t key = card_key((uintptr_t)row.first, row.type->number);
+        uint64_t bits = 0, lost, at = (uintptr_t)row.first;
+        for (count = 0; count < row.count && card_key(at, row.type->number) == key; count++) {
+            bits |= card_bit(at);
+            at += (uint64_t)size;
         }
-        self->found.has_repeats = true;
-        if (row.type->needs_holder) TRY(read_again(self, &row));
+        if (claim_in_card(self, self->mode, key, bits, self->entry, &lost) == CLAIM_BLOCKED)
+            return push(self, row);
+        self->found.has_repeats |= lost != 0;
+        TRY(lost || job->inspect || job->explains ? read_each(self, row, count, lost)
+                                                  : read_claimed(self, self->mode, &row, count));
     }
     return FERRY_OK;
 }
@@ -118,17 +132,20 @@ static ferry_status read_row(visitor *self, pending_row row) {
     }
 }
 
-FOLDED void prefetch_element(const pending_row *row) {
+FOLDED void prefetch_row(const pending_row *row) {
     __builtin_prefetch(row->first);
     __builtin_prefetch(row->first + row->type->last_read_offset);
+    if (!row->count) return;
+    const int64_t bytes = min64(abs64(row->count) * row->type->size, PREFETCHED_ROW_BYTES);
+    for (int64_t at = bytes - 1; at > 0; at -= CACHE_LINE) __builtin_prefetch(row->first + at);
 }
 
 FOLDED ferry_status read_batch(visitor *self, traversal_mode mode, const pending_row *batch,
                                int64_t count) {
-    for (int64_t i = 0; i < min64(count, PREFETCHED_ROWS); i++) prefetch_element(&batch[i]);
+    for (int64_t i = 0; i < min64(count, PREFETCHED_ROWS); i++) prefetch_row(&batch[i]);
     for (const pending_row *row = batch, *end = batch + count; row < end; row++) {
-        if (end - row > PREFETCHED_ROWS) prefetch_element(row + PREFETCHED_ROWS);
-        TRY(row->count ? read_row(self, *row) : read_element(self, mode, row));
+        if (end - row > PREFETCHED_ROWS) prefetch_row(row + PREFETCHED_ROWS);
+        TRY(row->count ? read_row(self, *row) : read_claimed(self, mode, row, 1));
     }
     return self->claim_count ? visitor_settle_claims(self) : FERRY_OK;
 }

@@ -89,8 +89,10 @@ typedef struct traversal {
 
 ferry_status visitor_start_at_root(visitor *self);
 
-/* Follows an element's edges, but for the links that a plain visitor has followed already. */
-ferry_status visitor_follow_edges(visitor *self, const pending_row *row);
+/* Follows the edges of a row's first `count` elements, one edge at a time, but for the links that a
+ * plain visitor has followed already. A traversal that inspects or explains takes single elements.
+ */
+ferry_status visitor_follow_edges(visitor *self, const pending_row *row, int64_t count);
 
 /* For a link that is misaligned, or is no address. */
 ferry_status visitor_reach_unusual(visitor *self, const char *first, const row_type *target);

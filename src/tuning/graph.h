@@ -15,6 +15,8 @@ enum {
     BATCH_ROWS = 64,
     BATCH_CLAIMS = 128,
     PREFETCHED_ROWS = 16,
+    /* The hardware's own prefetcher takes over in a longer row. */
+    PREFETCHED_ROW_BYTES = 512,
     /* What one thread hands another at a time, so that the lock is rarely taken. */
     PACKET_ROWS = 384,
     /* A longer row is cut into pieces, so that threads can share it. */
