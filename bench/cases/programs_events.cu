@@ -81,7 +81,7 @@ void run_with_ferry(std::vector<batch> &batches) {
     for (batch &events : batches) {
         const ferry::deep copy(events);
         launch(static_cast<int>(events.size()), fit_objects{copy.root()});
-        copy.download(events);
+        copy.download(ferry::graph(events).only(&track::fit).only(&event::good_tracks));
     }
 }
 

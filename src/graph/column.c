@@ -1,237 +1,119 @@
+/* Finds the runs of a column. */
 #include "graph/column.h"
 
-#include "graph/tile_records.h"
-
-#include <stdlib.h>
-
-/* ---- What the live map says of a member. That takes a look at every tile, so it is kept. ---- */
-
-typedef struct column_facts {
-    struct column_facts *next;
-    selected_member member;
-    _Atomic int64_t structs;
-    atomic_bool meets_structure; /* in some struct, it is part of a slot or a marker */
-} column_facts;
-
-static void note_struct(column_facts *self, const tile *part, const tile_mask *values, int64_t at,
-                        int64_t *structs) {
-    int64_t first = at + self->member.run.offset, bytes = self->member.run.bytes;
-    *structs += at >= 0;
-    clip(part, &first, &bytes);
-    if (mask_find(values, first, first + bytes, false) < first + bytes)
-        self->meets_structure = true;
+/* A run of structs with no lines may be recorded as any other plain row is. */
+static bool is_run(const column_set *self, record item) {
+    const int number = (uint16_t)item.key;
+    return item.value && (!number || number == self->choice->members->type->number);
 }
 
-static void learn_from_tile(void *user, tile *part) {
-    column_facts *self = user;
-    const row_type *type = self->member.type;
-    tile_mask values, structure;
-    bool has_masks = false;
-    int64_t structs = 0;
-    for (tile_record row = before_records(part); next_record(&row, part);) {
-        if (row.type != type) continue;
-        if (!has_masks) {
-            tile_mark_objects(part, &values);
-            tile_mark_slots(part, &structure, ALL_SLOTS);
-            mask_subtract(&values, &structure, part->bytes);
-            has_masks = true;
+/* Takes the runs out of the records, and joins those that meet. Each one's `offset` is its bytes
+ * for now. */
+static ferry_status take_runs(column_set *self, record_list *records, counted_heap *heap) {
+    int64_t room = 1, count = 0, others = 0;
+    for (int64_t i = 0; i < records->count; i++) room += is_run(self, records->items[i]);
+    image_span *runs = self->runs.items = heap_allocate(heap, room * (int64_t)sizeof *runs);
+    self->hosts = heap_allocate(heap, room * (int64_t)sizeof *self->hosts);
+    if (!runs || !self->hosts) return FAIL_BOOKKEEPING();
+    for (int64_t i = 0, start = 0, end = -1; i < records->count; i++) {
+        const record item = records->items[i];
+        if (!is_run(self, item)) {
+            records->items[others++] = item;
+            continue;
         }
-        for (uint64_t rest = type->is_traversed ? row.elements : 0; rest; rest &= rest - 1)
-            note_struct(self, part, &values, row.at + step_to(rest), &structs);
-        const int64_t end = type->is_traversed ? INT64_MIN : min64(row.at + row.bytes, part->bytes);
-        for (int64_t at = row.at < 0 ? row.at % type->size : row.at; at < end; at += type->size)
-            note_struct(self, part, &values, at, &structs);
+        const int64_t first = (int64_t)record_address(item);
+        if (first > end) self->hosts[count++] = (char *)(start = first);
+        end = max64(end, first + (int64_t)item.value);
+        runs[count - 1].offset = end - start;
     }
-    self->structs += structs;
-}
-
-static ferry_status facts_of(const column_facts **facts, ferry_deep *copy, selected_member member,
-                             const workers *pool) {
-    for (*facts = copy->columns; *facts; *facts = (*facts)->next)
-        if (!memcmp(&(*facts)->member, &member, sizeof member)) return FERRY_OK;
-    column_facts *added = heap_allocate(&copy->heap, sizeof *added);
-    if (!added) return FAIL_BOOKKEEPING();
-    *added = (column_facts){.next = copy->columns, .member = member};
-    map_for_each_tile(copy->live, 0, NULL, pool, learn_from_tile, added);
-    *facts = copy->columns = added;
+    records->count = others;
+    self->runs.count = count;
     return FERRY_OK;
 }
 
-void column_facts_free(ferry_deep *copy) {
-    for (column_facts *each = copy->columns, *next; each; each = next) {
-        next = each->next;
-        heap_free(&copy->heap, each);
+typedef struct run_placer {
+    const column_set *columns;
+    const address_map *map;
+    atomic_bool has_stray;
+} run_placer;
+
+/* Gives each run its offset, and its number of structs as `packed`. */
+static void place_runs(void *user, int64_t first, int64_t last) {
+    run_placer *self = user;
+    const row_type *type = self->columns->choice->members->type;
+    const uint64_t size = (uint64_t)type->size, one = type->is_traversed ? 1 : size;
+    for (int64_t i = first, hint = 0; i < last; i++) {
+        image_span *run = &self->columns->runs.items[i];
+        const uint64_t start = (uintptr_t)self->columns->hosts[i], bytes = (uint64_t)run->offset;
+        const region *near = map_region_at(self->map, start);
+        if (!near || bytes > near->end - start || bytes % size ||
+            region_place(near, start) & (type->alignment - 1) ||
+            !map_holds_record(self->map, &hint, (record){record_key(start, type->number), one}) ||
+            !map_holds_record(self->map, &hint,
+                              (record){record_key(start + bytes - size, type->number), one})) {
+            self->has_stray = true;
+            return;
+        }
+        *run = (image_span){region_place(near, start), (int64_t)(bytes / size)};
     }
-    copy->columns = NULL;
 }
 
-/* ---- Finding the runs ---- */
-
-typedef struct run_search {
-    const row_type *type;
-    atomic_int count;
-    sort_item runs[MOST_COLUMN_RUNS]; /* the first address of each, and its end */
-} run_search;
-
-static ferry_status note_run(void *user, const row_type *type, const char *first, int64_t count,
-                             const path_step *step) {
-    (void)step;
-    run_search *self = user;
-    if (type != self->type || !count) return FERRY_OK;
-    const int number = self->count++;
-    if (number >= MOST_COLUMN_RUNS) return FERRY_STOPPED;
-    self->runs[number] = (sort_item){(uintptr_t)first, (uintptr_t)(first + count * type->size)};
-    return FERRY_OK;
-}
-
-static int by_address(const void *a, const void *b) {
-    const uint64_t first = ((const sort_item *)a)->key, second = ((const sort_item *)b)->key;
-    return (first > second) - (first < second);
-}
-
-/* Joins the runs that overlap, and returns their structs; or -1 if any is not one of the map's. */
-static int64_t join_runs(run_search *self, const address_map *map) {
-    const row_type *type = self->type;
-    const uint64_t size = (uint64_t)type->size;
-    qsort(self->runs, (size_t)self->count, sizeof *self->runs, by_address);
-    int count = 0;
-    for (const sort_item *run = self->runs; run < self->runs + self->count; run++) {
-        sort_item *last = &self->runs[max64(count - 1, 0)];
-        if (!count || run->key >= last->value)
-            self->runs[count++] = *run;
-        else if ((run->key - last->key) % size)
-            return -1;
-        else if (run->value > last->value)
-            last->value = run->value;
-    }
-    self->count = count;
+/* Returns the structs of all the runs, or -1 if any run is not one of the map's. */
+static int64_t place_all(const column_set *self, const address_map *map, const workers *pool) {
+    run_placer job = {self, map, false};
+    workers_for(pool, self->runs.count, SHARE_LOOKUPS, place_runs, &job);
+    if (job.has_stray) return -1;
+    image_span *runs = self->runs.items;
     int64_t structs = 0;
-    for (const sort_item *run = self->runs; run < self->runs + count; run++) {
-        if (!map_holds(map, type, run->key, 1, false) ||
-            !map_holds(map, type, run->value - size, 1, false) ||
-            run->value > map_region_at(map, run->key)->end)
-            return -1;
-        structs += (int64_t)((run->value - run->key) / size);
+    for (int64_t i = 0; i < self->runs.count; i++) {
+        const int64_t own = runs[i].packed;
+        runs[i].packed = structs;
+        structs += own;
     }
+    runs[self->runs.count] = (image_span){0, structs};
     return structs;
 }
 
-static ferry_status list_columns(column_list *columns, run_search *search,
-                                 const member_choice *choice, ferry_deep *copy,
-                                 const workers *pool) {
-    const int64_t structs = join_runs(search, copy->live), size = search->type->size;
-    if (structs <= 0) return FERRY_OK;
-    for (int i = 0; i < choice->count; i++) {
-        const column_facts *facts;
-        TRY(facts_of(&facts, copy, choice->members[i], pool));
-        if (facts->structs != structs || facts->meets_structure) return FERRY_OK;
-    }
-    columns->items = malloc((size_t)choice->count * (size_t)search->count * sizeof(column));
-    if (!columns->items) return FAIL_BOOKKEEPING();
-    for (const sort_item *run = search->runs; run < search->runs + search->count; run++)
-        for (int i = 0; i < choice->count; i++) {
-            const byte_run member = choice->members[i].run;
-            const uint64_t first = run->key + (uint64_t)member.offset;
-            columns->items[columns->count++] =
-                (column){(char *)first, region_place(map_region_at(copy->live, run->key), first),
-                         (int64_t)(run->value - run->key) / size, member.bytes, size};
-        }
+/* Any fault in the structure is met again by the traversal that takes this one's place, so it only
+ * leaves `records` empty. */
+static ferry_status traverse_to_runs(record_list *records, type_guide *guide,
+                                     const traversal_job *job) {
+    saved_error earlier;
+    error_set_aside(&earlier);
+    traversal_summary summary;
+    guide->is_leaf = true;
+    const ferry_status status = traverse(&summary, records, job);
+    guide->is_leaf = false;
+    if (status == FERRY_ERROR_HOST_MEMORY) return status;
+    if (status) records->count = 0;
+    error_put_back(&earlier);
     return FERRY_OK;
 }
 
 /* The runs are not read, so whatever they lead to is missed. If they are all the structs that the
  * map has, that was nothing. */
-ferry_status columns_find(column_list *columns, record_list *way, member_group *members,
+ferry_status columns_find(column_set *self, record_list *way, member_group *members,
                           ferry_deep *copy, traversal_job job) {
-    const member_choice *choice = &members->choice;
-    run_search search = {.type = choice->members->type};
+    const member_choice *choice = self->choice = &members->choice;
+    const row_type *type = choice->members->type;
     if (copy->unlinked_slots) return FERRY_OK;
     for (int i = 0; i < choice->count; i++)
-        if (!votes_are_closed(search.type, choice->members[i].run)) return FERRY_OK;
-    job.inspect = note_run;
-    job.user = &search;
-    type_guide *guide = &members->guides[search.type->number];
-    guide->is_leaf = true;
-    saved_error earlier;
-    error_set_aside(&earlier);
-    traversal_summary summary;
-    ferry_status status = traverse(&summary, way, &job);
-    guide->is_leaf = false;
-    /* Any fault in the structure is met again by the traversal that takes this one's place. */
-    if (!status)
-        status = list_columns(columns, &search, choice, copy, job.pool);
-    else if (status != FERRY_ERROR_HOST_MEMORY)
-        status = FERRY_OK;
-    if (!status) error_put_back(&earlier);
-    if (columns->count) return status;
+        if (!votes_are_closed(type, choice->members[i].run)) return FERRY_OK;
+    TRY(traverse_to_runs(way, &members->guides[type->number], &job));
+    TRY(take_runs(self, way, job.heap));
+    const int64_t structs = place_all(self, copy->live, job.pool);
+    int64_t length = structs;
+    for (int i = 0; i < choice->count && length == structs && structs > 0; i++)
+        TRY(column_length(&length, copy, choice->members[i], job.pool));
+    if (length == structs && structs > 0) return FERRY_OK;
+    columns_free(self, job.heap);
     heap_free(job.heap, way->items);
     *way = (record_list){0};
-    return status;
-}
-
-/* ---- Moving them ---- */
-
-typedef struct moving_column {
-    column own;
-    direction way;
-    char *device;
-    const ferry_work *work;
-} moving_column;
-
-/* A download writes only what differs, since the structs may be in read-only memory. */
-FOLDED void move_members(char *host, char *packed, int64_t count, int64_t bytes,
-                         int64_t struct_bytes, direction way) {
-    for (; count--; host += struct_bytes, packed += bytes) {
-        __builtin_prefetch(address_plus(host, COLUMN_PREFETCHED_STRUCTS * struct_bytes));
-        if (way == UPLOAD)
-            memcpy(packed, host, (size_t)bytes);
-        else if (memcmp(host, packed, (size_t)bytes) != 0)
-            memcpy(host, packed, (size_t)bytes);
-    }
-}
-
-static ferry_status move_on_host(void *user, const host_range *range) {
-    const column *own = user;
-    const int64_t size = own->member_bytes, step = own->struct_bytes;
-    for (int64_t done = 0, count, bytes; done < range->bytes; done += count * bytes) {
-        const int64_t at = range->offset + done, left = range->bytes - done;
-        char *host = own->host + at / size * step + at % size, *packed = range->buffer + done;
-        bytes = min64(size - at % size, left);
-        count = bytes < size ? 1 : left / size;
-        if (bytes == 8)
-            move_members(host, packed, count, 8, step, range->direction);
-        else if (bytes == 4)
-            move_members(host, packed, count, 4, step, range->direction);
-        else
-            move_members(host, packed, count, bytes, step, range->direction);
-    }
     return FERRY_OK;
 }
 
-static ferry_status move_on_device(void *user, int64_t offset, int64_t bytes, char *staged,
-                                   queue *in) {
-    const moving_column *self = user;
-    const column *own = &self->own;
-    const int unit =
-        (int)power_of_two_in((uint64_t)(own->offset | own->member_bytes | own->struct_bytes), 8);
-    const column_job job = {
-        self->device,         staged, offset, own->member_bytes, own->struct_bytes, unit,
-        self->way == DOWNLOAD};
-    return work_launch(self->work, &column_kernel, &job, bytes / unit, in);
-}
-
-/* Selected members may overlap, so each column is a transfer of its own. */
-ferry_status columns_move(const column_list *columns, direction way, const ferry_deep *copy,
-                          const ferry_work *work) {
-    for (int i = 0; i < columns->count; i++) {
-        moving_column each = {columns->items[i], way, copy->image + columns->items[i].offset, work};
-        const segment part = {.bytes = each.own.count * each.own.member_bytes,
-                              .move = move_on_host,
-                              .host = &each.own,
-                              .is_costly = true,
-                              .arrange = move_on_device,
-                              .user = &each};
-        TRY(work_transfer(work, way, &part, 1));
-    }
-    return FERRY_OK;
+void columns_free(column_set *self, counted_heap *heap) {
+    heap_free(heap, self->runs.items);
+    heap_free(heap, self->hosts);
+    *self = (column_set){0};
 }

@@ -1,31 +1,38 @@
-/* A column is one member of each struct in a run. It moves as a strided array would, with no record
- * read, so one double of each of a million cells costs little more than eight megabytes do. */
+/* A column is one member of every struct of a type. The structs lie in runs, such as the elements
+ * of a vector, and a column moves as a strided array for each run would, with no record read. So
+ * one double of each of a million cells costs little more than eight megabytes do. */
 #ifndef GRAPH_COLUMN_H
 #define GRAPH_COLUMN_H
 
 #include "graph/members.h"
 
-typedef struct column {
-    char *host;     /* the member of the first struct */
-    int64_t offset; /* of that in the image */
-    int64_t count, member_bytes, struct_bytes;
-} column;
+/* The columns of some members of one type. It is empty if `runs.count` is 0. */
+typedef struct column_set {
+    const member_choice *choice;
+    span_list runs; /* the place of each in the image; `packed` counts structs, and not bytes */
+    char **hosts;   /* the first struct of each */
+} column_set;
 
-typedef struct column_list {
-    column *items; /* from malloc */
-    int count;
-} column_list;
-
-/* Finds columns for a group of values of one struct type, if a few runs hold all such structs. It
- * then also gives the records on the way to the runs, by the job's traversal. Otherwise it leaves
- * both empty. */
-ferry_status columns_find(column_list *columns, record_list *way, member_group *members,
+/* Finds the columns of a group of values of one struct type, if the runs that the job's traversal
+ * leads to hold all such structs. It then also gives the records on the way to the runs. Otherwise
+ * it leaves both empty. They are memory of the job's heap; free them whatever the status. */
+ferry_status columns_find(column_set *self, record_list *way, member_group *members,
                           ferry_deep *copy, traversal_job job);
+void columns_free(column_set *self, counted_heap *heap);
 
-ferry_status columns_move(const column_list *columns, direction way, const ferry_deep *copy,
+/* ---- column_move.c ---- */
+
+ferry_status columns_move(const column_set *self, direction way, const ferry_deep *copy,
                           const ferry_work *work);
 
-/* Forgets what columns_find has learnt of the copy's live map. */
+/* ---- column_facts.c ---- */
+
+/* How many structs of the live map have the member; or 0 if in any of them it is part of a slot or
+ * a marker. That takes a look at every tile, so the copy keeps the answer. */
+ferry_status column_length(int64_t *structs, ferry_deep *copy, selected_member member,
+                           const workers *pool);
+
+/* Forgets those answers. */
 void column_facts_free(ferry_deep *copy);
 
 #endif

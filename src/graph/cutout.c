@@ -69,6 +69,17 @@ ferry_status spans_find_structure(span_list *spans, const address_map *map, int 
     return status;
 }
 
+ferry_status spans_send(device_spans *self, span_list spans, const ferry_work *work) {
+    if (self->items) return FERRY_OK;
+    segment table = {.bytes = (spans.count + 1) * (int64_t)sizeof(image_span),
+                     .block = (char *)spans.items};
+    TRY(ferry_scratch_borrow(&self->scratch, &table.device, work, table.bytes));
+    TRY(work_wait(work, work->stream)); /* where new scratch memory is cleared */
+    TRY(work_transfer(work, UPLOAD, &table, 1));
+    self->items = (const image_span *)table.device;
+    return FERRY_OK;
+}
+
 /* Values move in tiles that start at a whole word, so that no pointer lies in two. */
 cutout cutout_of_range(const address_map *map, image_span *room, int64_t first, int64_t last) {
     room[0] = (image_span){first & -8, 0};
@@ -77,10 +88,9 @@ cutout cutout_of_range(const address_map *map, image_span *room, int64_t first, 
 }
 
 ferry_status cutout_release(cutout *self, const ferry_work *work, ferry_status status) {
-    ferry_scratch *scratch = self->scratch;
+    ferry_scratch *scratch = self->sent.scratch;
     free(self->fetched);
     self->fetched = NULL;
-    self->scratch = NULL;
-    self->device_spans = NULL;
+    self->sent = (device_spans){0};
     return ferry_scratch_return(scratch, work, status);
 }

@@ -25,6 +25,15 @@ static inline int64_t spans_bytes(span_list self) {
     return self.items[self.count].packed;
 }
 
+/* A span list for kernels. Its `scratch` must be returned. */
+typedef struct device_spans {
+    ferry_scratch *scratch;
+    const image_span *items;
+} device_spans;
+
+/* Does nothing if the spans have been sent. */
+ferry_status spans_send(device_spans *self, span_list spans, const ferry_work *work);
+
 typedef struct cutout {
     const address_map *map;
     span_list spans;
@@ -34,8 +43,7 @@ typedef struct cutout {
 
     /* What passes make, and cutout_release frees. */
     char *fetched; /* the packed form, if it is so small that one copy serves every pass */
-    ferry_scratch *scratch;
-    const image_span *device_spans;
+    device_spans sent;
 } cutout;
 
 /* The cutout of one range. It points to `room`, which must have two spans. */

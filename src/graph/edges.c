@@ -77,14 +77,16 @@ FOLDED ferry_status reach_row(visitor *self, pending_row row, const path_step *s
     const int64_t bytes = size_product(row.count, type->size);
     if (bytes > self->most_bytes || !visitor_can_read(self, row.first, bytes))
         return row.count ? refuse_row(self, row, step) : FERRY_OK;
-    if (!self->is_plain && self->shared->job.inspect) {
-        const bool is_leaf = guide_of(self, type) && guide_of(self, type)->is_leaf;
-        if (is_leaf || !row.count || !type->is_traversed) TRY(inspect_whole_row(self, row, step));
-        if (is_leaf) return FERRY_OK;
+    bool is_leaf = false;
+    if (!self->is_plain) {
+        if (self->shared->job.inspect && (!row.count || !type->is_traversed))
+            TRY(inspect_whole_row(self, row, step));
+        is_leaf = guide_of(self, type) && guide_of(self, type)->is_leaf;
     }
-    if (!row.count)
-        return record_row(
-            self, (pending_row){row.first, schema_type(self->shared->job.types, 0), NULL, 0}, 0);
+    if (!row.count || is_leaf) {
+        row.type = schema_type(self->shared->job.types, 0);
+        return record_row(self, row, bytes);
+    }
     if (address & (uintptr_t)(type->alignment - 1)) self->found.has_misaligned = true;
     if (!type->is_traversed) return record_row(self, row, bytes);
 

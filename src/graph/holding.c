@@ -78,7 +78,7 @@ static bool is_within(record wanted, record own, const schema *types) {
            !(wanted.value & ~(own.value >> into / BIT_BYTES));
 }
 
-static bool holds_record(const address_map *map, record item) {
+static bool holds_each_element(const address_map *map, record item) {
     const row_type *type = record_type(item, map->types);
     const uint64_t first = record_address(item);
     if (!type->is_traversed)
@@ -98,19 +98,23 @@ static int64_t gallop(record_list all, int64_t known, record item) {
                                 min64(step, all.count - known), key);
 }
 
+bool map_holds_record(const address_map *map, int64_t *hint, record item) {
+    if (map->records.count) {
+        *hint = gallop(map->records, *hint, item);
+        if (is_within(item, map->records.items[*hint], map->types)) return true;
+    }
+    return holds_each_element(map, item);
+}
+
 static void check_records(void *user, int64_t first, int64_t last) {
     holding_check *self = user;
-    const address_map *map = self->map;
-    int64_t near = 0;
+    int64_t hint = 0;
     for (const record *item = self->items + first; item < self->items + last; item++) {
         if (!item->value) continue;
-        if ((uint16_t)item->key >= self->type_count) self->has_stray = true;
-        if (map->records.count) {
-            near = gallop(map->records, near, *item);
-            if (is_within(*item, map->records.items[near], map->types)) continue;
-        }
-        if (!holds_record(map, *item)) self->has_stray = true;
-        if (self->has_stray) return;
+        if ((uint16_t)item->key < self->type_count && map_holds_record(self->map, &hint, *item))
+            continue;
+        self->has_stray = true;
+        return;
     }
 }
 

@@ -13,6 +13,10 @@ bool map_covers(const address_map *map, uint64_t address);
 bool map_holds(const address_map *map, const row_type *type, uint64_t first, int64_t count,
                bool counts_rooms);
 
+/* Whether it holds a record, with its rooms. `*hint` is 0 at first, and makes this quick for
+ * records that are asked about in the order of their addresses. */
+bool map_holds_record(const address_map *map, int64_t *hint, record item);
+
 /* Whether it holds every record, with its rooms. An empty row may lie anywhere. It holds none of
  * a type from `type_count` on, which a chooser has added since. */
 bool map_holds_all(const address_map *map, record_list records, int type_count,

@@ -14,7 +14,8 @@ static void merge_on_host(const void *job, int64_t first, int64_t last) {
 }
 
 static void column_on_host(const void *job, int64_t first, int64_t last) {
-    for (int64_t item = first; item < last; item++) column_item(job, item);
+    const image_span *near = NULL;
+    for (int64_t item = first; item < last; item++) column_item(job, &near, item);
 }
 
 static void relocate_on_host(const void *job, int64_t first, int64_t last) {

@@ -17,8 +17,9 @@ __global__ void merge(IN_PLACE merge_job job, int64_t count) {
 }
 
 __global__ void column(IN_PLACE column_job job, int64_t count) {
+    const image_span *near = nullptr;
     for (int64_t item = grid_thread(); item < count; item += grid_threads())
-        column_item(&job, item);
+        column_item(&job, &near, item);
 }
 
 __global__ void relocate(IN_PLACE relocate_job job, int64_t count) {

@@ -27,13 +27,20 @@ FOLDED const image_span *span_at(const image_span *spans, int64_t count, int64_t
     return spans;
 }
 
-/* `*near` is NULL, or the span of the thread's last item. */
+/* The span that holds a place in the packed form. `*near` is NULL, or the span of the thread's last
+ * item. */
+FOLDED const image_span *span_near(const spans_place *self, const image_span **near,
+                                   int64_t packed) {
+    if (*near && packed >= (*near)[1].packed) ++*near;
+    if (!*near || packed >= (*near)[1].packed) *near = span_at(self->spans, self->count, packed);
+    return *near;
+}
+
 FOLDED char *place_of_item(const spans_place *self, const image_span **near, int64_t item) {
     const int64_t packed = self->first + item * 8;
     if (!self->spans) return self->image + packed;
-    if (*near && packed >= (*near)[1].packed) ++*near;
-    if (!*near || packed >= (*near)[1].packed) *near = span_at(self->spans, self->count, packed);
-    return self->image + (*near)->offset + (packed - (*near)->packed);
+    const image_span *own = span_near(self, near, packed);
+    return self->image + own->offset + (packed - own->packed);
 }
 
 typedef struct pack_job {
@@ -75,17 +82,23 @@ FOLDED void merge_item(const merge_job *job, const image_span **near, int64_t it
 /* ---- Columns. An item is `unit_bytes` of their packed form. ---- */
 
 typedef struct column_job {
-    char *member; /* of the first struct */
+    spans_place runs; /* of structs, as in a column_set */
     char *packed;
-    int64_t first; /* the packed byte of item 0 */
-    int64_t member_bytes, struct_bytes;
-    int unit_bytes; /* 1, 2, 4 or 8, which divides the member's address and both sizes */
+    int64_t member_offset, member_bytes, struct_bytes;
+    int unit_bytes; /* 1, 2, 4 or 8, which divides each member's address and size */
     bool packs;
 } column_job;
 
-FOLDED void column_item(const column_job *job, int64_t item) {
-    const int64_t at = job->first + item * job->unit_bytes;
-    char *own = job->member + at / job->member_bytes * job->struct_bytes + at % job->member_bytes;
+FOLDED void column_item(const column_job *job, const image_span **near, int64_t item) {
+    const int64_t at = job->runs.first + item * job->unit_bytes;
+    int64_t number = at / job->member_bytes;
+    char *own = job->runs.image + job->member_offset + at % job->member_bytes;
+    if (job->runs.spans) {
+        const image_span *run = span_near(&job->runs, near, number);
+        own += run->offset;
+        number -= run->packed;
+    }
+    own += number * job->struct_bytes;
     char *packed = job->packed + item * job->unit_bytes;
     store_unsigned(job->packs ? packed : own, job->unit_bytes,
                    load_unsigned(job->packs ? own : packed, job->unit_bytes));

@@ -216,25 +216,14 @@ static ferry_status transfer_ranges(pass_range *ranges, int count) {
                          count);
 }
 
-static ferry_status send_spans(cutout *self, const ferry_work *work) {
-    if (self->device_spans) return FERRY_OK;
-    segment table = {.bytes = (self->spans.count + 1) * (int64_t)sizeof(image_span),
-                     .block = (char *)self->spans.items};
-    TRY(ferry_scratch_borrow(&self->scratch, &table.device, work, table.bytes));
-    TRY(work_wait(work, work->stream)); /* where new scratch memory is cleared */
-    TRY(work_transfer(work, UPLOAD, &table, 1));
-    self->device_spans = (const image_span *)table.device;
-    return FERRY_OK;
-}
-
 static ferry_status cross_bus(pass *self) {
     const span_list spans = self->cutout->spans;
     char *image = self->copy->image;
     pass_range ranges[UNPACKED_SPANS];
     if (spans.count > UNPACKED_SPANS && self->cutout->packs) {
-        TRY(send_spans(self->cutout, self->work));
+        TRY(spans_send(&self->cutout->sent, spans, self->work));
         *ranges = (pass_range){
-            self, 0, spans_bytes(spans), {image, self->cutout->device_spans, spans.count, 0}};
+            self, 0, spans_bytes(spans), {image, self->cutout->sent.items, spans.count, 0}};
         return transfer_ranges(ranges, 1);
     }
     for (int64_t done = 0; done < spans.count; done += UNPACKED_SPANS) {

@@ -119,15 +119,22 @@ static ferry_status add_cutout(pinned_graph *self, const cutout *shown, bool is_
     return FERRY_OK;
 }
 
+static ferry_status add_column(pinned_graph *self, const column_set *set, selected_member member) {
+    const int64_t size = member.type->size;
+    for (int64_t i = 0; i < set->runs.count; i++) {
+        const image_span *run = &set->runs.items[i];
+        for (int64_t at = member.run.offset; at < (run[1].packed - run->packed) * size; at += size)
+            TRY(add_piece(&self->values, set->hosts[i] + at, run->offset + at, member.run.bytes));
+    }
+    return FERRY_OK;
+}
+
 static ferry_status add_portion(pinned_graph *self, portion *own) {
     TRY(add_cutout(self, &own->moved, true));
     TRY(add_cutout(self, &own->moved, false));
     TRY(add_cutout(self, &own->compared, false));
-    for (int i = 0; i < own->columns.count; i++) {
-        const column *each = &own->columns.items[i];
-        for (int64_t at = 0; at < each->count * each->struct_bytes; at += each->struct_bytes)
-            TRY(add_piece(&self->values, each->host + at, each->offset + at, each->member_bytes));
-    }
+    for (int i = 0; own->columns.runs.count && i < own->columns.choice->count; i++)
+        TRY(add_column(self, &own->columns, own->columns.choice->members[i]));
     return FERRY_OK;
 }
 

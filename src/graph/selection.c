@@ -103,7 +103,7 @@ static ferry_status open_cutouts(selection *self, portion *found) {
                   .packs = true};
     TRY(spans_find(&all.spans, map, NULL, PACKED_GAP_BYTES, &self->heap, pool_of(self)));
     found->owned[0] = all.spans.items;
-    if (found->columns.count) {
+    if (found->columns.runs.count) {
         found->compared = all;
         return FERRY_OK;
     }
@@ -174,14 +174,14 @@ static ferry_status take_traversed(selection *self, portion *found, const ferry_
     record_list *records = &found->submap.records;
     if (suits_columns) TRY(columns_find(&found->columns, records, &found->members, copy, job));
     bool is_taken = false;
-    if (!scope && !found->columns.count && !found->members.shares_types &&
+    if (!scope && !found->columns.runs.count && !found->members.shares_types &&
         is_much_of_map(&found->members, copy->live))
         TRY(try_live_map(&is_taken, self, found));
     if (is_taken) return FERRY_OK;
     traversal_summary summary;
     if (is_list && !follows_any_edge(&found->members, start))
         TRY(list_records(self, records, scope, start));
-    else if (!found->columns.count)
+    else if (!found->columns.runs.count)
         TRY(copy_explain(copy, self->work, self->graph, CHANGED_ON_HOST,
                          traverse(&summary, records, &job)));
     if (!map_holds_all(copy->live, *records, copy->type_count, job.pool))
@@ -320,7 +320,7 @@ ferry_status selection_close(selection *self, ferry_status status) {
         for (int i = 0; i < 2; i++) heap_free(&self->heap, each->owned[i]);
         submap_free(&each->submap, &self->heap);
         member_group_free(&each->members);
-        free(each->columns.items);
+        columns_free(&each->columns, &self->heap);
         free(each);
     }
     return status;

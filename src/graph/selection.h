@@ -12,7 +12,7 @@ typedef struct portion {
     cutout compared; /* unless `compares_moved` */
     bool compares_moved, is_compared;
     changed_side side; /* to blame if they differ */
-    column_list columns;
+    column_set columns;
 
     /* What the cutouts point to. */
     address_map submap;

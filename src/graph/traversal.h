@@ -23,7 +23,7 @@ typedef ferry_status row_inspector(void *user, const row_type *type, const char 
 /* How a selection narrows a traversal, for one row type. */
 typedef struct type_guide {
     const bool *follows; /* for each edge */
-    bool is_leaf;        /* its rows go to the inspector whole, and are not read or recorded */
+    bool is_leaf;        /* its rows are not read, and are recorded as bytes of type 0 */
 } type_guide;
 
 typedef struct traversal_job {

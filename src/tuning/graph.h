@@ -107,9 +107,9 @@ enum {
     /* Members with over an eighth of the records are found sooner by a look at them all. */
     MUCH_OF_MAP_DIVISOR = 8,
     SAMPLED_RECORDS = 128,
-    /* A column takes a transfer for each run of structs, so it suits only a few runs. */
-    MOST_COLUMN_RUNS = 16,
+    /* How far ahead a column fetches host memory, in a long run and among short ones. */
     COLUMN_PREFETCHED_STRUCTS = 32,
+    COLUMN_PREFETCHED_RUNS = 8,
     /* With records this large on average, an image moves about as fast as a plain block. */
     CHEAP_RECORD_BYTES = 4 * KIB,
     /* Asking the device about every region would cost more than the copy. */

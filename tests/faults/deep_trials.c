@@ -22,6 +22,24 @@ FERRY_STRUCT(forgetful_type, scene_node) {
     FERRY_LINK(next, forgetful_type);
 }
 
+/* The same nodes, with a struct for each int. */
+struct number {
+    int value;
+};
+
+typedef struct numbers_node {
+    int count;
+    struct number *values;
+    struct numbers_node *next;
+} numbers_node;
+
+FERRY_STRUCT(number_type, struct number) {}
+
+FERRY_STRUCT(numbers_type, numbers_node) {
+    FERRY_STRUCTS(values, number_type, FERRY_COUNT(count));
+    FERRY_LINK(next, numbers_type);
+}
+
 static ferry_graph graph_of(const scene *self) {
     return ferry_graph_of(self->nodes, 1, node_type);
 }
@@ -96,6 +114,26 @@ static ferry_status download_member(scene *self) {
 static void verify_download(scene *self, ferry_status status) {
     if (!status) scene_check_landing(self, OLD, 1);
     check_copy(self, self->copy, OLD);
+}
+
+static ferry_graph numbers_of(const scene *self) {
+    return ferry_graph_of((numbers_node *)self->nodes, 1, numbers_type);
+}
+
+static void prepare_numbers(scene *self) {
+    drop_copy(&self->copy);
+    CHECK_OK(upload_old(self, &self->copy, numbers_of(self), NULL));
+}
+
+static ferry_status download_column(scene *self) {
+    const ferry_graph graph = ferry_only_member(numbers_of(self), number_type, value);
+    return ferry_deep_download(&graph, self->copy, &self->options);
+}
+
+static void verify_column(scene *self, ferry_status status) {
+    if (status) CHECK_OK(download_column(self));
+    scene_check_landing(self, OLD, 1);
+    drop_copy(&self->copy);
 }
 
 static ferry_status refresh(scene *self) {
@@ -289,6 +327,7 @@ const trial deep_trials[] = {
     {"ferry_deep_upload, with a line missing", 0, NULL, upload_forgetful, verify_forgetful},
     {"ferry_deep_download", MOVES_BYTES, prepare_copy, download, verify_download},
     {"ferry_deep_download, one member", 0, prepare_copy, download_member, verify_download},
+    {"ferry_deep_download, a column", 0, prepare_numbers, download_column, verify_column},
     {"ferry_deep_refresh", MOVES_BYTES, prepare_copy, refresh, verify_refresh},
     {"ferry_deep_refresh, one member", 0, prepare_copy, refresh_member, verify_refresh},
     {"ferry_deep_upload, with room for ferry_deep_spare", LOADS_CODE | NEVER_BLOCKS, NULL,

@@ -1,6 +1,6 @@
 foreach(name IN ITEMS user_cases members changes parts refusals random large parcels
                       unlisted lines small_stack relink random_relink random_parts spare far_lengths
-                      overruns siblings unions unlinked)
+                      overruns siblings unions unlinked columns)
   ferry_add_test(deep_${name} LABEL deep SOURCES ${name}.c fixtures.c)
 endforeach()
 ferry_add_test(deep_choosers LABEL deep SOURCES choosers.c choosers_elsewhere.c fixtures.c)
