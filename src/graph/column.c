@@ -1,23 +1,21 @@
 /* Finds the runs of a column. */
 #include "graph/column.h"
 
-/* A run of structs with no lines may be recorded as any other plain row is. */
-static bool is_run(const column_set *self, record item) {
-    const int number = (uint16_t)item.key;
-    return item.value && (!number || number == self->choice->members->type->number);
+static bool is_run(record item) {
+    return !(uint16_t)item.key && item.value;
 }
 
 /* Takes the runs out of the records, and joins those that meet. Each one's `offset` is its bytes
  * for now. */
 static ferry_status take_runs(column_set *self, record_list *records, counted_heap *heap) {
     int64_t room = 1, count = 0, others = 0;
-    for (int64_t i = 0; i < records->count; i++) room += is_run(self, records->items[i]);
+    for (int64_t i = 0; i < records->count; i++) room += is_run(records->items[i]);
     image_span *runs = self->runs.items = heap_allocate(heap, room * (int64_t)sizeof *runs);
     self->hosts = heap_allocate(heap, room * (int64_t)sizeof *self->hosts);
     if (!runs || !self->hosts) return FAIL_BOOKKEEPING();
     for (int64_t i = 0, start = 0, end = -1; i < records->count; i++) {
         const record item = records->items[i];
-        if (!is_run(self, item)) {
+        if (!is_run(item)) {
             records->items[others++] = item;
             continue;
         }
@@ -74,8 +72,8 @@ static int64_t place_all(const column_set *self, const address_map *map, const w
     return structs;
 }
 
-/* Any fault in the structure is met again by the traversal that takes this one's place, so it only
- * leaves `records` empty. */
+/* Short runs only leave `records` empty. So does any fault in the structure, which is met again by
+ * the traversal that takes this one's place. */
 static ferry_status traverse_to_runs(record_list *records, type_guide *guide,
                                      const traversal_job *job) {
     saved_error earlier;

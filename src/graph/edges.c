@@ -70,6 +70,22 @@ FOLDED ferry_status record_row(visitor *self, pending_row row, int64_t bytes) {
         (record){record_key((uintptr_t)row.first, row.type->number), (uint64_t)bytes});
 }
 
+/* Records a row as plain bytes, of type 0. */
+FOLDED ferry_status record_untyped(visitor *self, pending_row row, int64_t bytes) {
+    row.type = schema_type(self->shared->job.types, 0);
+    return record_row(self, row, bytes);
+}
+
+static bool is_leaf(const visitor *self, const row_type *type) {
+    return guide_of(self, type) && guide_of(self, type)->is_leaf;
+}
+
+static ferry_status reach_leaf(visitor *self, pending_row row, int64_t bytes) {
+    self->leaf_surplus += min64(row.count, SIZE_LIMIT - self->leaf_surplus) - COLUMN_RUN_STRUCTS;
+    if (self->leaf_surplus < -COLUMN_RUN_STRUCTS * COLUMN_SHORT_RUNS) return FERRY_STOPPED;
+    return record_untyped(self, row, bytes);
+}
+
 /* `step` need not outlive the call. An empty row's pointer may be anything. */
 FOLDED ferry_status reach_row(visitor *self, pending_row row, const path_step *step) {
     const row_type *type = row.type;
@@ -77,16 +93,10 @@ FOLDED ferry_status reach_row(visitor *self, pending_row row, const path_step *s
     const int64_t bytes = size_product(row.count, type->size);
     if (bytes > self->most_bytes || !visitor_can_read(self, row.first, bytes))
         return row.count ? refuse_row(self, row, step) : FERRY_OK;
-    bool is_leaf = false;
-    if (!self->is_plain) {
-        if (self->shared->job.inspect && (!row.count || !type->is_traversed))
-            TRY(inspect_whole_row(self, row, step));
-        is_leaf = guide_of(self, type) && guide_of(self, type)->is_leaf;
-    }
-    if (!row.count || is_leaf) {
-        row.type = schema_type(self->shared->job.types, 0);
-        return record_row(self, row, bytes);
-    }
+    if (!self->is_plain && self->shared->job.inspect && (!row.count || !type->is_traversed))
+        TRY(inspect_whole_row(self, row, step));
+    if (!row.count) return record_untyped(self, row, 0);
+    if (!self->is_plain && is_leaf(self, type)) return reach_leaf(self, row, bytes);
     if (address & (uintptr_t)(type->alignment - 1)) self->found.has_misaligned = true;
     if (!type->is_traversed) return record_row(self, row, bytes);
 
@@ -256,8 +266,10 @@ ferry_status visitor_follow_edges(visitor *self, const pending_row *row, int64_t
     for (int i = 0; i < type->edge_count; i++) {
         const edge *via = &type->edges[i];
         if (guide ? !guide->follows[i] : skips_links && via->is_link) continue;
+        const bool is_quick =
+            via->is_counted && !inspects && !(guide && is_leaf(self, via->target));
         for (const char *element = row->first; element < end; element += size)
-            if (!via->is_counted || inspects || !follow_counted(self, via, element))
+            if (!is_quick || !follow_counted(self, via, element))
                 TRY(follow_edge(self, via, element, row->path));
     }
     return FERRY_OK;

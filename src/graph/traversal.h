@@ -23,7 +23,9 @@ typedef ferry_status row_inspector(void *user, const row_type *type, const char 
 /* How a selection narrows a traversal, for one row type. */
 typedef struct type_guide {
     const bool *follows; /* for each edge */
-    bool is_leaf;        /* its rows are not read, and are recorded as bytes of type 0 */
+    /* Its rows are not read, and are recorded as bytes of type 0. If they prove too short for a
+     * column, the traversal ends with FERRY_STOPPED. */
+    bool is_leaf;
 } type_guide;
 
 typedef struct traversal_job {

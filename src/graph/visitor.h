@@ -49,6 +49,7 @@ typedef struct visitor {
     int64_t most_bytes;
     uint64_t lowest, highest; /* that a row may start and end at */
     const char *far_count;    /* the last that it has recorded */
+    int64_t leaf_surplus;     /* the elements of its leaf rows, less COLUMN_RUN_STRUCTS a row */
     traversal_summary found;
     int64_t quota; /* see visited_find */
     arena records, long_records, scratch;
