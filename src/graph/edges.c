@@ -82,7 +82,7 @@ static bool is_leaf(const visitor *self, const row_type *type) {
 
 static ferry_status reach_leaf(visitor *self, pending_row row, int64_t bytes) {
     self->leaf_surplus += min64(row.count, SIZE_LIMIT - self->leaf_surplus) - COLUMN_RUN_STRUCTS;
-    if (self->leaf_surplus < -COLUMN_RUN_STRUCTS * COLUMN_SHORT_RUNS) return FERRY_STOPPED;
+    if (self->leaf_surplus < -COLUMN_SHORTFALL) return FERRY_STOPPED;
     return record_untyped(self, row, bytes);
 }
 

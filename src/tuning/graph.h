@@ -108,9 +108,9 @@ enum {
     MUCH_OF_MAP_DIVISOR = 8,
     SAMPLED_RECORDS = 128,
     /* Finding a run costs as much as moving this many structs the general way. So a column is given
-     * up if its runs are shorter on average, and more than a few. */
+     * up once its runs have fallen short of that, by this many structs in all. */
     COLUMN_RUN_STRUCTS = 4,
-    COLUMN_SHORT_RUNS = 32,
+    COLUMN_SHORTFALL = 128,
     /* How far ahead a column fetches host memory, in a long run and among short ones. */
     COLUMN_PREFETCHED_STRUCTS = 32,
     COLUMN_PREFETCHED_RUNS = 8,
