@@ -69,12 +69,13 @@ typedef struct sorter {
     sort_job job;
     uint64_t kept_bits;
     sort_item *sorted;
-    int64_t buckets;
+    int64_t buckets, run_places; /* the second fills whole cache lines, so threads share none */
     bool is_counted;
     atomic_bool is_out_of_memory;
     uint64_t floors[MOST_BUCKETS + 1]; /* the lowest key of each bucket */
     int64_t starts[MOST_BUCKETS + 1], next[MOST_BUCKETS];
-    int64_t places[]; /* for each run and bucket: how many items, and then where they go */
+    /* For each run and bucket: how many items, and then where they go. */
+    _Alignas(CACHE_LINE) int64_t places[];
 } sorter;
 
 static bool choose_floors(sorter *self, int64_t total) {
@@ -101,7 +102,7 @@ static void deal_runs(void *user, int64_t first, int64_t last) {
     const uint64_t *floors = self->floors;
     for (int64_t number = first; number < last; number++) {
         const sort_run run = self->job.runs[number];
-        int64_t *places = self->places + number * self->buckets, bucket = 0;
+        int64_t *places = self->places + number * self->run_places, bucket = 0;
         if (!self->is_counted) memset(places, 0, (size_t)self->buckets * sizeof *places);
         for (int64_t i = 0; i < run.count; i++) {
             const uint64_t key = run.first[i].key;
@@ -115,15 +116,15 @@ static void deal_runs(void *user, int64_t first, int64_t last) {
 
 static void counts_to_places(sorter *self) {
     int64_t *next = memset(self->next, 0, (size_t)self->buckets * sizeof *next);
-    const int64_t *end = self->places + self->job.run_count * self->buckets;
-    for (const int64_t *counts = self->places; counts < end; counts += self->buckets)
+    const int64_t *end = self->places + self->job.run_count * self->run_places;
+    for (const int64_t *counts = self->places; counts < end; counts += self->run_places)
         for (int64_t bucket = 0; bucket < self->buckets; bucket++) next[bucket] += counts[bucket];
     self->starts[0] = 0;
     for (int64_t bucket = 0; bucket < self->buckets; bucket++) {
         self->starts[bucket + 1] = self->starts[bucket] + next[bucket];
         next[bucket] = self->starts[bucket];
     }
-    for (int64_t *places = self->places; places < end; places += self->buckets)
+    for (int64_t *places = self->places; places < end; places += self->run_places)
         for (int64_t bucket = 0; bucket < self->buckets; bucket++) {
             const int64_t count = places[bucket];
             places[bucket] = next[bucket];
@@ -144,16 +145,25 @@ static void sort_buckets(void *user, int64_t first, int64_t last) {
     }
 }
 
+static int64_t count_buckets(int64_t items, const workers *pool) {
+    const int64_t for_threads =
+        min64(items / SORT_SHARED_ITEMS, (int64_t)(pool->threads - 1) * SORT_BUCKETS_PER_THREAD);
+    return clamp64(max64(items / SORT_BUCKET_ITEMS, for_threads), 1, MOST_BUCKETS);
+}
+
 ferry_status sort_runs(sort_item *sorted, const sort_job *job, const workers *pool) {
     int64_t total = 0;
     for (int64_t i = 0; i < job->run_count; i++) total += job->runs[i].count;
-    const int64_t buckets = clamp64(total / SORT_BUCKET_ITEMS, 1, MOST_BUCKETS);
-    sorter *self = malloc(sizeof *self + (size_t)(job->run_count * buckets) * sizeof(int64_t));
+    const int64_t buckets = count_buckets(total, pool);
+    const int64_t run_places = round_up(buckets, CACHE_LINE / sizeof(int64_t));
+    sorter *self = aligned_alloc(CACHE_LINE, sizeof *self + (size_t)(job->run_count * run_places) *
+                                                                sizeof(int64_t));
     if (!self) return FAIL_HOST_MEMORY("sorting addresses");
     self->job = *job;
     self->kept_bits = UINT64_MAX << job->ignored_bits;
     self->sorted = sorted;
     self->buckets = buckets;
+    self->run_places = run_places;
     self->is_counted = false;
     atomic_init(&self->is_out_of_memory, !choose_floors(self, total));
     if (!self->is_out_of_memory) {

@@ -198,6 +198,10 @@ enum {
     /* A bucket and its spare fit a core's second cache, and a digit's counts its first. */
     SORT_BUCKET_ITEMS = 4096,
     SORT_DIGIT_BITS = 9,
+    /* Fewer items are cut finer, so that each thread has a few buckets, of ten microseconds or
+       more. */
+    SORT_BUCKETS_PER_THREAD = 2,
+    SORT_SHARED_ITEMS = 512,
     /* Enough to keep most buckets within twice their size. */
     SORT_SAMPLES_PER_BUCKET = 8,
     /* Below this, clearing the counts takes longer than an insertion sort. */
