@@ -5,6 +5,7 @@
 
 typedef struct column_facts {
     struct column_facts *next;
+    const address_map *map;
     selected_member member;
     _Atomic int64_t structs;
     atomic_bool meets_structure; /* in some struct, it is part of a slot or a marker */
@@ -50,22 +51,25 @@ static int64_t new_structs(const tile *part, const tile_record *row, int64_t rea
     const int64_t size = row->type->size;
     int64_t before = max64(-row->at, 0);
     if (row->type->is_traversed) {
-        const int64_t skipped = divide_up(before, BIT_BYTES);
-        return skipped < 64 ? __builtin_popcountll(row->elements >> skipped) : 0;
+        /* __builtin_popcountll would make the library depend on libgcc_s. */
+        int64_t structs = 0;
+        for (uint64_t rest = row->elements; rest; rest &= rest - 1)
+            structs += step_to(rest) >= before;
+        return structs;
     }
     if (reach > row->at && (reach - row->at) % size == 0) before = max64(before, reach - row->at);
     const int64_t end = min64(row->bytes, part->bytes - row->at);
     return max64(divide_up(end, size) - divide_up(before, size), 0);
 }
 
-/* Masks are made only where the structs overlap a record that has structure. Structs that overlap
- * each other need none: no runs can hold as many as are counted here. */
-static void learn_from_tile(void *user, tile *part) {
-    column_facts *self = user;
+/* Returns the structs that start in the tile, or -1 if the member meets structure there. Masks are
+ * made only where the structs overlap a record that has structure. Structs that overlap each other
+ * need none: no runs can hold as many as are counted here. */
+static int64_t count_in_tile(const tile *part, selected_member member) {
     int64_t structs = 0, own_reach = INT64_MIN, structure_reach = INT64_MIN;
     bool overlaps = false;
     for (tile_record row = before_records(part); next_record(&row, part);) {
-        const bool is_own = row.type == self->member.type;
+        const bool is_own = row.type == member.type;
         overlaps |= is_own && row.at < structure_reach;
         if (row.type->has_structure || row.type->slot_count) {
             overlaps |= row.at < own_reach;
@@ -75,8 +79,21 @@ static void learn_from_tile(void *user, tile *part) {
         structs += new_structs(part, &row, own_reach);
         own_reach = max64(own_reach, row.at + row.bytes);
     }
+    return overlaps && meets_other_structure(part, member) ? -1 : structs;
+}
+
+static void count_in_share(void *user, int64_t first, int64_t last) {
+    column_facts *self = user;
+    const address_map *map = self->map;
+    const selected_member member = self->member;
+    int64_t structs = 0;
+    for (int64_t at = first; at < last; at += TILE_BYTES) {
+        const tile part = tile_open(map, 0, NULL, at, min64(TILE_BYTES, last - at));
+        const int64_t own = count_in_tile(&part, member);
+        if (own < 0) self->meets_structure = true;
+        structs += own;
+    }
     self->structs += structs;
-    if (overlaps && meets_other_structure(part, self->member)) self->meets_structure = true;
 }
 
 ferry_status column_length(int64_t *structs, ferry_deep *copy, selected_member member,
@@ -85,9 +102,9 @@ ferry_status column_length(int64_t *structs, ferry_deep *copy, selected_member m
     while (facts && memcmp(&facts->member, &member, sizeof member) != 0) facts = facts->next;
     if (!facts) {
         if (!(facts = heap_allocate(&copy->heap, sizeof *facts))) return FAIL_BOOKKEEPING();
-        *facts = (column_facts){copy->columns, member, 0, meets_own_structure(member)};
+        *facts = (column_facts){copy->columns, copy->live, member, 0, meets_own_structure(member)};
         if (!facts->meets_structure)
-            map_for_each_tile(copy->live, 0, NULL, pool, learn_from_tile, facts);
+            workers_for(pool, copy->live->bytes, SHARE_TILE_BYTES, count_in_share, facts);
         copy->columns = facts;
     }
     *structs = facts->meets_structure ? 0 : facts->structs;
