@@ -150,11 +150,22 @@ FOLDED ferry_status read_batch(visitor *self, traversal_mode mode, const pending
     return self->claim_count ? visitor_settle_claims(self) : FERRY_OK;
 }
 
+/* How many of the newest rows make a batch. It adds the elements that it will read to `*done`.
+ * Below a single element there are mostly more, which are not worth a look. */
+static int64_t rows_in_batch(const visitor *self, int64_t *done) {
+    const pending_row *top = self->stack + self->depth;
+    const int64_t most = min64(self->depth, BATCH_ROWS);
+    int64_t count = top[-1].count ? 0 : most, elements = count;
+    for (; count < most && elements < BATCH_ELEMENTS; count++)
+        elements += clamp64(abs64(top[-1 - count].count), 1, PIECE_ELEMENTS);
+    *done += elements;
+    return count;
+}
+
 ferry_status visitor_advance(visitor *self) {
     pending_row batch[BATCH_ROWS];
     for (int64_t done = 0; done < BATCH_ROWS && self->depth && !self->is_blocked;) {
-        const int64_t count = min64(self->depth, BATCH_ROWS);
-        done += count;
+        const int64_t count = rows_in_batch(self, &done);
         self->depth -= count;
         memcpy(batch, self->stack + self->depth, (size_t)count * sizeof *batch);
         TRY(self->mode == TRAVERSE_TREE     ? read_batch(self, TRAVERSE_TREE, batch, count)

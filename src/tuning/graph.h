@@ -17,6 +17,10 @@ enum {
     PREFETCHED_ROWS = 16,
     /* The hardware's own prefetcher takes over in a longer row. */
     PREFETCHED_ROW_BYTES = 512,
+    /* A thread shares its rows only between batches, so one may take about ten microseconds. */
+    BATCH_ELEMENTS = 256,
+    /* Each offer halves its rows, so more would hand out scraps. */
+    OFFERS_IN_A_ROW = 2,
     /* What one thread hands another at a time, so that the lock is rarely taken. */
     PACKET_ROWS = 384,
     /* A longer row is cut into pieces, so that threads can share it. */
@@ -59,7 +63,7 @@ enum {
     SHARE_RECORDS = 2048,
     SHARE_CARDS = 1024,
     SHARE_LOOKUPS = 128,
-    SHARE_TILE_BYTES = 256 * KIB,
+    SHARE_TILE_BYTES = 128 * KIB,
     SHARE_MARK_BYTES = 32 * KIB,
     SHARE_KERNEL_ITEMS = 65536,
     /* Rows from this size on are merged by one thread, which is cheap beside copying them. */
