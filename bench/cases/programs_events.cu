@@ -85,6 +85,15 @@ void run_with_ferry(std::vector<batch> &batches) {
     }
 }
 
+/* The same with no selection, so that the hits come back too. */
+void run_whole(std::vector<batch> &batches) {
+    for (batch &events : batches) {
+        const ferry::deep copy(events);
+        launch(static_cast<int>(events.size()), fit_objects{copy.root()});
+        copy.download(events);
+    }
+}
+
 /* ---- By hand ---- */
 
 /* Where an event's tracks, hits and letters start in the flat arrays. */
@@ -230,6 +239,7 @@ void time_events() {
     const std::vector<float> expected = results_of(batches);
     const outcome same = {forget, [&] { return results_of(batches) == expected; }};
     measure(FERRY, bytes, {[&] { run_with_ferry(batches); }, same, forget});
+    measure({"whole"}, bytes, {[&] { run_whole(batches); }, same, forget});
     measure({"by hand", 2, 2, true}, bytes, {[&] { run_by_hand(batches, room); }, same, forget});
 }
 
