@@ -131,7 +131,8 @@ static ferry_status download_column(scene *self) {
 }
 
 static void verify_column(scene *self, ferry_status status) {
-    if (status) CHECK_OK(download_column(self));
+    const ferry_graph graph = numbers_of(self);
+    if (status) CHECK_OK(ferry_deep_download(&graph, self->copy, NULL));
     scene_check_landing(self, OLD, 1);
     drop_copy(&self->copy);
 }
