@@ -5,6 +5,7 @@
 #include "transfer/transfer.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -91,6 +92,8 @@ static void set_memory_cap(rlim_t bytes) {
 }
 
 void test_cap_memory(int64_t more_bytes) {
+    /* Otherwise each thread that allocates reserves 64 MiB, and 16 of them use up a GiB. */
+    mallopt(M_ARENA_MAX, 1);
     char line[256] = "";
     FILE *sizes = fopen("/proc/self/statm", "re");
     CHECK(sizes && fgets(line, sizeof line, sizes));
