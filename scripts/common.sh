@@ -91,4 +91,4 @@ run_programs() {
 
 # These take one path over many inputs or large ones, which is slow in an instrumented build.
 # shellcheck disable=SC2034 # for the scripts that read this one
-slow_tests='^(faults_(ranks|limits)|layouts_rearranged|fft_chirps|deep_growth|mpi_huge)'
+slow_tests='^(faults_(ranks|limits)|layouts_(rearranged|random)|table_random|fft_chirps|deep_growth|mpi_huge)'
