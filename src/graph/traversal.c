@@ -92,8 +92,8 @@ static bool needs_more_visitors(const traversal *self, const visitor *own) {
            self->job.pool->threads > 1;
 }
 
-/* Whoever takes rows offers half of them on before reading any, so work spreads to all the threads
- * in a few steps of a microsecond. */
+/* Whoever takes rows offers half of them on before reading any, so that no thread waits for another
+ * to end its first batch. */
 static ferry_status offer_rows(traversal *self, visitor *own) {
     for (int i = 0; i < OFFERS_IN_A_ROW && self->wanted > 0 && own->depth > 1; i++)
         TRY(traversal_share(own, EVERY_OTHER));
