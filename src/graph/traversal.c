@@ -92,20 +92,12 @@ static bool needs_more_visitors(const traversal *self, const visitor *own) {
            self->job.pool->threads > 1;
 }
 
-/* Whoever takes rows offers half of them on before reading any, so that no thread waits for another
- * to end its first batch. */
-static ferry_status offer_rows(traversal *self, visitor *own) {
-    for (int i = 0; i < OFFERS_IN_A_ROW && self->wanted > 0 && own->depth > 1; i++)
-        TRY(traversal_share(own, EVERY_OTHER));
-    return FERRY_OK;
-}
-
 static ferry_status read_rows(traversal *self, visitor *own) {
     while (own->depth && !must_stop(self)) {
-        TRY(offer_rows(self, own));
         TRY(visitor_advance(own));
         report_progress(self, own, REPORTED_ELEMENTS);
         if (needs_more_visitors(self, own)) self->must_pause = true;
+        if (self->wanted > 0 && own->depth > 1) TRY(traversal_share(own, EVERY_OTHER));
     }
     return own->depth ? visitor_pause(own) : FERRY_OK;
 }

@@ -19,8 +19,6 @@ enum {
     PREFETCHED_ROW_BYTES = 512,
     /* A thread shares its rows only between batches, so one may take about ten microseconds. */
     BATCH_ELEMENTS = 256,
-    /* Each offer halves its rows, so more would hand out scraps. */
-    OFFERS_IN_A_ROW = 2,
     /* What one thread hands another at a time, so that the lock is rarely taken. */
     PACKET_ROWS = 384,
     /* A longer row is cut into pieces, so that threads can share it. */
