@@ -16,7 +16,7 @@
 enum { THREADS = 16, ROUNDS = 4 };
 
 /* CUDA's driver 580 never frees 208 bytes of each launched graph that has a user object, nor 576 of
- * each kernel that it compiles for a cuFFT plan. A round has about nine and three of those. */
+ * each thread that makes a cuFFT plan. A round has nine and about three of those. */
 enum { DRIVER_BYTES_A_ROUND = 4 << 10 };
 
 typedef struct runner {
